@@ -1,0 +1,1 @@
+"""Benchmarks of fastslda beside its peers. ``python -m bench --help`` lists them."""
