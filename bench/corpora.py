@@ -66,11 +66,16 @@ class Problem:
         )
 
 
-def load(name: str, folder: Path = DATA) -> Problem:
-    """A corpus with the words of at least 5 and at most a quarter of its training documents."""
+def load(name: str, folder: Path = DATA, first_words: int | None = None) -> Problem:
+    """A corpus with the words of at least 5 and at most a quarter of its training documents.
+
+    ``first_words`` cuts every text to that many words before it is counted.
+    """
     family, n_topics = CORPORA[name]
     path = _path(name, folder)
-    counts = Memory(CACHE, verbose=0).cache(_counts)(str(path.resolve()), path.stat().st_mtime_ns)
+    counts = Memory(CACHE, verbose=0).cache(_counts)(
+        str(path.resolve()), path.stat().st_mtime_ns, first_words
+    )
     return Problem(name, family, n_topics, *counts)
 
 
@@ -92,9 +97,11 @@ def _read(path: Path, split: str) -> tuple[list[str], np.ndarray]:
     return [row["text"] for row in rows], np.array([row["y"] for row in rows])
 
 
-def _counts(path: str, modified: int) -> tuple:
+def _counts(path: str, modified: int, first_words: int | None) -> tuple:
     """``modified`` is only part of the cache's key."""
     (train, y_train), (test, y_test) = _read(Path(path), "train"), _read(Path(path), "test")
+    if first_words:
+        train, test = ([" ".join(text.split()[:first_words]) for text in split] for split in (train, test))
     vectorizer = CountVectorizer(min_df=5, max_df=0.25)
     X_train, X_test = csr_array(vectorizer.fit_transform(train)), csr_array(vectorizer.transform(test))
     X_train.sort_indices()

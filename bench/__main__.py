@@ -1,0 +1,73 @@
+"""Runs a benchmark, and writes NAME.csv (every run) and NAME.md (their summary) to the results folder.
+
+A benchmark is a module with ``KEY``, the columns that identify a row, and ``measure(options)``, which yields
+rows. It may add ``SEEDS``, ``summarise(table)`` and ``draw(summary, path)``.
+"""
+
+import argparse
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from bench import corpora, results
+from bench.options import Options, skipping
+
+BENCHMARKS = [
+    "peers",
+    "threads",
+    "families",
+    "labels",
+    "guessing",
+    "grid",
+    "interfaces",
+    "latency",
+    "serving",
+    "memory",
+]
+
+
+def parser() -> argparse.ArgumentParser:
+    shared = argparse.ArgumentParser(add_help=False)
+    add = shared.add_argument
+    add("--data", type=Path, default=corpora.DATA, help="folder of NAME.jsonl.gz corpora")
+    add("--corpora", nargs="+", choices=corpora.CORPORA, help="instead of the benchmark's own")
+    add("--only", nargs="+", metavar="NAME", help="only these of the benchmark's tools or cases")
+    add("--seeds", nargs="+", type=int, help="a run for each (default: 0 1 2 for most)")
+    add("--threads", type=int, default=2, help="for every tool (default: 2)")
+    add("--rows", type=int, help="a trial on this many documents, kept out of the results folder")
+    add("--results", type=Path, help="folder to write to (default: bench/results)")
+    add("--summary", action="store_true", help="measure nothing; summarise the saved rows again")
+    main = argparse.ArgumentParser("python -m bench", description="Benchmarks of fastslda and its peers.")
+    commands = main.add_subparsers(dest="name", required=True, metavar="BENCHMARK")
+    for name in BENCHMARKS:
+        about = (import_module(f"bench.{name}").__doc__ or "").strip()
+        commands.add_parser(name, parents=[shared], help=about.splitlines()[0], description=about)
+    return main
+
+
+def main() -> None:
+    given = parser().parse_args()
+    benchmark = import_module(f"bench.{given.name}")
+    folder = given.results or (Path(tempfile.mkdtemp(prefix="bench-")) if given.rows else results.FOLDER)
+    path = folder / f"{given.name}.csv"
+    if not given.summary:
+        seeds = given.seeds or getattr(benchmark, "SEEDS", [0, 1, 2])
+        options = Options(given.data, given.corpora, given.only, seeds, given.threads, given.rows)
+        with threadpool_limits(given.threads), skipping(given.name):
+            for row in benchmark.measure(options):
+                results.record(path, row, benchmark.KEY)
+                print(*(f"{name}={results.cell(value)}" for name, value in row.items()), flush=True)
+    if path.exists():
+        table = pd.read_csv(path).drop(columns=["cpu", "date"])
+        summary = benchmark.summarise(table) if hasattr(benchmark, "summarise") else table
+        path.with_suffix(".md").write_text(results.markdown(summary), encoding="utf-8")
+        if hasattr(benchmark, "draw"):
+            benchmark.draw(summary, path.with_suffix(".png"))
+        print(f"\n{results.markdown(summary)}\nSaved in {folder}")
+
+
+if __name__ == "__main__":
+    main()

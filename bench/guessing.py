@@ -1,0 +1,52 @@
+"""Cases that invite overfitting: the test score beside that of predicting the mean or the commonest class."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from bench.corpora import Problem, load
+from bench.options import Options
+from bench.quality import score
+from bench.results import over_seeds
+from bench.tools import ours
+
+KEY = ("corpus", "case", "seed")
+SEEDS = [0, 1, 2, 3, 4]
+CASES = ("10-words", "200-documents", "200-topics", "shuffled-y")
+
+
+def harden(problem: Problem, case: str, seed: int, options: Options) -> Problem:
+    rng = np.random.default_rng(seed)
+    if case == "10-words":
+        return load(problem.name, options.data, first_words=10).head(options.rows)
+    if case == "200-documents":
+        rows = rng.permutation(len(problem.y_train))[:200]
+        return replace(problem, X_train=problem.X_train[rows], y_train=problem.y_train[rows])
+    if case == "200-topics":
+        return replace(problem, n_topics=200)
+    return replace(problem, y_train=rng.permutation(problem.y_train), y_test=rng.permutation(problem.y_test))
+
+
+def measure(options: Options) -> Iterator[dict]:
+    for whole in options.problems("scale", "reddit"):
+        for case in options.chosen(CASES):
+            for seed in options.seeds:
+                problem = harden(whole, case, seed, options)
+                guess = DummyClassifier() if problem.family == "classes" else DummyRegressor()
+                predictions = {
+                    "default": ours.slda(problem, seed, options.threads).predictions,
+                    "coef": ours.slda(problem, seed, options.threads, refine="coef").predictions,
+                    "guess": guess.fit(problem.X_train, problem.y_train).predict(problem.X_test),
+                }
+                scores = {name: score(problem, values) for name, values in predictions.items()}
+                yield {"corpus": problem.name, "case": case, "seed": seed, **scores}
+
+
+def summarise(table: pd.DataFrame) -> pd.DataFrame:
+    """Adds the default's lead over both, and the standard error of its lead over refine="coef"."""
+    table = table.assign(over_guess=table.default - table.guess, over_coef=table.default - table.coef)
+    errors = table.groupby(["corpus", "case"], sort=False).over_coef.sem()
+    return over_seeds(table, KEY).assign(standard_error=errors.to_numpy())
