@@ -1,11 +1,14 @@
 """Builds the Cython kernels, once for each instruction set of the target machine."""
 
 import os
+import shutil
 import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import PlatformError
 
 KERNELS = Path("src/fastslda/_kernels")
 CHECKED = os.environ.get("FASTSLDA_BOUNDSCHECK") == "1"
@@ -32,7 +35,25 @@ def extensions():
             )
 
 
+class BuildKernels(build_ext):
+    """Swaps in clang-cl on Windows: Microsoft's compiler lacks the vector extensions that the kernels use."""
+
+    def build_extensions(self):
+        if self.compiler.compiler_type == "msvc":
+            if not self.compiler.initialized:
+                self.compiler.initialize()
+            self.compiler.cc = shutil.which("clang-cl")
+            if self.compiler.cc is None:
+                raise PlatformError(
+                    "fastslda builds with clang-cl on Windows: install LLVM and put it on PATH"
+                )
+            for extension in self.extensions:
+                extension.extra_compile_args = [f"/clang:{flag}" for flag in extension.extra_compile_args]
+        super().build_extensions()
+
+
 setup(
+    cmdclass={"build_ext": BuildKernels},
     ext_modules=cythonize(
         list(extensions()),
         # Each setting has its own folder of generated C, since changed directives do not regenerate it.

@@ -72,7 +72,8 @@ def draw(summary: pd.DataFrame, path: Path) -> None:
     figure = Figure(figsize=(max(3.2 * len(panels), 7), 3.9), layout="constrained")
     styles = dict(zip(TOOLS, ["C0o", "C0s", "C0^", "k*", "C1o", "C1^", "C2^", "C3o", "C4o"], strict=True))
     handles = {}
-    for axes, (corpus, rows) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+    (row_of_axes,) = figure.subplots(1, len(panels), sharex=True, squeeze=False)
+    for axes, (corpus, rows) in zip(row_of_axes, panels, strict=True):
         for row in rows.itertuples():
             (handles[row.tool],) = axes.plot(row.fit_seconds, row.score, styles[row.tool], markersize=8)
         family, n_topics = CORPORA[corpus]
