@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.sparse import csr_array
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+_ROW_FIELDS = ("documents", "y", "sample_weight", "covariates", "offset", "ids")
 
 
 @dataclass(eq=False, repr=False)
 class Corpus:
     """Documents with their responses. Every estimator takes one in place of ``X``.
+
+    ``len(corpus)`` is the number of documents, and ``corpus[rows]`` selects some by slice, mask or positions.
 
     Attributes
     ----------
@@ -23,6 +28,10 @@ class Corpus:
         The word of each column, where ``documents`` holds counts.
     y, sample_weight, covariates, offset : optional
         A row for each document. They stand in for the arguments of ``fit`` and ``predict`` of the same names.
+    ids : list of str, optional
+        A name for each document.
+    source : dict
+        What ``read_corpus`` settled on: the format, the columns, and the id base of an SVMlight file.
     """
 
     documents: csr_array | Sequence[str] | Sequence[Sequence[str]]
@@ -31,3 +40,107 @@ class Corpus:
     sample_weight: ArrayLike | None = None
     covariates: Any = None
     offset: ArrayLike | None = None
+    ids: Sequence[str] | None = None
+    source: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def has_counts(self) -> bool:
+        """Whether ``documents`` is a matrix, rather than texts or token lists."""
+        return getattr(self.documents, "ndim", 1) == 2
+
+    @property
+    def counts(self) -> csr_array:
+        """``documents`` as a CSR matrix. Texts have none until a vectorizer has counted them."""
+        if not self.has_counts:
+            raise AttributeError("This corpus holds texts, not counts. Count them with a TextVectorizer.")
+        return csr_array(self.documents)
+
+    def __len__(self) -> int:
+        return _n_rows(self.documents)
+
+    def __repr__(self) -> str:
+        content = f"counts of {self.counts.shape[1]:,} words" if self.has_counts else "texts"
+        extras = [name for name in ("vocabulary", *_ROW_FIELDS[1:]) if getattr(self, name) is not None]
+        return f"<Corpus of {len(self):,} documents: {', '.join([content, *extras])}>"
+
+    def __getitem__(self, rows: Any) -> Corpus:
+        positions = np.atleast_1d(np.arange(len(self))[rows])
+        fields = {name: getattr(self, name) for name in _ROW_FIELDS if getattr(self, name) is not None}
+        for name, values in fields.items():
+            if _n_rows(values) != len(self):
+                raise ValueError(f"{name} has {_n_rows(values)} rows, but there are {len(self)} documents.")
+        return replace(self, **{name: _take(values, positions) for name, values in fields.items()})
+
+    def split(self, share: float, random_state: int | None = 0) -> tuple[Corpus, Corpus]:
+        """Hold out a random ``share`` of the labelled documents; return the rest and those held out.
+
+        Every class gives up the same share, and keeps at least one document.
+        """
+        import pandas as pd
+
+        if not 0 <= share < 1:
+            raise ValueError(f"share must be at least 0 and below 1, got {share!r}.")
+        y = np.zeros(len(self)) if self.y is None else np.asarray(self.y)
+        rows = np.random.default_rng(random_state).permutation(np.flatnonzero(~pd.isna(y)))
+        groups = np.zeros(len(rows), dtype=int) if y.dtype.kind == "f" else pd.factorize(y[rows])[0]
+        rows, groups = rows[np.argsort(groups, kind="stable")], np.sort(groups)
+        is_chosen = np.diff(np.floor(share * np.arange(len(rows) + 1) + 1e-9)) > 0
+        is_first_of_class = np.diff(groups, prepend=-1) > 0
+        held_out = np.zeros(len(self), dtype=bool)
+        held_out[rows[is_chosen & ~is_first_of_class]] = True
+        return self[~held_out], self[held_out]
+
+    def with_vocabulary(self, vocabulary: Sequence[str]) -> Corpus:
+        """The same counts in the columns of ``vocabulary``, matched by word. Other words are dropped."""
+        if self.vocabulary is None:
+            raise ValueError("This corpus has no vocabulary, so its columns cannot be matched by word.")
+        if self.vocabulary is vocabulary or list(self.vocabulary) == list(vocabulary):
+            return self
+        column_of = {word: column for column, word in reversed(list(enumerate(vocabulary)))}
+        columns = np.array([column_of.get(word, -1) for word in self.vocabulary], dtype=np.int32)
+        known = np.flatnonzero(columns >= 0).astype(np.int32)
+        moves = csr_array(
+            (np.ones(len(known), self.counts.dtype), (known, columns[known])), (len(columns), len(vocabulary))
+        )
+        return replace(self, documents=(self.counts @ moves).sorted_indices(), vocabulary=vocabulary)
+
+    @classmethod
+    def concatenate(cls, parts: Iterable[Corpus]) -> Corpus:
+        """Join corpora end to end. Counts with different vocabularies are matched by word."""
+        parts = list(parts)
+        if len(parts) == 1:
+            return parts[0]
+        if len({(p.has_counts, p.vocabulary is None) for p in parts}) != 1:
+            raise ValueError("The parts must all hold texts, all counts with words, or all counts without.")
+        if any(part.vocabulary != parts[0].vocabulary for part in parts):
+            words = list(dict.fromkeys(chain.from_iterable(part.vocabulary or () for part in parts)))
+            parts = [part.with_vocabulary(words) for part in parts]
+        return replace(
+            parts[0], **{name: _join(name, [getattr(p, name) for p in parts]) for name in _ROW_FIELDS}
+        )
+
+
+def _n_rows(values: Any) -> int:
+    return int(values.shape[0]) if hasattr(values, "shape") else len(values)
+
+
+def _take(values: Any, positions: np.ndarray) -> Any:
+    if hasattr(values, "iloc"):
+        return values.iloc[positions].reset_index(drop=True)
+    if sparse.issparse(values):
+        return csr_array(values)[positions]
+    return values[positions] if isinstance(values, np.ndarray) else [values[i] for i in positions.tolist()]
+
+
+def _join(name: str, pieces: list[Any]) -> Any:
+    if all(piece is None for piece in pieces):
+        return None
+    if any(piece is None for piece in pieces):
+        raise ValueError(f"Some of the parts have {name} and some do not.")
+    if hasattr(pieces[0], "iloc"):
+        import pandas as pd
+
+        return pd.concat(pieces, ignore_index=True)
+    if sparse.issparse(pieces[0]):
+        return csr_array(sparse.vstack(pieces, format="csr"))
+    return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else list(chain.from_iterable(pieces))

@@ -15,7 +15,7 @@ _LISTS = {
         re really s same shall she should since so some someone something such than that thats the their
         theirs them themselves then there therefore these they this those though through thus to until up upon
         us ve very via was we were what when where whether which while who whom whose why will with within
-        would yet you your yours yourself""",
+        would yet you your yours yourself br nbsp quot http https www""",
     "german": """
         aber alle als also am an auch auf aus bei beim bin bis da dann das dass dem den denn der des die diese
         diesem diesen dieser dieses doch du durch ein eine einem einen einer eines er es für hab habe haben
@@ -53,7 +53,8 @@ _LISTS = {
         そんな こんな たい たら たり ため だから だが だけ だっ だろう った って てい てく てしま
         でき できる でしょう です では でも という として ところ とも との どう なか ながら なく
         なっ なの など なら なり なる について にも には ので のか のは のに ほど ます また まで
-        もの よう ような ように より られ られる れる れた""",
+        もの よう ような ように より られ られる れる れた
+        ろう んで たち さい かも すると われ""",
     "chinese": """
         的 了 是 在 我 你 他 她 它 们 我们 你们 他们 和 与 及 也 都 就 还 又 而 但 但是 而且 因为 所以 如果 这
         那 这个 那个 这样 这些 一个 一些 有 很 着 过 把 被 对 从 到 为 以 于 之 其 吗 呢 吧 啊 得 地 我的 就是

@@ -6,10 +6,11 @@ import math
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import regex
+
+from fastslda._kernels.pieces import PieceCache
 
 Span = tuple[str, int, int]
 Tokenizer = Callable[[str], Iterable[str]]
@@ -18,9 +19,6 @@ Tokenizer = Callable[[str], Iterable[str]]
 # except in "n't", which carries the negation.
 _RUN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d\xad]*(?:(?<=[nN])['’][tT](?![\p{L}\p{N}]))?")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
-_SEPARATORS_TO_SPACE = bytes(c if c > 127 or chr(c).isalnum() or c == ord("'") else 32 for c in range(256))
-_MAX_REMEMBERED_PIECES = 500_000
-_MAX_REMEMBERED_BYTES = 40
 
 
 def _raw_spans(text: str) -> Iterator[tuple[str, int]]:
@@ -80,13 +78,17 @@ class WordRules:
             spans += [(word, start, position) for word in self.kept([token])]
         return spans
 
-    def split(self, documents: Iterable[Any]) -> Iterator[list[str]]:
+    def _words_in(self, piece: bytes) -> list[str]:
+        text = piece.decode()
+        return self.kept([text] if piece.isalnum() else [_standard_form(raw) for raw, _ in _raw_spans(text)])
+
+    def split(self, documents: Sequence[Any]) -> Iterator[list[str]]:
         """The kept words of each document, which is a string, a list of tokens or missing."""
-        words_of = _PieceWords(self).__getitem__
+        # About 128 slots a document, so that one short text does not pay for a table of megabytes.
+        pieces = PieceCache(self._words_in, min(7 + len(documents).bit_length(), 19))
         for row, document in enumerate(documents):
             if isinstance(document, str) and self.tokenizer is None:
-                pieces = document.encode(errors="replace").translate(_SEPARATORS_TO_SPACE).split()
-                yield list(chain.from_iterable(map(words_of, pieces)))
+                yield pieces.split(document.encode(errors="replace"))
             elif is_missing(document):
                 yield []
             else:
@@ -102,24 +104,3 @@ def _checked_tokens(tokens: Any, row: int) -> Sequence[str]:
         if all(issubclass(kind, str) for kind in set(map(type, tokens))):
             return tokens
     raise TypeError(f"Document {row} gives {tokens!r:.60}: each must be a string or a list of strings.")
-
-
-class _PieceWords(dict[bytes, Sequence[str]]):
-    """The words in each stretch between ASCII separators, worked out once.
-
-    Cutting at those separators is a byte-table look-up, and most stretches recur, so the Unicode rules run
-    on a few percent of a corpus.
-    """
-
-    def __init__(self, rules: WordRules) -> None:
-        self.rules = rules
-
-    def __missing__(self, piece: bytes) -> Sequence[str]:
-        text = piece.decode()
-        tokens = [text] if piece.isalnum() else [_standard_form(raw) for raw, _ in _raw_spans(text)]
-        words = tuple(self.rules.kept(tokens))
-        if len(self) >= _MAX_REMEMBERED_PIECES:
-            self.clear()
-        if len(piece) <= _MAX_REMEMBERED_BYTES:
-            self[piece] = words
-        return words

@@ -1,0 +1,227 @@
+"""From the rows of tables to batches of documents."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastslda.corpus import Corpus
+from fastslda.io import records, sheets
+from fastslda.io.cells import Column, Fault, as_text, looks_numeric, parse_number
+from fastslda.io.files import FileError, shown
+from fastslda.io.header import find_column, listed, name_key
+from fastslda.io.options import ReadOptions
+from fastslda.io.records import ABSENT, Table
+
+_OPENERS: dict[str, Callable[[Path, ReadOptions], Table]] = {
+    "csv": sheets.open_csv,
+    "tsv": sheets.open_csv,
+    "excel": sheets.open_excel,
+    "jsonl": records.open_jsonl,
+    "parquet": records.open_parquet,
+    "folder": records.open_folder,
+    "lines": records.open_lines,
+}
+# What pandas and R call a row index once it has been saved, read and saved again.
+_INDEX_NAME = re.compile(r"|Unnamed: \d+|\.\.\.1")
+# A batch also ends at this many characters of text or cells of counts, so long rows cannot fill memory.
+_BATCH_CHARACTERS = 32_000_000
+_BATCH_CELLS = 1_000_000
+
+
+class TableReader:
+    """Reads tables one after another, so that a column means the same in all of them."""
+
+    def __init__(self, options: ReadOptions, batch_size: int | None) -> None:
+        self.options = options
+        self.batch_size = batch_size
+        self._columns: dict[tuple[str, str], Column] = {}
+        self._word_columns: dict[str, int] = {}
+
+    def batches(self, path: Path, format: str) -> Iterator[Corpus]:
+        table = _OPENERS[format](path, replace(self.options, format=format))
+        options = _with_default_columns(table, self.options, format)
+        header = table.place(table.header_row)
+        position_of = {name: find_column(table.names, name, path, header) for name in options.named_columns}
+        if options.target and position_of[options.target] in map(position_of.get, options.text_columns):
+            raise FileError(path, header, f"{options.target!r} cannot be both the text and the target.")
+        words = [] if options.text_columns else _word_positions(table, set(position_of.values()))
+        text_positions = [position_of[name] for name in options.text_columns]
+        source = {"format": format, "text": options.text_columns, "covariates": options.covariate_columns}
+        source |= {name: getattr(options, name) for name in ("target", "offset", "weight", "id")}
+
+        numbers: list[int] = []
+        cells: dict[str, list[Any]] = {name: [] for name in position_of}
+        counts: list[sparse.csr_array] = []
+        pending: list[records.Row] = []
+        size = 0
+
+        def batch() -> Corpus:
+            def fault(row: int, cause: str) -> Exception:
+                return FileError(path, table.place(numbers[row]), cause)
+
+            if words:
+                counts.append(_word_counts(table, pending, words))
+                corpus = Corpus(sparse.vstack(counts, format="csr"), [table.names[i] for i in words])
+            else:
+                corpus = self._documents({name: cells[name] for name in options.text_columns}, fault)
+            self._add_columns(corpus, options, cells, fault, table.decimal_comma_likely)
+            corpus.source = source
+            for held in (numbers, counts, pending, *cells.values()):
+                held.clear()
+            return corpus
+
+        for number, row in table.rows:
+            numbers.append(number)
+            for name, position in position_of.items():
+                cells[name].append(row[position])
+            size += sum(len(row[i]) for i in text_positions if isinstance(row[i], str | list | dict))
+            if words:
+                pending.append((number, row))
+                if len(pending) * len(words) >= _BATCH_CELLS:
+                    counts.append(_word_counts(table, pending, words))
+                    pending.clear()
+            if self.batch_size and (len(numbers) >= self.batch_size or size >= _BATCH_CHARACTERS):
+                yield batch()
+                size = 0
+        if numbers:
+            yield batch()
+
+    def _documents(self, columns: dict[str, list[Any]], fault: Fault) -> Corpus:
+        for name, cells in columns.items():
+            for row in (row for row, cell in enumerate(cells) if cell is ABSENT):
+                raise fault(
+                    row, f"the field {name!r} is absent. An empty document needs null or an empty string."
+                )
+        if len(columns) > 1:
+            return Corpus(["\n".join(map(as_text, parts)) for parts in zip(*columns.values(), strict=True)])
+        [cells] = columns.values()
+        if self._word_columns or any(map(_is_word_counts, cells)):
+            return self._counted_words(cells, fault)
+        for row, cell in enumerate(cells):
+            if isinstance(cell, bytes) or (isinstance(cell, list) and set(map(type, cell)) - {str}):
+                raise fault(row, f"expected a text or a list of words, got {shown(cell)}.")
+        return Corpus([cell if isinstance(cell, list) else as_text(cell) for cell in cells])
+
+    def _counted_words(self, cells: list[Any], fault: Fault) -> Corpus:
+        """Documents given as ``{word: count}``. The vocabulary grows at its end from batch to batch."""
+        column_of = self._word_columns
+        columns, values, ends = [], [], [0]
+        for row, cell in enumerate(cells):
+            if cell and not _is_word_counts(cell):
+                raise fault(row, f"expected word counts, as in the other rows, got {shown(cell)}.")
+            for word, value in dict(cell or {}).items():
+                if value is not None and not (type(value) in (int, float) and 0 <= value < 1e300):
+                    raise fault(row, f"the count of {shown(word)} is {shown(value)}, not a number from 0 up.")
+                columns.append(column_of.setdefault(str(word), len(column_of)))
+                values.append(value or 0)
+            ends.append(len(values))
+        counts = sparse.csr_array((values, columns, ends), (len(cells), len(column_of)), dtype=np.float64)
+        counts.eliminate_zeros()
+        return Corpus(counts.sorted_indices(), list(column_of))
+
+    def _add_columns(
+        self, corpus: Corpus, options: ReadOptions, cells: dict[str, list[Any]], fault: Fault, comma: bool
+    ) -> None:
+        def read(role: str, name: str, labels: bool | None) -> Any:
+            for row in (row for row, cell in enumerate(cells[name]) if isinstance(cell, list | dict)):
+                raise fault(row, f"column {name!r} needs one value a row, got {shown(cells[name][row])}.")
+            column = Column(name, labels, options.decimal, required=role != "target")
+            return self._columns.setdefault((role, name), column).read(cells[name], fault, comma)
+
+        if options.target is not None:
+            corpus.y = read("target", options.target, options.classes)
+        if options.offset is not None:
+            corpus.offset = read("number", options.offset, False)
+        if options.weight is not None:
+            corpus.sample_weight = weights = read("number", options.weight, False)
+            for row in np.flatnonzero(weights < 0):
+                raise fault(int(row), f"the weight {weights[row]:g} is negative.")
+        if options.id is not None:
+            corpus.ids = list(map(as_text, cells[options.id]))
+        if options.covariate_columns:
+            import pandas as pd
+
+            categorical = set(map(name_key, options.categorical))
+            columns = {
+                n: read("covariate", n, name_key(n) in categorical or None) for n in options.covariate_columns
+            }
+            corpus.covariates = pd.DataFrame(
+                {
+                    name: column.astype(str) if column.dtype == object else column
+                    for name, column in columns.items()
+                }
+            )
+
+
+def _is_word_counts(cell: Any) -> bool:
+    """Whether a cell is a JSON object, or a Parquet map, which arrives as a list of pairs."""
+    return isinstance(cell, Mapping) or (isinstance(cell, list) and bool(cell) and isinstance(cell[0], tuple))
+
+
+def _with_default_columns(table: Table, options: ReadOptions, format: str) -> ReadOptions:
+    """Fill in the columns that go without saying. No text column means a column of counts for each word."""
+    if format == "folder":
+        target = options.target or ("folder" if "folder" in table.names and options.labelled else None)
+        classes = True if options.classes is None else options.classes
+        return replace(options, text="text", target=target, classes=classes, id=options.id or "file")
+    if format == "lines":
+        return replace(options, text="text")
+    if options.text is not None:
+        return options
+    taken = set(map(name_key, options.named_columns))
+    free = [i for i, name in enumerate(table.names) if name_key(name) not in taken]
+    free = [i for i in free if not _INDEX_NAME.fullmatch(table.names[i])]
+    head = records.peek(table, 20)
+    wordy = [i for i in free if any(as_text(row[i]).strip() and not looks_numeric(row[i]) for row in head)]
+    called_text = [i for i in free if name_key(table.names[i]) == "text"]
+    # Among columns of counts, "text" is a word like any other.
+    is_counted = (
+        len(free) > 1 and not wordy and any(looks_numeric(row[i]) for row in head for i in called_text)
+    )
+    if (called_text and not is_counted) or len(wordy) == 1:
+        position = (called_text or wordy)[0]
+        is_prose = any(
+            isinstance(row[position], list | dict) or " " in as_text(row[position]) for row in head
+        )
+        if called_text or is_prose or len(free) == 1:
+            return replace(options, text=table.names[position])
+    if wordy or not free:
+        for name in options.named_columns:
+            find_column(table.names, name, table.path, table.place(table.header_row))
+        cause = f"name the text column: one of {listed(table.names)}."
+        if len(wordy) == 1:
+            cause += (
+                f" If the rest are word counts, name {shown(table.names[wordy[0]])} as the target or the id."
+            )
+        raise FileError(table.path, table.place(table.header_row), cause)
+    return options
+
+
+def _word_positions(table: Table, taken: set[int]) -> list[int]:
+    return [i for i, name in enumerate(table.names) if i not in taken and not _INDEX_NAME.fullmatch(name)]
+
+
+def _word_counts(table: Table, rows: Sequence[records.Row], words: list[int]) -> sparse.csr_array:
+    """The counts in a table with a column for each word. An empty cell is 0."""
+    counts = np.zeros((len(rows), len(words)))
+    for row, (number, cells) in enumerate(rows):
+        for column, position in enumerate(words):
+            cell = cells[position]
+            if cell and cell != "0" and (text := as_text(cell).strip()):
+                value = (
+                    float(text)
+                    if text.isdecimal()
+                    else parse_number(text, "," if "," in text and table.decimal_comma_likely else ".")
+                )
+                if value is None or not 0 <= value < 1e300:
+                    cause = f"the count of {shown(table.names[position])} is {shown(cell)}, not 0 or more."
+                    raise FileError(table.path, table.place(number), cause)
+                counts[row, column] = value
+    return sparse.csr_array(counts)
