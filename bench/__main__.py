@@ -26,6 +26,7 @@ BENCHMARKS = [
     "latency",
     "serving",
     "memory",
+    "reading",
 ]
 
 

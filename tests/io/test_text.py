@@ -48,7 +48,9 @@ def test_the_fast_path_and_the_spans_give_the_same_words(sentence):
 @seeded
 @given(st.lists(st.text("ab", min_size=1, max_size=20) | st.sampled_from(["a" * 16, "b" + "a" * 16])))
 def test_a_crowded_cache_changes_nothing(words):
-    assert PieceCache(lambda piece: [piece.decode()], 1).split(" ".join(words * 2).encode()) == words * 2
+    names = sorted(set(words))
+    ids = PieceCache(lambda piece: [names.index(piece.decode())], 1).word_ids(" ".join(words * 2).encode())
+    assert [names[i] for i in np.frombuffer(ids, np.intc)] == words * 2
 
 
 @pytest.mark.parametrize("options", [{}, {"min_df": 3, "max_df": 0.05}, {"ngram_range": (1, 2), "min_df": 2}])

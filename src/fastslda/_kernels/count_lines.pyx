@@ -45,7 +45,9 @@ cdef inline const char* read_id(const char* p, int64_t* value) noexcept:
         total = 10 * total + (p[0] - c"0")
         p += 1
     value[0] = total
-    return NULL if p == start or is_digit(p[0]) else p
+    if p == start or is_digit(p[0]):
+        return NULL
+    return p
 
 
 cdef const char* read_any_number(const char* p, double* value) noexcept:
@@ -81,17 +83,18 @@ def parse_pairs(bytes block not None):
     Returns each document's line, its lead (NaN if it has none) and CSR arrays: indptr, ids and values.
     """
     check_block(block)
-    max_documents, max_pairs = block.count(b"\n"), len(block) // 4
+    max_documents, max_pairs = len(block) // 2 + 1, len(block) // 4  # the shortest are "0\n" and "0:1 "
     lines_out, leads_out = np.empty(max_documents, np.int64), np.empty(max_documents)
     indptr_out = np.zeros(max_documents + 1, np.int64)
     ids_out, values_out = np.empty(max_pairs + 1, np.int64), np.empty(max_pairs + 1)
     cdef int64_t[::1] lines = lines_out, indptr = indptr_out, ids = ids_out
     cdef double[::1] leads = leads_out, values = values_out
     cdef const char* p = block
+    cdef const char* end = p + len(block)
     cdef const char* after
-    cdef Py_ssize_t line, n_lines = max_documents, n_documents = 0, n_pairs = 0
+    cdef Py_ssize_t line = 0, n_documents = 0, n_pairs = 0
     cdef int64_t unused
-    for line in range(n_lines):
+    while p < end:
         p = skip_comment(skip_blanks(p))
         if p[0] != c"\n":
             after = read_id(p, &unused)
@@ -118,6 +121,7 @@ def parse_pairs(bytes block not None):
             n_documents += 1
             indptr[n_documents] = n_pairs
         p += 1
+        line += 1
     return (
         lines_out[:n_documents],
         leads_out[:n_documents],
@@ -133,12 +137,13 @@ def parse_triples(bytes block not None):
     Returns each entry's line, row, column and value.
     """
     check_block(block)
-    cdef Py_ssize_t line, n_lines = block.count(b"\n"), n = 0
-    places_out, values_out = np.empty((3, n_lines), np.int64), np.empty(n_lines)
+    cdef Py_ssize_t line = 0, n = 0, most = len(block) // 6 + 1  # the shortest is "1 1 1\n"
+    places_out, values_out = np.empty((3, most), np.int64), np.empty(most)
     cdef int64_t[:, ::1] places = places_out
     cdef double[::1] values = values_out
     cdef const char* p = block
-    for line in range(n_lines):
+    cdef const char* end = p + len(block)
+    while p < end:
         p = skip_comment(skip_blanks(p))
         if p[0] != c"\n":
             places[0, n] = line
@@ -150,4 +155,5 @@ def parse_triples(bytes block not None):
                 raise ValueError(line, "three numbers: a document, a word and a count")
             n += 1
         p += 1
+        line += 1
     return places_out[0, :n], places_out[1, :n], places_out[2, :n], values_out[:n]

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastslda.io.files import shown
+from fastslda.io.files import FileError, shown
 from fastslda.io.words import is_missing
 
 # Takes the position of a cell in its batch and the cause; returns the error that names the file and row.
-Fault = Callable[[int, str], Exception]
+Fault = Callable[[int, str], FileError]
 
 # What R, pandas, Excel and databases write for a missing number. Words that people type are errors.
 _MISSING_NUMBERS = frozenset({"", "NA", "NaN", "nan", "<NA>", "#N/A", "NULL", "null", "\\N"})
@@ -86,7 +86,7 @@ class Column:
             text: float(text) for cell, text in zip(cells, texts, strict=True) if type(cell) is float and text
         }
 
-        def fault_at(text: str, cause: str) -> Exception:
+        def fault_at(text: str, cause: str) -> FileError:
             return fault(texts.index(text), f"column {self.name!r} {cause}")
 
         if self.holds_numbers is None and tally.keys() - _MISSING_NUMBERS:
@@ -104,7 +104,7 @@ class Column:
         is_labels = self.wants_labels or self.holds_numbers is False
         return np.array([values[text] for text in texts], dtype=object if is_labels else np.float64)
 
-    def _decide(self, tally: Counter[str], fault_at: Callable[[str, str], Exception]) -> bool:
+    def _decide(self, tally: Counter[str], fault_at: Callable[[str, str], FileError]) -> bool:
         filled = [text for text in tally if text not in _MISSING_NUMBERS]
         if self.wants_labels is False:
             return True
@@ -125,7 +125,7 @@ class Column:
         self,
         tally: Counter[str],
         typed: dict[str, float],
-        fault_at: Callable[[str, str], Exception],
+        fault_at: Callable[[str, str], FileError],
         decimal_comma_likely: bool,
     ) -> dict[str, Any]:
         values: dict[str, Any] = dict.fromkeys(_MISSING_NUMBERS, math.nan)
@@ -144,7 +144,7 @@ class Column:
         return values
 
     def _choose_decimal(
-        self, texts: list[str], fault_at: Callable[[str, str], Exception], decimal_comma_likely: bool
+        self, texts: list[str], fault_at: Callable[[str, str], FileError], decimal_comma_likely: bool
     ) -> str:
         doubtful = None
         for text in (text for text in texts if "," in text or "." in text):
@@ -156,7 +156,7 @@ class Column:
                 doubtful = doubtful or text
         if doubtful:
             cause = f"holds {shown(doubtful)}, which could be decimals or thousands. Name the decimal mark."
-            raise fault_at(doubtful, cause)
+            raise _settled_by("decimal", fault_at(doubtful, cause))
         return "."
 
     def _labels(self, tally: Counter[str]) -> dict[str, Any]:
@@ -171,6 +171,11 @@ class Column:
                     message = f"Column {self.name!r}: reading {shown(label)} as {shown(labels[text])}."
                     warnings.warn(message, stacklevel=2)
         return labels
+
+
+def _settled_by(option: str, error: FileError) -> FileError:
+    error.option = option
+    return error
 
 
 def _number_label(value: float) -> int | float | None:

@@ -94,7 +94,7 @@ def with_labels(
     lines = text_lines(Path(given), options.encoding)
     n_documents = n_labels = 0
 
-    def fault(row: int, cause: str) -> Exception:
+    def fault(row: int, cause: str) -> FileError:
         return FileError(given, n_labels + row + 1, cause)
 
     for batch in batches:

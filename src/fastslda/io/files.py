@@ -30,10 +30,16 @@ logger = logging.getLogger(__name__)
 
 
 class FileError(ValueError):
-    """A file that cannot be read. The message names the file, the place in it and the cause."""
+    """A file that cannot be read. The message names the file, the place in it and the cause.
 
-    def __init__(self, path: PathLike, place: int | str | None, cause: str) -> None:
+    ``option`` is the command-line option that would settle the matter, if there is one.
+    """
+
+    def __init__(
+        self, path: PathLike, place: int | str | None, cause: str, option: str | None = None
+    ) -> None:
         super().__init__(path, place, cause)
+        self.option = option
 
     def __str__(self) -> str:
         path, place, cause = self.args
@@ -133,7 +139,7 @@ def text_blocks(path: Path, encoding: str | None = None) -> Iterator[tuple[int, 
     except UnicodeDecodeError as error:
         line += error.object[: error.start].count(b"\n")
         cause = f"is not valid {encoding or error.encoding} text. If it has another encoding, name it."
-        raise FileError(path, line, cause) from None
+        raise FileError(path, line, cause, "encoding") from None
     if rest or newlines.decode("", final=True):
         yield line, rest + "\n"
 

@@ -82,4 +82,6 @@ def _text_format(path: Path, options: ReadOptions) -> str:
         return "csv"
     if suffix_of(path) in (".txt", ".text"):
         return "lines"
-    raise FileError(path, None, "its format is not evident from its name or first lines. Name the format.")
+    raise FileError(
+        path, None, "its format is not evident from its name or first lines. Name the format.", "format"
+    )

@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ def _whole_numbers(path: Path, number: int, line: str, names: str, n_numbers: in
 
 
 def _uci_header(path: Path, lines: list[str]) -> _Header:
-    filled = [(number, line) for number, line in enumerate(lines, start=1) if line.strip()][:3]
+    filled = list(islice(((number, line) for number, line in enumerate(lines, start=1) if line.strip()), 3))
     if len(filled) < 3:
         raise FileError(path, len(lines), "the header needs three lines: documents, words and entries.")
     [rows], [columns], [entries] = (
@@ -130,7 +131,7 @@ def _matrix(blocks: list[_Entries], first: int, end: int, n_words: int) -> csr_a
 
 def read_entries(path: Path, format: str, options: ReadOptions, streaming: bool) -> Iterator[csr_array]:
     """The rows of a UCI or MatrixMarket file. Only a file in document order can come in pieces."""
-    lines = first_lines(path, options.encoding, 100_000)
+    lines = first_lines(path, options.encoding, 10_000)
     if not lines:
         raise FileError(path, None, "is empty.")
     header = _uci_header(path, lines) if format == "uci" else _matrix_market_header(path, lines)

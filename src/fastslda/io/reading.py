@@ -150,6 +150,6 @@ def _matrix_batches(
             is_transposed = not streaming and counts.shape[1] != len(vocabulary) == counts.shape[0]
             if counts.shape[1] > len(vocabulary) or is_transposed:
                 cause = f"has {counts.shape[1]:,} columns, but its vocabulary has {len(vocabulary):,} words."
-                raise FileError(path, None, f"{cause} If its rows are the words, transpose it.")
+                raise FileError(path, None, f"{cause} If its rows are the words, transpose it.", "transpose")
             counts.resize((counts.shape[0], len(vocabulary)))
         yield Corpus(counts, vocabulary, source={"format": format})

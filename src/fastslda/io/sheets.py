@@ -71,7 +71,7 @@ def _csv_rows(path: Path, lines: Iterable[str], delimiter: str, quoted: bool) ->
             line = reader.line_num + 1
     except csv.Error as error:
         cause = f"a quote in this row is not closed or not doubled ({error}). Mend it, or turn quoting off."
-        raise FileError(path, line, cause) from None
+        raise FileError(path, line, cause, "no-quotes") from None
 
 
 def open_excel(path: Path, options: ReadOptions) -> Table:

@@ -63,7 +63,7 @@ class TableReader:
         size = 0
 
         def batch() -> Corpus:
-            def fault(row: int, cause: str) -> Exception:
+            def fault(row: int, cause: str) -> FileError:
                 return FileError(path, table.place(numbers[row]), cause)
 
             if words:
@@ -200,7 +200,7 @@ def _with_default_columns(table: Table, options: ReadOptions, format: str) -> Re
             cause += (
                 f" If the rest are word counts, name {shown(table.names[wordy[0]])} as the target or the id."
             )
-        raise FileError(table.path, table.place(table.header_row), cause)
+        raise FileError(table.path, table.place(table.header_row), cause, "text")
     return options
 
 

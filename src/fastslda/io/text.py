@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, count, repeat
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from fastslda.io.stop_words import LANGUAGES, LETTERS, NEGATIONS, languages_of
-from fastslda.io.words import Span, Tokenizer, WordRules
+from fastslda.io.words import Span, Terms, Tokenizer, WordRules, ngrams
 
 # The version of the splitting rules in words.py. A saved model names it, so changed rules need a new one.
 RULES_VERSION = 1
@@ -85,13 +85,9 @@ class TextVectorizer(BaseEstimator):
         """Learn the vocabulary and return the counts, of shape (n_documents, n_words)."""
         documents = _as_list(documents)
         self._choose_rules(documents)
-        terms, counts = self._count_all_terms(documents)
-        kept = self._choose_vocabulary(
-            terms, np.bincount(counts.indices, minlength=len(terms)), len(documents)
-        )
-        counts = counts[:, kept]
-        counts.sort_indices()
-        return counts
+        terms = self._terms(documents)
+        self._choose_vocabulary(terms.names, terms.document_frequencies(), len(documents))
+        return self._count(terms)
 
     def fit_batches(self, batches: Iterable[Iterable[Any]]) -> TextVectorizer:
         """Learn the vocabulary in one pass over batches of documents, in bounded memory.
@@ -105,8 +101,8 @@ class TextVectorizer(BaseEstimator):
             if n_documents == 0:
                 self._choose_rules(batch)
             n_documents += len(batch)
-            terms, counts = self._count_all_terms(batch)
-            frequencies.update(dict(zip(terms, np.bincount(counts.indices).tolist(), strict=True)))
+            terms = self._terms(batch)
+            frequencies.update(dict(zip(terms.names, terms.document_frequencies().tolist(), strict=True)))
             if len(frequencies) > MAX_TRACKED_TERMS:
                 frequencies = Counter(dict(frequencies.most_common(MAX_TRACKED_TERMS // 2)))
         self._choose_vocabulary(list(frequencies), np.array(list(frequencies.values())), n_documents)
@@ -115,13 +111,7 @@ class TextVectorizer(BaseEstimator):
     def transform(self, documents: Iterable[Any]) -> csr_array:
         """Count the vocabulary's words in each document. None or NaN is an empty document."""
         self._check_fitted()
-        column_of = self._columns.get
-        columns, ends = self._term_columns(
-            _as_list(documents), lambda terms: map(column_of, terms, repeat(-1))
-        )
-        known = columns >= 0
-        ends -= np.searchsorted(np.flatnonzero(~known), ends)
-        return _count_matrix(columns[known], ends, len(self.vocabulary_))
+        return self._count(self._terms(_as_list(documents)))
 
     def known_share(self, documents: Iterable[Any]) -> NDArray[np.float64]:
         """The share of each document's words that the vocabulary holds; 0 for a document without any.
@@ -129,12 +119,10 @@ class TextVectorizer(BaseEstimator):
         Stop words and words dropped as too common count neither way.
         """
         self._check_fitted()
-        shares = []
-        for words in self._rules.split(_as_list(documents)):
-            terms = _ngrams(words, self.ngram_range[0])
-            n_terms = len(terms) - sum(map(self._common_words.__contains__, terms))
-            shares.append(sum(map(self._columns.__contains__, terms)) / max(n_terms, 1))
-        return np.array(shares, dtype=np.float64)
+        shortest = self.ngram_range[0]
+        terms = self._rules.encode(_as_list(documents)).ngrams(shortest, shortest)
+        n_terms = np.diff(terms.indptr) - terms.totals(self._common_words)
+        return terms.totals(self._columns) / np.maximum(n_terms, 1)
 
     def spans(self, text: str) -> list[tuple[int, int, int]]:
         """``(start, end, column)`` for each occurrence of a vocabulary term in ``text``, by position."""
@@ -142,7 +130,7 @@ class TextVectorizer(BaseEstimator):
         words: list[Span] = self._rules.spans(text)
         found = []
         for n in range(self.ngram_range[0], self.ngram_range[1] + 1):
-            for first, term in enumerate(_ngrams([word for word, _, _ in words], n)):
+            for first, term in enumerate(ngrams([word for word, _, _ in words], n)):
                 if term in self._columns:
                     found.append((words[first][1], words[first + n - 1][2], self._columns[term]))
         return sorted(found)
@@ -235,28 +223,14 @@ class TextVectorizer(BaseEstimator):
             words = frozenset(WordRules(lowercase=self.lowercase).kept(listed))
         self._rules = WordRules(tokenizer, self.lowercase, words)
 
-    def _term_columns(
-        self, documents: Sequence[Any], columns_of: Callable[[list[str]], Iterator[Any]]
-    ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-        """The column of every term of every document, end to end, and where each document ends."""
-        low, high = self.ngram_range
-        ends = [0]
+    def _terms(self, documents: Sequence[Any]) -> Terms:
+        return self._rules.encode(documents).ngrams(*self.ngram_range)
 
-        def terms_of(words: list[str]) -> list[str]:
-            terms = words if high == 1 else [term for n in range(low, high + 1) for term in _ngrams(words, n)]
-            ends.append(ends[-1] + len(terms))
-            return terms
+    def _count(self, terms: Terms) -> csr_array:
+        return terms.counts(map(self._columns.get, terms.names, repeat(-1)), len(self.vocabulary_))
 
-        columns = chain.from_iterable(map(columns_of, map(terms_of, self._rules.split(documents))))
-        return np.fromiter(columns, np.int32), np.array(ends, dtype=np.int64)
-
-    def _count_all_terms(self, documents: Sequence[Any]) -> tuple[list[str], csr_array]:
-        seen: dict[str, int] = defaultdict(count().__next__)
-        columns, ends = self._term_columns(documents, lambda terms: map(seen.__getitem__, terms))
-        return list(seen), _count_matrix(columns, ends, len(seen))
-
-    def _choose_vocabulary(self, terms: list[str], frequencies: NDArray[Any], n_documents: int) -> list[int]:
-        """Prune ``terms`` by the number of documents that hold each; return the positions of those kept."""
+    def _choose_vocabulary(self, terms: list[str], frequencies: NDArray[Any], n_documents: int) -> None:
+        """Prune ``terms`` by the number of documents that hold each."""
         if not terms:
             raise ValueError(
                 f"The {n_documents} documents hold no words, or only stop words. Check that they are the "
@@ -283,7 +257,6 @@ class TextVectorizer(BaseEstimator):
         widest_spread = np.sort(np.argsort(-frequencies[positions], kind="stable")[: self.max_features])
         positions = [positions[i] for i in widest_spread]
         self._set_vocabulary([terms[i] for i in positions], [terms[i] for i in np.flatnonzero(common)])
-        return positions
 
     def _set_vocabulary(self, vocabulary: list[str], common_words: Iterable[str]) -> None:
         self.vocabulary_ = vocabulary
@@ -305,17 +278,6 @@ def _are_words(words: Any) -> bool:
 
 def _as_documents(limit: float, n_documents: int) -> float:
     return limit if isinstance(limit, Integral) else limit * n_documents
-
-
-def _ngrams(words: list[str], n: int) -> list[str]:
-    return words if n == 1 else list(map(" ".join, zip(*(words[i:] for i in range(n)), strict=False)))
-
-
-def _count_matrix(columns: NDArray[np.int32], ends: NDArray[np.int64], n_words: int) -> csr_array:
-    indptr = ends.astype(np.int32) if len(columns) < 2**31 else ends
-    counts = csr_array((np.ones(len(columns), np.int32), columns, indptr), shape=(len(ends) - 1, n_words))
-    counts.sum_duplicates()
-    return counts
 
 
 def _built_in_stop_words(name: str, documents: Sequence[Any], tokenizer: Tokenizer | None) -> frozenset[str]:

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 import math
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count, pairwise
+from operator import length_hint
 from typing import Any
 
+import numpy as np
 import regex
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from fastslda._kernels.pieces import PieceCache
 
@@ -48,6 +55,57 @@ def is_missing(value: Any) -> bool:
     )
 
 
+def ngrams(words: list[str], n: int) -> list[str]:
+    return words if n == 1 else list(map(" ".join, zip(*(words[i:] for i in range(n)), strict=False)))
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Documents as runs of terms. Document d is ``ids[indptr[d]:indptr[d + 1]]``, which index ``names``."""
+
+    names: list[str]
+    ids: NDArray[np.intc]
+    indptr: NDArray[np.int64]
+
+    def by_document(self) -> Iterator[list[str]]:
+        for start, end in pairwise(self.indptr.tolist()):
+            yield list(map(self.names.__getitem__, self.ids[start:end].tolist()))
+
+    def ngrams(self, low: int, high: int) -> Terms:
+        """The same documents as phrases of ``low`` to ``high`` terms."""
+        if high == 1:
+            return self
+        phrases = (
+            [p for n in range(low, high + 1) for p in ngrams(words, n)] for words in self.by_document()
+        )
+        return WordRules(lowercase=False).encode(phrases)
+
+    def counts(self, columns: Iterable[int], n_columns: int) -> csr_array:
+        """The matrix that counts each name in its column; -1 leaves a name out."""
+        indices = np.fromiter(columns, np.int32, len(self.names))[self.ids]
+        known = indices >= 0
+        indptr = self.indptr - np.searchsorted(np.flatnonzero(~known), self.indptr)
+        arrays = (
+            np.ones(indptr[-1], np.int32),
+            indices[known],
+            indptr.astype(np.int32 if indptr[-1] < 2**31 else int),
+        )
+        counts = csr_array(arrays, shape=(len(indptr) - 1, n_columns))
+        counts.sum_duplicates()
+        return counts
+
+    def document_frequencies(self) -> NDArray[np.int64]:
+        """The number of documents that hold each name."""
+        return np.bincount(
+            self.counts(range(len(self.names)), len(self.names)).indices, minlength=len(self.names)
+        )
+
+    def totals(self, wanted: Container[str]) -> NDArray[np.int64]:
+        """How many of each document's terms are in ``wanted``."""
+        is_wanted = np.fromiter(map(wanted.__contains__, self.names), bool, len(self.names))
+        return np.diff(np.searchsorted(np.flatnonzero(is_wanted[self.ids]), self.indptr))
+
+
 @dataclass(frozen=True)
 class WordRules:
     """How a document becomes words: the split, the case and the stop words."""
@@ -78,24 +136,32 @@ class WordRules:
             spans += [(word, start, position) for word in self.kept([token])]
         return spans
 
-    def _words_in(self, piece: bytes) -> list[str]:
-        text = piece.decode()
-        return self.kept([text] if piece.isalnum() else [_standard_form(raw) for raw, _ in _raw_spans(text)])
+    def encode(self, documents: Iterable[Any]) -> Terms:
+        """The kept words of documents, each of which is a string, a list of tokens or missing."""
+        id_of: dict[str, int] = defaultdict(count().__next__)
 
-    def split(self, documents: Sequence[Any]) -> Iterator[list[str]]:
-        """The kept words of each document, which is a string, a list of tokens or missing."""
+        def ids_in(piece: bytes) -> list[int]:
+            text = piece.decode()
+            tokens = [text] if piece.isalnum() else [_standard_form(raw) for raw, _ in _raw_spans(text)]
+            return list(map(id_of.__getitem__, self.kept(tokens)))
+
         # About 128 slots a document, so that one short text does not pay for a table of megabytes.
-        pieces = PieceCache(self._words_in, min(7 + len(documents).bit_length(), 19))
+        pieces = PieceCache(ids_in, min(7 + length_hint(documents).bit_length(), 19))
+        ids, indptr = array("i"), [0]
         for row, document in enumerate(documents):
             if isinstance(document, str) and self.tokenizer is None:
-                yield pieces.split(document.encode(errors="replace"))
-            elif is_missing(document):
-                yield []
-            else:
+                ids.frombytes(pieces.word_ids(document.encode(errors="replace")))
+            elif not is_missing(document):
                 tokens = (
                     self.tokenizer(document) if self.tokenizer and isinstance(document, str) else document
                 )
-                yield self.kept(_checked_tokens(tokens, row))
+                ids.extend(map(id_of.__getitem__, self.kept(_checked_tokens(tokens, row))))
+            indptr.append(len(ids))
+        return Terms(list(id_of), np.asarray(ids), np.array(indptr))
+
+    def split(self, documents: Sequence[Any]) -> Iterator[list[str]]:
+        """The kept words of each document."""
+        return self.encode(documents).by_document()
 
 
 def _checked_tokens(tokens: Any, row: int) -> Sequence[str]:

@@ -1,0 +1,64 @@
+"""Texts to counts against CountVectorizer, and count files against gensim's readers.
+
+gensim writes the files. It is timed only for going through its documents, and fastslda for building the
+whole matrix too. Both sides use one thread.
+"""
+
+import tempfile
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+from sklearn.feature_extraction.text import CountVectorizer
+
+from bench.corpora import Problem, Unavailable, texts
+from bench.options import Options, skipping
+from bench.results import over_seeds
+from bench.timing import timed
+from fastslda.io.reading import read_corpus
+from fastslda.io.text import TextVectorizer
+
+KEY = ("corpus", "case", "seed")
+GENSIM_READERS = {"ldac": "BleiCorpus", "svmlight": "SvmLightCorpus", "uci": "UciCorpus", "mtx": "MmCorpus"}
+
+
+def measure(options: Options) -> Iterator[dict]:
+    for problem in options.problems("imdb"):
+        for case in options.chosen(["text", *GENSIM_READERS]):
+            with skipping(case):
+                runs = (
+                    _count_texts(problem, options) if case == "text" else _read_file(problem, case, options)
+                )
+                for seed, (seconds, peer_seconds) in zip(options.seeds, runs, strict=True):
+                    row = {"corpus": problem.name, "case": case, "seed": seed}
+                    yield row | {"seconds": seconds, "peer_seconds": peer_seconds}
+
+
+def _count_texts(problem: Problem, options: Options) -> Iterator[tuple[float, float]]:
+    documents = texts(problem.name, "train", options.data)[0][: options.rows]
+    for _ in options.seeds:
+        ours, theirs = TextVectorizer(), CountVectorizer(min_df=5, max_df=0.25)
+        yield timed(ours.fit_transform, documents)[0], timed(theirs.fit_transform, documents)[0]
+
+
+def _read_file(problem: Problem, suffix: str, options: Options) -> Iterator[tuple[float, float]]:
+    try:
+        from gensim import corpora, matutils
+    except ImportError:
+        raise Unavailable("gensim is not installed") from None
+    reader = getattr(corpora, GENSIM_READERS[suffix])
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, f"counts.{suffix}"))
+        bags = matutils.Sparse2Corpus(problem.X_train.T)
+        reader.serialize(path, bags, id2word=dict(enumerate(problem.vocabulary)))
+        for _ in options.seeds:
+            seconds, corpus = timed(read_corpus, path)
+            if (corpus.counts != problem.X_train).nnz:
+                raise RuntimeError(f"{suffix} was read wrongly")
+            yield seconds, timed(lambda: deque(reader(path), maxlen=0))[0]
+
+
+def summarise(table: pd.DataFrame) -> pd.DataFrame:
+    summary = over_seeds(table, KEY)
+    return summary.assign(speed_up=summary.peer_seconds / summary.seconds)
