@@ -18,7 +18,9 @@ from typing import Any
 PathLike = str | os.PathLike[str]
 
 MAX_LINE_LENGTH = 20_000_000
-BLOCK_BYTES = 1 << 20
+# Small enough that a block and the arrays parsed from it stay in the cache, and their memory is reused.
+BLOCK_BYTES = 1 << 18
+_HEAD_CHARACTERS = 4_000_000
 # What spreadsheets and editors write today. A short file is easily mistaken for one of the rarer encodings.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -152,5 +154,9 @@ def text_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
 
 def first_lines(path: Path, encoding: str | None, n_lines: int) -> list[str]:
     """Up to ``n_lines`` lines from the start of the file, or fewer if they are long."""
-    _, block = next(text_blocks(path, encoding), (1, ""))
-    return block.split("\n", n_lines)[:-1]
+    head = ""
+    for line, block in text_blocks(path, encoding):
+        head += block
+        if line + block.count("\n") > n_lines or len(head) > _HEAD_CHARACTERS:
+            break
+    return head.split("\n", n_lines)[:-1]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -88,8 +88,9 @@ def _entries(path: Path, header: _Header, options: ReadOptions) -> Iterator[_Ent
     """Blocks of (documents, words, counts), with ids from 0, checked against the header."""
     n_entries = 0
     for first_line, text in text_blocks(path, options.encoding):
-        if first_line == 1:
-            first_line, text = header.n_lines + 1, text.split("\n", header.n_lines)[-1] or "\n"
+        if first_line <= header.n_lines:
+            text = text.split("\n", header.n_lines + 1 - first_line)[-1] or "\n"
+            first_line = header.n_lines + 1
         lines, rows, columns, values = parse_block(parse_triples, path, first_line, text)
 
         def fault(entry: int, cause: str, lines: Any = lines, first_line: int = first_line) -> Exception:
@@ -105,6 +106,7 @@ def _entries(path: Path, header: _Header, options: ReadOptions) -> Iterator[_Ent
         n_entries += len(values)
         id_type = np.int32 if max(header.shape) < 2**31 else np.int64
         rows, columns = np.subtract(rows, 1, dtype=id_type), np.subtract(columns, 1, dtype=id_type)
+        values = values.copy()  # frees the parser's buffer for the next block
         if len(values):
             yield (columns, rows, values) if options.transpose else (rows, columns, values)
     if n_entries < header.n_entries:
@@ -112,21 +114,30 @@ def _entries(path: Path, header: _Header, options: ReadOptions) -> Iterator[_Ent
         raise FileError(path, header.n_lines, cause)
 
 
-def _is_sorted(blocks: Iterator[_Entries]) -> bool:
+def _is_sorted(blocks: Iterable[_Entries]) -> bool:
     last = 0
     for documents, _, _ in blocks:
-        if np.any(np.diff(documents, prepend=last) < 0):
+        if documents[0] < last or np.any(documents[1:] < documents[:-1]):
             return False
         last = documents[-1]
     return True
 
 
 def _matrix(blocks: list[_Entries], first: int, end: int, n_words: int) -> csr_array:
+    blocks = [block for block in blocks if len(block[0])]
     if not blocks:
         return csr_array((end - first, n_words))
-    documents, words, values = map(np.concatenate, zip(*blocks, strict=True))
-    documents -= first
-    return tidy(sparse.coo_array((values, (documents, words)), (end - first, n_words)))
+    documents, words, values = zip(*blocks, strict=True)
+    if _is_sorted(blocks):  # the usual case, in which the entries already lie as CSR has them
+        sizes = np.zeros(end - first + 1, dtype=np.int64)
+        for ids in documents:
+            sizes[ids[0] - first + 1 : ids[-1] - first + 2] += np.bincount(ids - ids[0])
+        indptr = sizes.cumsum(dtype=np.int32 if sizes.sum() < 2**31 else np.int64)
+        return tidy(
+            csr_array((np.concatenate(values), np.concatenate(words), indptr), (end - first, n_words))
+        )
+    places = np.concatenate(documents) - first, np.concatenate(words)
+    return tidy(sparse.coo_array((np.concatenate(values), places), (end - first, n_words)))
 
 
 def read_entries(path: Path, format: str, options: ReadOptions, streaming: bool) -> Iterator[csr_array]:

@@ -1,0 +1,6 @@
+"""``python -m fastslda``."""
+
+from fastslda.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="fastslda")

@@ -1,0 +1,109 @@
+"""What the commands print: results on standard output; progress, warnings and errors on standard error."""
+
+from __future__ import annotations
+
+import io
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+from unicodedata import east_asian_width
+
+import click
+
+_INTERRUPTED = 130
+_QUIET = "fastslda.quiet"
+
+
+def printable(text: Any) -> str:
+    """One line without control characters, so that a word from a file cannot steer the terminal."""
+    return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in str(text))
+
+
+def set_quiet(context: click.Context, _: click.Parameter, quiet: bool) -> None:
+    context.meta[_QUIET] = quiet
+
+
+def is_quiet() -> bool:
+    return bool(click.get_current_context().meta.get(_QUIET))
+
+
+def say(message: str) -> None:
+    """Report progress, unless --quiet was given."""
+    if not is_quiet():
+        click.echo(printable(message), err=True)
+
+
+def print_table(columns: Mapping[str, Sequence[str]], right: Sequence[str] = ()) -> None:
+    """Print aligned columns under their names; those named in ``right`` are aligned to the right."""
+
+    def width(cell: str) -> int:
+        return sum(2 if east_asian_width(character) in "WF" else 1 for character in cell)
+
+    padded = []
+    for name, column in columns.items():
+        cells = [name, *map(printable, column)]
+        widest = max(map(width, cells))
+        gaps = [" " * (widest - width(cell)) for cell in cells]
+        padded.append(
+            [gap + cell if name in right else cell + gap for cell, gap in zip(cells, gaps, strict=True)]
+        )
+    for row in zip(*padded, strict=True):
+        click.echo("  ".join(row).rstrip())
+
+
+class _Notes(logging.Handler):
+    """Prints each of the library's notes and warnings once: a file may be opened several times."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self._is_new(record.getMessage()):
+            say(record.getMessage())
+
+    def warn(self, message: Warning | str, *_: Any, **__: Any) -> None:
+        if self._is_new(str(message)):
+            click.echo(f"Warning: {printable(message)}", err=True)
+
+    def _is_new(self, message: str) -> bool:
+        is_new = message not in self.seen
+        self.seen.add(message)
+        return is_new
+
+
+@contextmanager
+def plain_messages() -> Iterator[None]:
+    """Turn failures into one line and an exit status. FASTSLDA_DEBUG=1 keeps the traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    notes, logger = _Notes(), logging.getLogger("fastslda.io")
+    logger.addHandler(notes)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = notes.warn
+            yield
+    except KeyboardInterrupt:
+        click.echo("\nInterrupted.", err=True)
+        sys.exit(_INTERRUPTED)
+    except (OSError, ValueError, TypeError, MemoryError, ImportError) as error:
+        if isinstance(error, BrokenPipeError) or os.environ.get("FASTSLDA_DEBUG"):
+            raise
+        raise click.ClickException(printable(_cause(error))) from None
+    finally:
+        logger.removeHandler(notes)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, MemoryError):
+        return f"Out of memory. Use fewer topics or words. {error}".strip()
+    if option := getattr(error, "option", None):
+        return f"{error} See --{option}."
+    return str(error)
