@@ -1,0 +1,32 @@
+from enum import IntFlag
+from typing import Any
+
+from numpy.typing import NDArray
+
+class Finding(IntFlag):
+    BAD_INDEX = 1
+    BAD_COUNT = 2
+    FRACTIONAL = 4
+    UNORDERED = 8
+
+largest_count: float
+
+def instruction_sets() -> tuple[str, ...]: ...
+def pack(
+    indptr: NDArray[Any],
+    indices: NDArray[Any],
+    data: NDArray[Any],
+    n_columns: int,
+    rows: NDArray[Any],
+    words_of_columns: NDArray[Any] | None,
+    out_indptr: NDArray[Any],
+    out_words: NDArray[Any],
+    out_counts: NDArray[Any],
+) -> int: ...
+def hash_rows(
+    indptr: NDArray[Any], indices: NDArray[Any], data: NDArray[Any], start: int, stop: int, out: NDArray[Any]
+) -> None: ...
+def halve(
+    indptr: NDArray[Any], words: NDArray[Any], counts: NDArray[Any], keys: NDArray[Any], out: NDArray[Any]
+) -> None: ...
+def add_product(rows: NDArray[Any], coef: NDArray[Any], out: NDArray[Any]) -> None: ...

@@ -1,0 +1,102 @@
+"""The threads that run kernels during one call, and the aligned memory that they work in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+# Waking a thread takes as long as this many of the kernels' multiplications.
+_WORK_PER_THREAD = 2e6
+
+
+def padded(n_topics: int) -> int:
+    """The length of a row of topics in memory: whole cache lines, and whole vectors on every CPU."""
+    return -(-n_topics // 16) * 16
+
+
+def aligned_zeros(n_rows: int, stride: int, dtype: type = np.float32) -> NDArray[Any]:
+    """Zeros whose rows start on cache lines."""
+    return _aligned(np.zeros(n_rows * stride + 16, dtype), n_rows, stride)
+
+
+def aligned_empty(n_rows: int, stride: int, dtype: type = np.float32) -> NDArray[Any]:
+    return _aligned(np.empty(n_rows * stride + 16, dtype), n_rows, stride)
+
+
+def _aligned(flat: NDArray[Any], n_rows: int, stride: int) -> NDArray[Any]:
+    start = -flat.ctypes.data % 64 // flat.itemsize
+    return flat[start : start + n_rows * stride].reshape(n_rows, stride)
+
+
+class Team:
+    """The calling thread and up to ``n_threads - 1`` others, started when first needed.
+
+    A team lasts for one call, so a forked child or a pickled model never holds a dead pool.
+    """
+
+    def __init__(self, n_threads: int = 1) -> None:
+        self.n_threads = n_threads
+        self._pool: ThreadPoolExecutor | None = None
+        self._rows = np.empty((0, 0), np.float32)
+
+    def __enter__(self) -> Team:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    def run(self, task: Any, meanwhile: Callable[[], T] | None = None) -> T | None:
+        """Run a kernel task. The calling thread first does ``meanwhile``, whose result is returned."""
+        others = self._start(task.run, min(task.size // task.grain, int(task.cost / _WORK_PER_THREAD)))
+        result = meanwhile() if meanwhile else None
+        task.run()
+        _finish(others)
+        return result
+
+    def map(self, function: Callable[[U], T], items: Sequence[U]) -> list[T]:
+        """``function`` of each item, in order. The function must release the GIL to gain from it."""
+        results: list[Any] = [None] * len(items)
+        turns: Iterator[int] = count()
+
+        def work() -> None:
+            nonlocal turns
+            try:
+                while (turn := next(turns)) < len(items):
+                    results[turn] = function(items[turn])
+            except BaseException:  # An error or Ctrl-C leaves no further turn for the others.
+                turns = count(len(items))
+                raise
+
+        others = self._start(work, len(items))
+        work()
+        _finish(others)
+        return results
+
+    def scratch_rows(self, n_rows: int, stride: int) -> NDArray[np.float32]:
+        """Rows to write in, valid until the next call. Fresh memory would cost a page fault every 4 KB."""
+        if len(self._rows) < n_rows or self._rows.shape[1] != stride:
+            self._rows = aligned_zeros(n_rows + n_rows // 4, stride)
+        return self._rows[:n_rows]
+
+    def _start(self, work: Callable[[], None], n_threads: int) -> list[Future[None]]:
+        n_others = min(n_threads, self.n_threads) - 1
+        if n_others < 1:
+            return []
+        if self._pool is None:
+            self._pool = ThreadPoolExecutor(self.n_threads - 1, "fastslda")
+        return [self._pool.submit(work) for _ in range(n_others)]
+
+
+def _finish(others: list[Future[None]]) -> None:
+    for other in others:
+        if not other.cancel():
+            other.result()

@@ -1,0 +1,229 @@
+"""Documents as a fit reads them: batches of chunks, each a small CSR matrix with its labels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from fastslda._kernels import rows as row_kernels
+from fastslda._kernels.rows import Finding
+from fastslda._kernels.team import Team
+
+Floats = NDArray[np.float64]
+# The chunks of one step, or whatever a back end turns into chunks: loaders, futures.
+Batch = Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The responses of some documents, with a column for each output, and the known parts of their predictors.
+
+    A class is one column of numbers from 0. NaN is a missing response.
+    """
+
+    y: Floats
+    covariates: Floats
+    offset: Floats
+
+    def __getitem__(self, rows: Any) -> Labels:
+        return Labels(self.y[rows], self.covariates[rows], self.offset[rows])
+
+    @cached_property
+    def present(self) -> NDArray[np.bool_]:
+        """Which documents have any response."""
+        return np.asarray(~np.isnan(self.y).all(axis=1))
+
+    @staticmethod
+    def join(parts: Sequence[Labels]) -> Labels:
+        return Labels(
+            np.concatenate([part.y for part in parts]),
+            np.concatenate([part.covariates for part in parts]),
+            np.concatenate([part.offset for part in parts]),
+        )
+
+
+@dataclass
+class Chunk:
+    """Documents whose words are in order, distinct and present. A weight of 0 makes the kernels skip one."""
+
+    indptr: NDArray[np.int64]
+    words: NDArray[np.int32]
+    counts: NDArray[np.float32]
+    n_words: int
+    weights: Floats
+    labels: Labels | None = None
+    fractional: bool = False
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @cached_property
+    def keys(self) -> NDArray[np.uint64]:
+        """A hash of each document's content."""
+        keys = np.empty(len(self), np.uint64)
+        row_kernels.hash_rows(self.indptr, self.words.astype(np.int64), self.counts, 0, len(self), keys)
+        return keys
+
+    @cached_property
+    def by_word(self) -> tuple[NDArray[np.int32], ...]:
+        """The words that occur, where each one's entries start, and each entry's document and place."""
+        places = np.arange(len(self.words), dtype=np.int32)
+        shape = (len(self), self.n_words)
+        columns = csr_array((places, self.words, self.indptr.astype(np.int32)), shape=shape).tocsc()
+        words = np.flatnonzero(columns.indptr[1:] != columns.indptr[:-1]).astype(np.int32)
+        return words, np.append(columns.indptr[words], np.int32(len(places))), columns.indices, columns.data
+
+    def weighted(self, weights: Floats) -> Chunk:
+        """The same documents under other weights, sharing what has been computed for them."""
+        other = replace(self, weights=weights)
+        vars(other).update({name: value for name, value in vars(self).items() if name != "weights"})
+        return other
+
+
+class Documents(Protocol):
+    """What a fit needs of a corpus, wherever it lies. The counts leave out documents of weight 0."""
+
+    @property
+    def n_documents(self) -> int: ...
+
+    @property
+    def n_labelled(self) -> int: ...
+
+    @property
+    def n_entries(self) -> int: ...
+
+    @property
+    def n_words(self) -> int: ...
+
+    def split(self, low: float, high: float) -> tuple[Documents, Documents]:
+        """The other documents, and those whose key, as a share of 2^64, lies in [low, high)."""
+
+    def deal(self, n_batches: int, max_entries: int, seed: int, team: Team) -> list[Batch]:
+        """Batches of equal size, each a fair sample, in chunks of about ``max_entries`` at most."""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Documents in memory: the chosen ``rows`` of a CSR matrix that is never changed or copied whole.
+
+    ``words_of_columns`` gives the model's word for each column, or -1, where they differ.
+    """
+
+    counts: csr_array
+    n_words: int
+    rows: NDArray[np.int64]
+    weights: Floats | None = None
+    labels: Labels | None = None
+    words_of_columns: NDArray[np.int32] | None = None
+    keys: NDArray[np.uint64] | None = None
+
+    @property
+    def n_documents(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def n_labelled(self) -> int:
+        return 0 if self.labels is None else int(np.count_nonzero(self.labels.present[self.rows]))
+
+    @cached_property
+    def n_entries(self) -> int:
+        return int(self._sizes(self.rows).sum())
+
+    def for_fitting(self, team: Team) -> Matrix:
+        """The rows of positive weight, with their keys."""
+        matrix, n_rows = self.counts, self.counts.shape[0]
+        keys = np.empty(n_rows, np.uint64)
+        edges = np.linspace(0, n_rows, 2 + matrix.nnz // 200_000).astype(int)
+        team.map(
+            lambda span: row_kernels.hash_rows(matrix.indptr, matrix.indices, matrix.data, *span, keys),
+            list(pairwise(edges)),
+        )
+        rows = self.rows if self.weights is None else self.rows[self.weights[self.rows] > 0]
+        return replace(self, rows=rows, keys=keys)
+
+    def split(self, low: float, high: float) -> tuple[Matrix, Matrix]:
+        assert self.keys is not None
+        inside = within(self.keys[self.rows], low, high)
+        return replace(self, rows=self.rows[~inside]), replace(self, rows=self.rows[inside])
+
+    def deal(self, n_batches: int, max_entries: int, seed: int, team: Team) -> list[Batch]:
+        assert self.keys is not None
+        # Shuffling by content makes the batches the same in whatever order the rows came.
+        ranks = self.keys[self.rows] * np.uint64((2 * seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+        shuffled = self.rows[np.argsort(ranks)]
+        batches = [self.cut(np.sort(rows), max_entries) for rows in np.array_split(shuffled, n_batches)]
+        chunks = iter(team.map(self._chunk_to_fit, [rows for batch in batches for rows in batch]))
+        return [[next(chunks) for _ in batch] for batch in batches]
+
+    def cut(self, rows: NDArray[np.int64], max_entries: int) -> list[NDArray[np.int64]]:
+        """The rows in consecutive parts of equal work. A document costs at least as much as 16 entries."""
+        if len(rows) < 2:
+            return [rows] if len(rows) else []
+        ends = np.cumsum(np.maximum(self._sizes(rows), 16))
+        n_parts = -(-int(ends[-1]) // max_entries)
+        parts = np.split(rows, np.searchsorted(ends, np.arange(1, n_parts) * (ends[-1] / n_parts)))
+        return [part for part in parts if len(part)]
+
+    def chunk(self, rows: NDArray[np.int64]) -> Chunk:
+        """Check and copy some rows."""
+        matrix, size = self.counts, int(self._sizes(rows).sum())
+        indptr = np.empty(len(rows) + 1, np.int64)
+        words, counts = np.empty(size, np.int32), np.empty(size, np.float32)
+        findings = row_kernels.pack(
+            *(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1], rows, self.words_of_columns),
+            *(indptr, words, counts),
+        )
+        if findings & _FAULTS:
+            raise ValueError(_first_fault(matrix))
+        words, counts = words[: indptr[-1]], counts[: indptr[-1]]
+        if findings & _UNORDERED:
+            ordered = csr_array((counts, words, indptr.astype(np.int32)), shape=(len(rows), self.n_words))
+            if len(words) > self.n_words // 8:
+                ordered = ordered.tocsc().tocsr()  # Two counting sorts beat sorting each row.
+            ordered.sum_duplicates()
+            indptr, words, counts = ordered.indptr.astype(np.int64), ordered.indices, ordered.data
+        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
+        labels = None if self.labels is None else self.labels[rows]
+        return Chunk(indptr, words, counts, self.n_words, weights, labels, bool(findings & _FRACTIONAL))
+
+    def _chunk_to_fit(self, rows: NDArray[np.int64]) -> Chunk:
+        assert self.keys is not None
+        chunk = self.chunk(rows)
+        chunk.keys = self.keys[rows]
+        _ = chunk.by_word  # Built here, where all threads share the work.
+        return chunk
+
+    def _sizes(self, rows: NDArray[np.int64]) -> NDArray[Any]:
+        return self.counts.indptr[1:][rows] - self.counts.indptr[rows]
+
+
+# Plain integers, since operations on flags take a microsecond each.
+_FAULTS = int(Finding.BAD_INDEX) | int(Finding.BAD_COUNT)
+_UNORDERED, _FRACTIONAL = int(Finding.UNORDERED), int(Finding.FRACTIONAL)
+
+
+def within(keys: NDArray[np.uint64], low: float, high: float) -> NDArray[np.bool_]:
+    """Which keys, as shares of 2^64, lie in [low, high)."""
+    shares = (keys >> np.uint64(11)) / 2.0**53
+    return (low <= shares) & (shares < high)
+
+
+def _first_fault(matrix: csr_array) -> str:
+    data, columns, limit = matrix.data, matrix.indices, row_kernels.largest_count
+    stray = (columns < 0) | (columns >= matrix.shape[1])
+    entry = int(np.argmax(stray | ~((data >= 0) & (data <= limit))))
+    place = f"row {np.searchsorted(matrix.indptr, entry, 'right') - 1}, column {columns[entry]}"
+    if stray[entry]:
+        return f"X has an entry at {place}, outside its {matrix.shape[1]} columns. Rebuild the sparse matrix."
+    if data[entry] < 0:
+        return f"Negative values in data passed to X: {data[entry]} at {place}. Pass word counts."
+    if np.isfinite(data[entry]):
+        return f"X has a count of {data[entry]:g} at {place}; the limit is {limit:g}. Pass word counts."
+    return f"X contains {'NaN' if np.isnan(data[entry]) else 'infinity'} at {place}. Pass word counts."

@@ -1,0 +1,124 @@
+"""The responses whose per-word updates the kernels run exactly."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammaln, log_softmax, logsumexp, rel_entr
+
+from fastslda._kernels import engine
+from fastslda.chunks import Floats
+from fastslda.families.family import Binomial, Family, LogLink
+from fastslda.families.likelihood import Likelihood, Terms
+
+
+class _Normal(Family):
+    def is_valid(self, y: Floats) -> NDArray[np.bool_]:
+        return np.abs(y) < 1e150
+
+    def link(self, mean: Floats) -> Floats:
+        return mean
+
+    def mean(self, predictor: Floats) -> Floats:
+        return predictor
+
+    def variance(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
+
+    def deviance(self, y: Floats, mean: Floats) -> Floats:
+        return (y - mean) ** 2
+
+
+class Gaussian(Likelihood):
+    """The expansion is exact here. The spread is Var(ηᵀz̄)."""
+
+    form = engine.Form.GAUSSIAN
+
+    def __init__(self) -> None:
+        super().__init__(_Normal())
+
+    def units(self, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        return standard_units(y, weights)
+
+    def terms(self, y: Floats, predictor: Floats) -> Terms:
+        return Terms(y - predictor, np.ones_like(predictor))
+
+
+class _Counts(LogLink, Family):
+    def is_valid(self, y: Floats) -> NDArray[np.bool_]:
+        return (y >= 0) & (y <= 1e15)
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean
+
+    def deviance(self, y: Floats, mean: Floats) -> Floats:
+        return 2 * (rel_entr(y, mean) - y + mean)
+
+
+class Poisson(Likelihood):
+    """The spread is log C - ηᵀE z̄, with C the product of 4.33."""
+
+    form = engine.Form.POISSON
+
+    def __init__(self) -> None:
+        super().__init__(_Counts())
+
+    def terms(self, y: Floats, predictor: Floats) -> Terms:
+        mean = self.mean(predictor)
+        return Terms(y - mean, mean)
+
+    def expected_terms(self, y: Floats, predictor: Floats, spread: Floats) -> Terms:
+        return self.terms(y, predictor + spread)
+
+    def expected_log_likelihood(self, y: Floats, predictor: Floats, spread: Floats, dispersion: Floats) -> Floats:
+        return (y * predictor - self.mean(predictor + spread) - gammaln(y + 1)) / dispersion
+
+    def squared_residuals(self, terms: Terms, spread: Floats) -> Floats:
+        return super().squared_residuals(terms, np.zeros_like(spread))
+
+
+class Softmax(Likelihood):
+    """Classes, with an output and a product of 4.33 for each. Taken alone, each output is a binomial share."""
+
+    form = engine.Form.SOFTMAX
+    coupled = True
+
+    def __init__(self, n_classes: int) -> None:
+        super().__init__(Binomial())
+        self.n_classes = n_classes
+
+    def expand(self, y: Floats) -> Floats:
+        return (y == np.arange(self.n_classes)) + 0 * y  # A missing class stays NaN.
+
+    def link(self, mean: Floats) -> Floats:
+        return np.log(mean)
+
+    def mean(self, predictor: Floats) -> Floats:
+        odds = np.exp(predictor - predictor.max(axis=1, keepdims=True))
+        odds /= odds.sum(axis=1, keepdims=True)
+        return odds
+
+    def loss(self, y: Floats, predictor: Floats) -> Floats:
+        return -y * log_softmax(predictor, axis=1)
+
+    def terms(self, y: Floats, predictor: Floats) -> Terms:
+        mean = self.mean(predictor)
+        # Twice the diagonal bounds the Hessian, whose other entries in a row add up to the diagonal's size.
+        return Terms(y - mean, 2 * mean * (1 - mean))
+
+    def expected_terms(self, y: Floats, predictor: Floats, spread: Floats) -> Terms:
+        return self.terms(y, predictor + spread)
+
+    def expected_log_likelihood(self, y: Floats, predictor: Floats, spread: Floats, dispersion: Floats) -> Floats:
+        return y * (predictor - logsumexp(predictor + spread, axis=1, keepdims=True))
+
+
+def standard_units(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The weighted mean and standard deviation of each column, without its NaN; a unit of 1 if constant."""
+    present = ~np.isnan(values)
+    shares = weights[:, None] * present
+    shares /= np.maximum(shares.sum(axis=0), 1e-300)
+    filled = np.where(present, values, 0)
+    mean = (shares * filled).sum(axis=0)
+    deviation = np.sqrt((shares * (filled - mean) ** 2).sum(axis=0))
+    return mean, np.where(deviation > 1e-13 * np.abs(mean), deviation, 1.0)

@@ -1,0 +1,1 @@
+"""Fitting: model state, the E-step and M-step, the EM loop, and refinement."""

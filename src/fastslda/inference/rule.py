@@ -1,0 +1,45 @@
+"""Label-free inference: the rule that turns a document into proportions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fastslda._kernels import engine
+from fastslda._kernels.team import Team
+from fastslda.chunks import Chunk, Floats
+from fastslda.inference.topics import Table, Topics, TopicView, pad
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Start from even proportions, and sweep until under ``tolerance`` of the tokens move.
+
+    ``damped`` reads a count c above 1 as 1 + log c. ``soft`` takes B = λ / Σλ in place of exp E log β.
+    A topic whose count in the document falls under ``prune_below`` is dropped from its later sweeps.
+    """
+
+    prior: Floats
+    max_sweeps: int
+    tolerance: float = 0.0
+    damped: bool = False
+    soft: bool = True
+    prune_below: float = 0.0
+
+    @cached_property
+    def padded_prior(self) -> Table:
+        return pad(self.prior)
+
+    def view(self, topics: Topics, team: Team, every_word: bool = False) -> TopicView:
+        """B under this rule. Words that training has not met say nothing, unless they are being trained on."""
+        known = np.ones_like(topics.seen) if every_word else topics.seen
+        return topics.mean(known) if self.soft else topics.expected(known, team)
+
+
+def infer(chunk: Chunk, topics: TopicView, rule: Rule, team: Team) -> tuple[Floats, Floats]:
+    """E z̄ and N of each document; zeros for one without a known word."""
+    proportions, lengths = np.zeros((len(chunk), topics.n_topics)), np.zeros(len(chunk))
+    team.run(engine.Sweeps(chunk, topics, rule, proportions, lengths))
+    return proportions, lengths
