@@ -215,6 +215,14 @@ def test_old_labels_are_not_passed_off_as_new(tmp_path):
         write_corpus(Corpus(sparse.csr_array(COUNTS)), tmp_path / "c.uci")
 
 
+@pytest.mark.parametrize("name", SAMPLES)
+def test_blank_lines_end_a_vocabulary_unless_their_ids_are_used(write, name):
+    path = write(name, SAMPLES[name])
+    for words in (WORDS, ["cat", "", "eel", ""]):
+        corpus = read_corpus(path, vocabulary=write("words.txt", "\n".join(words) + "\n\n \n"))
+        assert (corpus.vocabulary, corpus.counts.shape) == (words, COUNTS.shape)
+
+
 @seeded
 @given(
     arrays(

@@ -112,6 +112,7 @@ def test_an_accent_far_down_the_file_decides_the_encoding(read, monkeypatch):
         ("reviews,stars\na,1\n", "line 1: there is no column 'review'.*Did you mean 'reviews'"),
         ("review,stars,stars\na,1,2\n", "2 columns are called 'stars'"),
         ("id,review,stars\n1,a,1\n2,b,2\nTotal,,3\n", "line 4: the last row holds totals"),
+        ("review,stars\na,1\nb,2\nTotal,3\n", "line 4: the last row holds totals"),
         ("review,stars\n", "holds no documents"),
         ("", "is empty"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
@@ -255,7 +256,9 @@ def test_a_folder_is_labelled_by_its_subfolders(tmp_path):
 
 
 def test_a_text_on_each_line(read):
-    assert read("one, two\n\nat 10:30\n", "t.txt", target=None).documents == ["one, two", "", "at 10:30"]
+    content, texts = "one, two\n\nat 10:30\n \n", ["one, two", "", "at 10:30"]
+    assert read(content, "t.txt", target=None).documents == texts
+    assert read(content, "t.txt", target=None, keep_empty_rows=True).documents == [*texts, ""]
 
 
 def test_a_glob_is_read_in_order_and_in_batches(tmp_path):

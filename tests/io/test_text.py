@@ -70,6 +70,14 @@ def test_defaults_drop_common_words_but_never_a_negation():
     assert vectorizer.known_share(["the product w5 w6 w7 zebra", "the", None]).tolist() == [0.75, 0, 0]
 
 
+def test_counts_and_known_share_in_one_pass():
+    documents = random_texts(100)
+    vectorizer = TextVectorizer(ngram_range=(1, 2)).fit(documents[:50] * 2)
+    counts, share = vectorizer.transform_with_share(documents)
+    assert (counts != vectorizer.transform(documents)).nnz == 0
+    assert share.tolist() == vectorizer.known_share(documents).tolist()
+
+
 def test_a_small_vocabulary_keeps_its_common_words():
     assert TextVectorizer().fit(["refund received", "refund not received"] * 50).vocabulary_ == [
         "not",

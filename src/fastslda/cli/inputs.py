@@ -96,10 +96,8 @@ def in_model_columns(model: Any, corpus: Corpus, files: Sequence[str]) -> tuple[
             raise FileError(
                 named(files), None, "holds texts, but the model was fitted on counts without words."
             )
-        counted = replace(
-            corpus, documents=model.vectorizer_.transform(corpus.documents), vocabulary=vocabulary
-        )
-        return counted, model.vectorizer_.known_share(corpus.documents)
+        counts, known = model.vectorizer_.transform_with_share(corpus.documents)
+        return replace(corpus, documents=counts, vocabulary=vocabulary), known
     if vocabulary is not None and corpus.vocabulary is not None:
         matched = corpus.with_vocabulary(vocabulary)
     elif not model.metadata_.get("source", {}).get("counts", True):

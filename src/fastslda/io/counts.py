@@ -83,6 +83,14 @@ def read_vocabulary(path: Path, options: ReadOptions) -> list[str] | None:
     return words
 
 
+def without_blank_end(vocabulary: list[str], n_used: int) -> list[str]:
+    """The vocabulary without the blank lines that an editor left after the last of the ids in use."""
+    end = len(vocabulary)
+    while end > n_used and not vocabulary[end - 1]:
+        end -= 1
+    return vocabulary if end == len(vocabulary) else vocabulary[:end]
+
+
 def with_labels(
     batches: Iterable[Corpus], path: Path, options: ReadOptions, column: Column
 ) -> Iterator[Corpus]:

@@ -70,17 +70,20 @@ class Layout:
     base: int
     n_words: int
     has_labels: bool
+    is_measured: bool
 
 
 def survey(paths: Sequence[Path], format: str, options: ReadOptions, needs_width: bool) -> Layout:
     lowest, highest, has_labels = 1, -1, False
-    for path in paths if format == "svmlight" or needs_width else ():
+    is_measured = format == "svmlight" or needs_width
+    for path in paths if is_measured else ():
         for block in _blocks(path, options.encoding):
             lowest, highest = int(block.ids.min(initial=lowest)), int(block.ids.max(initial=highest))
             # gensim labels every document 0 when it has no labels.
             has_labels |= format == "svmlight" and bool(np.nan_to_num(block.leads).any())
     base = 0 if format == "ldac" else lowest if options.zero_based is None else int(not options.zero_based)
-    return Layout(base, max(highest + 1 - base, options.n_words or 1), has_labels and options.labelled)
+    n_words = max(highest + 1 - base, options.n_words or 1)
+    return Layout(base, n_words, has_labels and options.labelled, is_measured)
 
 
 def read_pairs(

@@ -10,7 +10,7 @@ from typing import Any
 from fastslda.corpus import Corpus
 from fastslda.io import matrices, pairs
 from fastslda.io.cells import Column
-from fastslda.io.counts import read_vocabulary, with_labels
+from fastslda.io.counts import read_vocabulary, with_labels, without_blank_end
 from fastslda.io.files import FileError, PathLike, expand
 from fastslda.io.formats import format_of
 from fastslda.io.options import TABLE_FORMATS, ReadOptions
@@ -121,7 +121,9 @@ def _count_batches(paths: list[Path], format: str, options: ReadOptions, streami
         vocabulary = read_vocabulary(path, options)
         if format in ("ldac", "svmlight"):
             _refuse(path, format, options, "transpose")
-            layout = layout or pairs.survey(paths, format, options, vocabulary is None)
+            if layout is None or not layout.is_measured:
+                layout = pairs.survey(paths, format, options, needs_width=not (vocabulary and vocabulary[-1]))
+            vocabulary = vocabulary and without_blank_end(vocabulary, layout.n_words)
             batches = pairs.read_pairs(path, format, options, layout, vocabulary, leads)
         else:
             batches = _matrix_batches(path, format, options, vocabulary, streaming)
@@ -146,6 +148,7 @@ def _matrix_batches(
         else matrices.read_entries(path, format, options, streaming)
     ):
         if vocabulary is not None:
+            vocabulary = without_blank_end(vocabulary, counts.shape[1])
             # gensim's headers stop at the highest id in use, so a vocabulary may be the longer of the two.
             is_transposed = not streaming and counts.shape[1] != len(vocabulary) == counts.shape[0]
             if counts.shape[1] > len(vocabulary) or is_transposed:

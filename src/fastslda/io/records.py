@@ -7,7 +7,7 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -128,8 +128,17 @@ def _raise(error: OSError) -> None:
 
 
 def open_lines(path: Path, options: ReadOptions) -> Table:
-    """Open plain text with a document on each line."""
-    return Table(path, ["text"], enumerate(([line] for line in text_lines(path, options.encoding)), start=1))
+    """Open plain text with a document on each line. Blank lines at its end count as empty rows."""
+
+    def lines() -> Iterator[list[str]]:
+        n_blank = 0
+        for line in text_lines(path, options.encoding):
+            if line.strip():
+                yield from chain(repeat([""], n_blank), [[line]])
+            n_blank = 0 if line.strip() else n_blank + 1
+        yield from repeat([""], n_blank * options.keep_empty_rows)
+
+    return Table(path, ["text"], enumerate(lines(), start=1))
 
 
 def peek(table: Table, n_rows: int) -> list[Sequence[Any]]:

@@ -136,7 +136,7 @@ def _body(
         last = number, cells
         yield last
     filled = [cell for cell in last[1] if as_text(cell).strip()]
-    is_totals = 1 < len(filled) < width and _TOTALS.fullmatch(name_key(filled[0]))
+    is_totals = len(filled) > 1 and _TOTALS.fullmatch(name_key(filled[0]))
     if is_totals and all(map(looks_numeric, filled[1:])):
         place = f"row {last[0]}" if is_padded else last[0]
         raise FileError(path, place, "the last row holds totals, not a document. Delete it.")

@@ -119,8 +119,16 @@ class TextVectorizer(BaseEstimator):
         Stop words and words dropped as too common count neither way.
         """
         self._check_fitted()
-        shortest = self.ngram_range[0]
-        terms = self._rules.encode(_as_list(documents)).ngrams(shortest, shortest)
+        return self._known_share(self._rules.encode(_as_list(documents)))
+
+    def transform_with_share(self, documents: Iterable[Any]) -> tuple[csr_array, NDArray[np.float64]]:
+        """:meth:`transform` and :meth:`known_share`, splitting the documents only once."""
+        self._check_fitted()
+        words = self._rules.encode(_as_list(documents))
+        return self._count(words.ngrams(*self.ngram_range)), self._known_share(words)
+
+    def _known_share(self, words: Terms) -> NDArray[np.float64]:
+        terms = words.ngrams(self.ngram_range[0], self.ngram_range[0])
         n_terms = np.diff(terms.indptr) - terms.totals(self._common_words)
         return terms.totals(self._columns) / np.maximum(n_terms, 1)
 

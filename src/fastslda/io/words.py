@@ -8,7 +8,8 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise
+from functools import cache
+from itertools import chain, count, groupby, pairwise
 from operator import length_hint
 from typing import Any
 
@@ -28,18 +29,21 @@ _RUN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d\xad]*(?:(?<=[nN]
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 
 
-def _raw_spans(text: str) -> Iterator[tuple[str, int]]:
-    for match in _RUN.finditer(text):
-        run, start = match.group(), match.start()
-        if run.isascii() or not _UNSPACED.search(run):
-            yield run, start
-            continue
-        from icu4py.breakers import WordBreaker
+def _is_unspaced(run: str) -> bool:
+    return not run.isascii() and _UNSPACED.search(run) is not None
 
-        # ICU's own offsets count UTF-16 units, which differ from Python's after a rare kanji.
-        for word in WordBreaker(run, ""):
-            yield word, start
-            start += len(word)
+
+def _raw_words(text: str) -> list[str]:
+    words: list[str] = []
+    for is_unspaced, runs in groupby(_RUN.findall(text), _is_unspaced):
+        if is_unspaced:
+            from icu4py.breakers import WordBreaker
+
+            # Making a breaker costs as much as splitting a clause, so neighbouring runs share one.
+            words += filter("\n".__ne__, WordBreaker("\n".join(runs), ""))
+        else:
+            words += runs
+    return words
 
 
 def _standard_form(word: str) -> str:
@@ -122,13 +126,14 @@ class WordRules:
 
     def spans(self, text: str) -> list[Span]:
         """Each kept word with its start and end in ``text``."""
+        spans: list[Span] = []
+        position = 0
         if self.tokenizer is None:
-            return [
-                (word, start, start + len(raw))
-                for raw, start in _raw_spans(text)
-                for word in self.kept([_standard_form(raw)])
-            ]
-        spans, position = [], 0
+            for raw in _raw_words(text):
+                start = text.index(raw, position)
+                position = start + len(raw)
+                spans += [(word, start, position) for word in self.kept([_standard_form(raw)])]
+            return spans
         for token in self.tokenizer(text):
             # A token that is not in the text, such as a lemma, gets an empty span.
             found = regex.compile(regex.escape(token), regex.IGNORECASE).search(text, position)
@@ -140,10 +145,16 @@ class WordRules:
         """The kept words of documents, each of which is a string, a list of tokens or missing."""
         id_of: dict[str, int] = defaultdict(count().__next__)
 
+        def ids_of(word: str) -> list[int]:
+            return list(map(id_of.__getitem__, self.kept([_standard_form(word)])))
+
+        # In a script without spaces a piece is a whole paragraph: only its words recur.
+        remembered_ids_of = cache(ids_of)
+
         def ids_in(piece: bytes) -> list[int]:
-            text = piece.decode()
-            tokens = [text] if piece.isalnum() else [_standard_form(raw) for raw, _ in _raw_spans(text)]
-            return list(map(id_of.__getitem__, self.kept(tokens)))
+            if piece.isalnum():
+                return ids_of(piece.decode())
+            return list(chain.from_iterable(map(remembered_ids_of, _raw_words(piece.decode()))))
 
         # About 128 slots a document, so that one short text does not pay for a table of megabytes.
         pieces = PieceCache(ids_in, min(7 + length_hint(documents).bit_length(), 19))
