@@ -1,0 +1,39 @@
+"""Supervised topic models: the themes that drive a rating, a count or a class."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fastslda.corpus import Corpus as Corpus
+    from fastslda.estimators.classifier import SLDAClassifier as SLDAClassifier
+    from fastslda.estimators.lda import LDA as LDA
+    from fastslda.estimators.loading import load as load
+    from fastslda.estimators.regressor import SLDARegressor as SLDARegressor
+    from fastslda.families import Family as Family
+    from fastslda.io.reading import read_corpus as read_corpus
+    from fastslda.io.text import TextVectorizer as TextVectorizer
+
+__version__ = "0.1.0.dev0"
+
+# Imported on first use, so that `fastslda --help` does not wait for scikit-learn.
+_MODULES = {
+    "Corpus": "corpus",
+    "Family": "families",
+    "LDA": "estimators.lda",
+    "SLDAClassifier": "estimators.classifier",
+    "SLDARegressor": "estimators.regressor",
+    "TextVectorizer": "io.text",
+    "load": "estimators.loading",
+    "read_corpus": "io.reading",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'fastslda' has no attribute {name!r}")
+    return getattr(import_module(f"fastslda.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_MODULES]

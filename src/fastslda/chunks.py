@@ -21,6 +21,13 @@ Floats = NDArray[np.float64]
 Batch = Sequence[Any]
 
 
+N_FINGERPRINTS = 4096
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    return [chunk for batch in batches for chunk in batch]
+
+
 @dataclass(frozen=True)
 class Labels:
     """The responses of some documents, with a column for each output, and the known parts of their predictors.
@@ -59,7 +66,6 @@ class Chunk:
     n_words: int
     weights: Floats
     labels: Labels | None = None
-    fractional: bool = False
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -80,12 +86,6 @@ class Chunk:
         words = np.flatnonzero(columns.indptr[1:] != columns.indptr[:-1]).astype(np.int32)
         return words, np.append(columns.indptr[words], np.int32(len(places))), columns.indices, columns.data
 
-    def weighted(self, weights: Floats) -> Chunk:
-        """The same documents under other weights, sharing what has been computed for them."""
-        other = replace(self, weights=weights)
-        vars(other).update({name: value for name, value in vars(self).items() if name != "weights"})
-        return other
-
 
 class Documents(Protocol):
     """What a fit needs of a corpus, wherever it lies. The counts leave out documents of weight 0."""
@@ -94,13 +94,13 @@ class Documents(Protocol):
     def n_documents(self) -> int: ...
 
     @property
-    def n_labelled(self) -> int: ...
-
-    @property
-    def n_entries(self) -> int: ...
-
-    @property
     def n_words(self) -> int: ...
+
+    def labelled(self) -> Documents:
+        """The documents that have a response: this same object if all do."""
+
+    def sample_keys(self) -> NDArray[np.uint64]:
+        """The documents' keys: all of them, or at least the `N_FINGERPRINTS` smallest distinct ones."""
 
     def split(self, low: float, high: float) -> tuple[Documents, Documents]:
         """The other documents, and those whose key, as a share of 2^64, lies in [low, high)."""
@@ -128,13 +128,27 @@ class Matrix:
     def n_documents(self) -> int:
         return len(self.rows)
 
-    @cached_property
-    def n_labelled(self) -> int:
-        return 0 if self.labels is None else int(np.count_nonzero(self.labels.present[self.rows]))
+    def labelled(self) -> Matrix:
+        assert self.labels is not None
+        present = self.labels.present[self.rows]
+        return self if present.all() else replace(self, rows=self.rows[present])
 
-    @cached_property
-    def n_entries(self) -> int:
-        return int(self._sizes(self.rows).sum())
+    def sample_keys(self) -> NDArray[np.uint64]:
+        assert self.keys is not None
+        return self.keys[self.rows]
+
+    def has_words(self) -> bool:
+        """Whether any row has a count. It stops at the first that does."""
+        ends = self.counts.indptr
+        return any(
+            self.counts.data[ends[row] : ends[row + 1]].any() for row in self.rows[self._sizes(self.rows) > 0]
+        )
+
+    def looks_fractional(self) -> bool:
+        """Whether a sample of the counts has fractions, as tf-idf would."""
+        data = self.counts.data
+        sample = data[:: 1 + len(data) // 10_000]
+        return data.dtype.kind == "f" and bool((np.abs(np.modf(sample)[0]) > 0).any())
 
     def for_fitting(self, team: Team) -> Matrix:
         """The rows of positive weight, with their keys."""
@@ -159,7 +173,7 @@ class Matrix:
         ranks = self.keys[self.rows] * np.uint64((2 * seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
         shuffled = self.rows[np.argsort(ranks)]
         batches = [self.cut(np.sort(rows), max_entries) for rows in np.array_split(shuffled, n_batches)]
-        chunks = iter(team.map(self._chunk_to_fit, [rows for batch in batches for rows in batch]))
+        chunks = iter(team.map(self._chunk_to_fit, joined(batches)))
         return [[next(chunks) for _ in batch] for batch in batches]
 
     def cut(self, rows: NDArray[np.int64], max_entries: int) -> list[NDArray[np.int64]]:
@@ -191,7 +205,7 @@ class Matrix:
             indptr, words, counts = ordered.indptr.astype(np.int64), ordered.indices, ordered.data
         weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
         labels = None if self.labels is None else self.labels[rows]
-        return Chunk(indptr, words, counts, self.n_words, weights, labels, bool(findings & _FRACTIONAL))
+        return Chunk(indptr, words, counts, self.n_words, weights, labels)
 
     def _chunk_to_fit(self, rows: NDArray[np.int64]) -> Chunk:
         assert self.keys is not None
@@ -206,13 +220,25 @@ class Matrix:
 
 # Plain integers, since operations on flags take a microsecond each.
 _FAULTS = int(Finding.BAD_INDEX) | int(Finding.BAD_COUNT)
-_UNORDERED, _FRACTIONAL = int(Finding.UNORDERED), int(Finding.FRACTIONAL)
+_UNORDERED = int(Finding.UNORDERED)
 
 
 def within(keys: NDArray[np.uint64], low: float, high: float) -> NDArray[np.bool_]:
     """Which keys, as shares of 2^64, lie in [low, high)."""
     shares = (keys >> np.uint64(11)) / 2.0**53
     return (low <= shares) & (shares < high)
+
+
+def smallest_keys(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """The `N_FINGERPRINTS` smallest distinct keys, in order."""
+    keys = np.sort(keys)
+    return keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]][:N_FINGERPRINTS].copy()
+
+
+def count_distinct(documents: Documents) -> float:
+    """How many different documents there are, estimated from the smallest keys once they are many."""
+    keys = smallest_keys(documents.sample_keys())
+    return len(keys) if len(keys) < N_FINGERPRINTS else (len(keys) - 1) * 2.0**64 / float(keys[-1])
 
 
 def _first_fault(matrix: csr_array) -> str:

@@ -125,6 +125,9 @@ cdef class ExactDocument(Document):
         cdef float gain
         memcpy(self.origin, self.point, (self.stride + self.n_outputs * self.span) * sizeof(float))
         fill(self.pull, 0, self.stride)
+        # The response's part is added in logs: u v takes most of it back, so it must not meet the floor of t.
+        exp_digamma(self.topic_weights, self.prior, topic_counts, 1, self.pull, self.n_topics)
+        self.take_logs(self.goal)
         for r in range(self.n_outputs):
             for k from 0 <= k < self.stride by LANES:
                 at = r * self.stride + k
@@ -133,7 +136,7 @@ cdef class ExactDocument(Document):
                     a = splat(self.label.target[r] * self.label.precision[r]) * (a - load(self.directions + at))
                 else:
                     a = splat(-self.label.curvature[r] / 2) * a * a
-                store(self.pull + k, load(self.pull + k) + a)
+                store(self.goal + k, load(self.goal + k) + a)
             shift = splat(0)
             for i from 0 <= i < self.span by LANES:
                 at = self.stride + r * self.span + i
@@ -147,8 +150,6 @@ cdef class ExactDocument(Document):
             # The part of the move that all words share is damped as in the cheap sweeps.
             gain = 3 * self.label.curvature[r] * max(self.spread[r], 0) * (2 if self.products else 1)
             self.held_back[r] = hsum(shift) / self.n_tokens * gain / (1 + gain)
-        exp_digamma(self.topic_weights, self.prior, topic_counts, 1, self.pull, self.n_topics)
-        self.take_logs(self.goal)
 
     cdef void move(self, float step, bint damped) noexcept nogil:
         """Go a share of the way from `origin` to `goal`, in log φ, and update φ, n and the moments."""
@@ -246,7 +247,7 @@ cdef class ExactDocument(Document):
             step = pace
             for halving in range(MAX_HALVINGS + 1):
                 # Only the undamped direction is sure to climb.
-                self.move(step if halving < MAX_HALVINGS else 0, halving == 0)
+                self.move(step if halving < MAX_HALVINGS else 0, halving == 0 and pace > 0.3)
                 proportions = self.proportion_terms(held)
                 if self.word_terms + proportions + self.label_terms() >= before - slack:
                     break

@@ -6,8 +6,7 @@ from numpy.typing import NDArray
 class Finding(IntFlag):
     BAD_INDEX = 1
     BAD_COUNT = 2
-    FRACTIONAL = 4
-    UNORDERED = 8
+    UNORDERED = 4
 
 largest_count: float
 

@@ -39,8 +39,7 @@ ctypedef fused number:
 cpdef enum Finding:
     BAD_INDEX = 1
     BAD_COUNT = 2
-    FRACTIONAL = 4
-    UNORDERED = 8
+    UNORDERED = 4
 
 cdef double LARGEST_COUNT = 1e9
 largest_count = LARGEST_COUNT
@@ -67,7 +66,7 @@ def pack(
     cdef Py_ssize_t j, e, n = 0
     cdef int64_t word, previous
     cdef int findings = 0
-    cdef bint mapped = words_of_columns is not None, unordered = False, fractional = False
+    cdef bint mapped = words_of_columns is not None, unordered = False
     cdef float count
     with nogil:
         out_indptr[0] = 0
@@ -78,15 +77,13 @@ def pack(
                 if findings:
                     break
                 word, count = words_of_columns[indices[e]] if mapped else indices[e], <float>data[e]
-                if number is float or number is double:
-                    fractional |= count != <float><int32_t>count
                 if word >= 0 and count > 0:
                     out_words[n], out_counts[n] = <int32_t>word, count
                     unordered |= word <= previous
                     previous = word
                     n += 1
             out_indptr[j + 1] = n
-    return findings | UNORDERED * unordered | FRACTIONAL * fractional
+    return findings | UNORDERED * unordered
 
 
 def hash_rows(

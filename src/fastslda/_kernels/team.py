@@ -31,6 +31,12 @@ def aligned_empty(n_rows: int, stride: int, dtype: type = np.float32) -> NDArray
     return _aligned(np.empty(n_rows * stride + 16, dtype), n_rows, stride)
 
 
+def aligned_copy(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    copy = aligned_empty(len(rows), rows.shape[1])
+    copy[:] = rows
+    return copy
+
+
 def _aligned(flat: NDArray[Any], n_rows: int, stride: int) -> NDArray[Any]:
     start = -flat.ctypes.data % 64 // flat.itemsize
     return flat[start : start + n_rows * stride].reshape(n_rows, stride)

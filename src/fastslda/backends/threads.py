@@ -12,8 +12,10 @@ from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from fastslda._kernels.team import Team
-from fastslda.chunks import Batch, Chunk
+from fastslda.chunks import Batch, Chunk, Matrix
 from fastslda.inference.seam import Result, State
+
+_ENTRIES_PER_TURN = 2**15
 
 
 class ThreadBackend:
@@ -26,6 +28,17 @@ class ThreadBackend:
         self, step: Callable[[Iterable[Chunk], State, Team], Result], batch: Batch, state: State
     ) -> Result:
         return step(batch, state, self.team)
+
+
+def map_chunks(
+    function: Callable[[Chunk, State, Team], Result], documents: Matrix, state: State, n_jobs: int | None
+) -> list[Result]:
+    """``function`` of consecutive chunks. Each thread checks, copies and sweeps a chunk while it is in the cache."""
+    parts = documents.cut(documents.rows, _ENTRIES_PER_TURN)
+    if len(parts) < 2:
+        return [function(documents.chunk(documents.rows), state, Team())]
+    with Team(n_threads(n_jobs)) as team:
+        return team.map(lambda rows: function(documents.chunk(rows), state, Team()), parts)
 
 
 def n_threads(n_jobs: int | None) -> int:

@@ -4,7 +4,17 @@ from fastslda.families.compiled import Gaussian, Poisson, Softmax
 from fastslda.families.family import Binomial, Family, Gamma
 from fastslda.families.likelihood import Likelihood
 
-__all__ = ["Binomial", "Family", "Gamma", "Gaussian", "Likelihood", "Poisson", "Softmax", "likelihood_of"]
+__all__ = [
+    "Binomial",
+    "Family",
+    "Gamma",
+    "Gaussian",
+    "Likelihood",
+    "Poisson",
+    "Softmax",
+    "likelihood_of",
+    "name_of",
+]
 
 _NAMED = {
     "gaussian": Gaussian(),
@@ -26,3 +36,10 @@ def likelihood_of(family: object) -> Likelihood:
             f"deviance, got {family!r}."
         )
     return Likelihood(family)
+
+
+def name_of(likelihood: Likelihood) -> str | None:
+    """What a model file calls the likelihood; None for a user's own family."""
+    if likelihood.coupled:
+        return "softmax"
+    return next((name for name, own in _NAMED.items() if type(own.family) is type(likelihood.family)), None)

@@ -28,6 +28,9 @@ class _Normal(Family):
     def deviance(self, y: Floats, mean: Floats) -> Floats:
         return (y - mean) ** 2
 
+    def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
+        return rng.normal(mean, np.sqrt(dispersion))
+
 
 class Gaussian(Likelihood):
     """The expansion is exact here. The spread is Var(ηᵀz̄)."""
@@ -54,6 +57,11 @@ class _Counts(LogLink, Family):
     def deviance(self, y: Floats, mean: Floats) -> Floats:
         return 2 * (rel_entr(y, mean) - y + mean)
 
+    def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
+        """Negative binomial where the dispersion is above 1, so that the variance is dispersion × mean."""
+        excess = np.maximum(dispersion - 1, 1e-9)
+        return 1.0 * rng.poisson(rng.gamma(mean / excess, excess))
+
 
 class Poisson(Likelihood):
     """The spread is log C - ηᵀE z̄, with C the product of 4.33."""
@@ -70,7 +78,9 @@ class Poisson(Likelihood):
     def expected_terms(self, y: Floats, predictor: Floats, spread: Floats) -> Terms:
         return self.terms(y, predictor + spread)
 
-    def expected_log_likelihood(self, y: Floats, predictor: Floats, spread: Floats, dispersion: Floats) -> Floats:
+    def expected_log_likelihood(
+        self, y: Floats, predictor: Floats, spread: Floats, dispersion: Floats
+    ) -> Floats:
         return (y * predictor - self.mean(predictor + spread) - gammaln(y + 1)) / dispersion
 
     def squared_residuals(self, terms: Terms, spread: Floats) -> Floats:
@@ -98,6 +108,9 @@ class Softmax(Likelihood):
         odds /= odds.sum(axis=1, keepdims=True)
         return odds
 
+    def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
+        return 1.0 * rng.multinomial(1, mean)
+
     def loss(self, y: Floats, predictor: Floats) -> Floats:
         return -y * log_softmax(predictor, axis=1)
 
@@ -109,7 +122,9 @@ class Softmax(Likelihood):
     def expected_terms(self, y: Floats, predictor: Floats, spread: Floats) -> Terms:
         return self.terms(y, predictor + spread)
 
-    def expected_log_likelihood(self, y: Floats, predictor: Floats, spread: Floats, dispersion: Floats) -> Floats:
+    def expected_log_likelihood(
+        self, y: Floats, predictor: Floats, spread: Floats, dispersion: Floats
+    ) -> Floats:
         return y * (predictor - logsumexp(predictor + spread, axis=1, keepdims=True))
 
 

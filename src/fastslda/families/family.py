@@ -75,6 +75,9 @@ class Binomial(Family):
     def deviance(self, y: Floats, mean: Floats) -> Floats:
         return 2 * (rel_entr(y, mean) + rel_entr(1 - y, 1 - mean))
 
+    def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
+        return 1.0 * (rng.random(mean.shape) < mean)
+
 
 class Gamma(LogLink, Family):
     """A positive amount whose spread grows with its size, with the log link."""
@@ -87,3 +90,6 @@ class Gamma(LogLink, Family):
 
     def deviance(self, y: Floats, mean: Floats) -> Floats:
         return 2 * (y / mean - 1 - np.log(y / mean))
+
+    def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
+        return rng.gamma(1 / dispersion, mean * dispersion)

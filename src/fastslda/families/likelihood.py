@@ -31,6 +31,10 @@ class Likelihood:
     def __init__(self, family: Family) -> None:
         self.family = family
 
+    @property
+    def name(self) -> str:
+        return type(self.family if type(self) is Likelihood else self).__name__
+
     def expand(self, y: Floats) -> Floats:
         """The responses with a column for each output."""
         return y
@@ -57,7 +61,9 @@ class Likelihood:
         """`terms` for a z̄ that is uncertain; ``spread`` comes from the exact kernel."""
         return self.terms(y, predictor)
 
-    def expected_log_likelihood(self, y: Floats, predictor: Floats, spread: Floats, dispersion: Floats) -> Floats:
+    def expected_log_likelihood(
+        self, y: Floats, predictor: Floats, spread: Floats, dispersion: Floats
+    ) -> Floats:
         """The response's part of the bound; here the quasi-likelihood, without terms in y alone."""
         loss = self.loss(y, predictor) + self.terms(y, predictor).curvature * spread / 2
         return -loss / dispersion - np.log(2 * np.pi * dispersion) / 2
@@ -65,6 +71,23 @@ class Likelihood:
     def squared_residuals(self, terms: Terms, spread: Floats) -> Floats:
         """Pearson's, whose mean is the dispersion (4.15)."""
         return terms.slope**2 / np.maximum(terms.curvature, 1e-12) + terms.curvature * spread
+
+    def explained(self, y: Floats, predictor: Floats, weights: Floats) -> float:
+        """The share of the deviance around the mean that the predictor explains, averaged over the outputs."""
+        shares = []
+        for column in np.flatnonzero(weights.any(axis=0)):
+            rows = weights[:, column] > 0
+            own, weight = y[rows, column], weights[rows, column]
+            left = weight @ self.loss(own, predictor[rows, column])
+            whole = weight @ self.family.deviance(own, np.full_like(own, np.average(own, weights=weight))) / 2
+            shares.append(1 - left / whole if np.ptp(own) > 0 else float(left == 0))
+        return float(np.mean(shares))
+
+    def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
+        """Draw a response for each mean."""
+        if not hasattr(self.family, "sample"):
+            raise TypeError("To draw responses, give the family a method sample(mean, dispersion, rng).")
+        return np.asarray(self.family.sample(mean, dispersion, rng))
 
     def tabulate(self, low: float, high: float) -> tuple[NDArray[np.float32], float, float]:
         """The curve that the kernels interpolate, its first predictor, and its points per unit."""

@@ -125,4 +125,6 @@ class _Visit:
             log_proportions = weights @ digamma(prior + self.proportions * self.lengths[:, None])
             log_proportions -= weights @ digamma(prior.sum() + self.lengths)
         fitted = {} if state.earlier is None else {name_of(self.chunk): self.proportions}
-        return DocumentSums(weights.sum(), weights @ self.proportions, log_proportions, bound, regression, fitted)
+        return DocumentSums(
+            weights.sum(), weights @ self.proportions, log_proportions, bound, regression, fitted
+        )

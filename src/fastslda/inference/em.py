@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil
 
+import numpy as np
+
 from fastslda._kernels.team import Team
-from fastslda.chunks import Batch, Floats
+from fastslda.chunks import Batch, Floats, joined
 from fastslda.inference.e_step import Expectation, Statistics, e_step
 from fastslda.inference.priors import fit_document_prior, fit_word_prior
 from fastslda.inference.regression import Regression
 from fastslda.inference.rule import Rule
 from fastslda.inference.seam import Backend, Monitor
-from fastslda.inference.settings import Settings, T
+from fastslda.inference.settings import Settings, T, exact_rule, soft_rule
 from fastslda.inference.topics import Topics
 
 
@@ -25,7 +27,13 @@ class EMState:
     n_steps: int = 0
     bounds: list[float] = field(default_factory=list)
     converged: bool = False
+    n_passes: int = 0
+    # Of the last step's documents: their mean E z̄, their total weight and their part of the bound.
     mean_proportions: Floats | None = None
+    weight: float = 0.0
+    document_bound: float = 0.0
+    # What the last exact pass read, by which `add_documents` can extend it.
+    expectation: Expectation | None = None
     # Each document's E z̄, kept only between exact passes.
     fitted: dict[str, Floats] = field(default_factory=dict)
 
@@ -42,38 +50,57 @@ class Plan:
     @classmethod
     def of(cls, batches: Sequence[Batch], settings: Settings) -> Plan:
         n_soft = settings.n_soft_steps(len(batches))
-        n_exact = 1 if settings.bound_tolerance is None else settings.max_passes - ceil(n_soft / len(batches))
+        n_exact = 1 if settings.tolerance is None else settings.max_passes - ceil(n_soft / len(batches))
         return cls(batches, n_soft, n_exact, settings.rate(len(batches)))
 
 
-def run_em(name: str, state: EMState, plan: Plan, settings: Settings, backend: Backend, monitor: Monitor) -> EMState:
-    everything = [chunk for batch in plan.batches for chunk in batch]
+def run_em(
+    name: str, state: EMState, plan: Plan, settings: Settings, backend: Backend, monitor: Monitor
+) -> EMState:
     state = monitor.begin(name, state, plan.n_soft + plan.n_exact)
     while state.n_steps < plan.n_soft + plan.n_exact and not state.converged:
         if state.n_steps < plan.n_soft:
-            batch, rate, n_batches = plan.batches[state.n_steps % len(plan.batches)], plan.rate, len(plan.batches)
+            batch, rate, n_batches = (
+                plan.batches[state.n_steps % len(plan.batches)],
+                plan.rate,
+                len(plan.batches),
+            )
         else:
-            batch, rate, n_batches = everything, 1.0, 1
+            batch, rate, n_batches = joined(plan.batches), 1.0, 1
         expectation = expect(state, settings, state.n_steps >= plan.n_soft, backend.team)
         statistics = backend.reduce(e_step, batch, expectation)
         m_step(state, statistics, rate, n_batches, settings, backend.team)
         if expectation.exact:
-            state.bounds.append(statistics.documents.bound + state.topics.bound(expectation.topics, backend.team))
-            state.converged = has_converged(state.bounds, settings.bound_tolerance)
+            state.expectation, state.document_bound = expectation, statistics.documents.bound
+            state.bounds.append(state.document_bound + state.topics.bound(expectation.topics, backend.team))
+            state.converged = has_converged(state.bounds, settings.tolerance)
         if settings.learns_word_prior and (expectation.exact or state.n_steps % 8 == 7):
             state.topics.prior = fit_word_prior(state.topics)
         state.n_steps += 1
         monitor.advance(name, state)
+    state.n_passes = ceil(plan.n_soft / len(plan.batches)) + len(state.bounds)
+    if settings.tolerance is None:
+        state.converged = plan.n_soft == settings.wanted_soft_steps(len(plan.batches))
     return state
+
+
+def add_documents(state: EMState, batch: Batch, backend: Backend) -> EMState:
+    """The topics as they would be had the last exact pass also covered this batch."""
+    assert state.expectation is not None
+    statistics, topics = backend.reduce(e_step, batch, state.expectation), state.topics
+    topics.blend(statistics.words, 1, 1, backend.team)
+    sums = statistics.documents
+    bound = state.document_bound + sums.bound + topics.bound(state.expectation.topics, backend.team)
+    return replace(state, bounds=[bound], weight=state.weight + sums.weight)
 
 
 def expect(state: EMState, settings: Settings, exact: bool, team: Team) -> Expectation:
     """What the next E-step reads."""
-    tolerance = settings.bound_tolerance
+    tolerance = settings.tolerance
     if not exact:
-        rule = Rule(state.document_prior, T["sweeps"], T["tol"], prune_below=T["prune"])
+        rule = soft_rule(state.document_prior)
     elif tolerance is None:
-        rule = Rule(state.document_prior, T["xsweeps"], T["xtol"], soft=T["softexact"])
+        rule = Rule(state.document_prior, T["xsweeps"], T["xtol"], soft=True)
     else:
         rule = exact_rule(state.document_prior, tolerance)
     earlier = state.fitted if exact and tolerance is not None else None
@@ -81,24 +108,23 @@ def expect(state: EMState, settings: Settings, exact: bool, team: Team) -> Expec
     return Expectation(view, rule, state.regression, exact, settings.learns_document_prior, earlier)
 
 
-def exact_rule(document_prior: Floats, tolerance: float) -> Rule:
-    """The book's, as tight as the tolerance on the bound needs and float32 allows."""
-    return Rule(document_prior, 100 if tolerance > 1e-6 else 500, min(max(10 * tolerance, 1e-6), 1e-3), soft=False)
-
-
-def m_step(state: EMState, statistics: Statistics, rate: float, n_batches: float, settings: Settings, team: Team) -> None:
+def m_step(
+    state: EMState, statistics: Statistics, rate: float, n_batches: float, settings: Settings, team: Team
+) -> None:
     """Replace ``rate`` of the state by what it would be if all ``n_batches`` were like this one."""
     sums = statistics.documents
 
     def update_small_parts() -> None:
         if sums.weight:
-            state.mean_proportions, state.fitted = sums.proportions / sums.weight, sums.fitted
+            state.mean_proportions, state.weight = np.divide(sums.proportions, sums.weight), sums.weight
+            state.fitted = sums.fitted
         if sums.weight and settings.learns_document_prior:
             found = fit_document_prior(state.document_prior, sums.log_proportions / sums.weight)
             state.document_prior = rate * found + (1 - rate) * state.document_prior
         if state.regression and sums.regression:
-            penalty = T["empen"] if settings.penalty is None else settings.penalty
-            state.regression = state.regression.step(sums.regression, rate * T["rrate"], n_batches, penalty)
+            state.regression = state.regression.step(
+                sums.regression, rate * T["rrate"], n_batches, settings.em_penalty
+            )
             if settings.dispersion is None:
                 state.regression = state.regression.with_dispersion(sums.regression, rate)
 
@@ -106,9 +132,7 @@ def m_step(state: EMState, statistics: Statistics, rate: float, n_batches: float
 
 
 def has_converged(bounds: list[float], tolerance: float | None) -> bool:
-    if tolerance is None:
-        return True
-    if len(bounds) < 2 or tolerance == 0:
+    if len(bounds) < 2 or not tolerance:
         return False
     change = (bounds[-1] - bounds[-2]) / max(abs(bounds[-1]), 1e-300)
     # A fall that is only float32's rounding shows that no tighter tolerance can be met.

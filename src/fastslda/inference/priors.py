@@ -32,7 +32,11 @@ def fit_document_prior(prior: Floats, log_proportions: Floats) -> Floats:
 
 def fit_word_prior(topics: Topics) -> float:
     """A few steps of Minka's fixed-point iteration for a symmetric prior, given the topics' counts."""
-    counts, prior, n_words = topics.gain * topics.counts[topics.counts > 0].astype(float), topics.prior, len(topics.counts)
+    counts, prior, n_words = (
+        topics.gain * topics.counts[topics.counts > 0].astype(float),
+        topics.prior,
+        len(topics.counts),
+    )
     for _ in range(3):
         by_word = (digamma(counts + prior) - digamma(prior)).sum()
         by_topic = (digamma(topics.totals + n_words * prior) - digamma(n_words * prior)).sum()

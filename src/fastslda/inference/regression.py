@@ -149,7 +149,7 @@ class Regression:
             offset += labels.covariates @ self.coef[self.n_topics :]
         eta, curve = eta - centre, None
         if self.likelihood.form == engine.Form.TABULATED:
-            curve = self.likelihood.tabulate(offset.min() + eta.min(), offset.max() + eta.max())
+            curve = self.likelihood.tabulate(*_span(offset, eta))
         precision, target = (1 / self.dispersion).astype(np.float32), labels.y.astype(np.float32, order="C")
         offset32 = offset.astype(np.float32, order="C")
         return KernelResponse(self.likelihood.form, pad(eta.T), precision, target, offset32, curve)
@@ -174,7 +174,9 @@ class Regression:
         squares = 0 * design.weights if likelihood.coupled else likelihood.squared_residuals(terms, spread)
         reach = np.abs(design.features[:, n_topics:]).max(axis=0, initial=0)
         weight = design.weights.sum(axis=0)
-        return RegressionSums(gradient, gram, weight, design.weigh(squares).sum(axis=0), log_likelihood, reach)
+        return RegressionSums(
+            gradient, gram, weight, design.weigh(squares).sum(axis=0), log_likelihood, reach
+        )
 
     def step(self, sums: RegressionSums, rate: float, n_batches: float, penalty: float) -> Regression:
         """A Newton step on one of ``n_batches`` batches, damped so that the bound cannot fall."""
@@ -201,3 +203,9 @@ class Regression:
         """Move toward the mean squared residual at the coefficients that were summed (4.15)."""
         found = np.divide(sums.squared_residuals, sums.weight, self.dispersion.copy(), where=sums.weight > 0)
         return replace(self, dispersion=np.maximum(rate * found + (1 - rate) * self.dispersion, 1e-6))
+
+
+def _span(offset: Floats, eta: Floats) -> tuple[float, float]:
+    """The range of the linear predictor."""
+    low, high = (offset.min(), offset.max()) if offset.size else (0, 0)
+    return low + eta.min(), high + eta.max()

@@ -19,18 +19,21 @@ _STEPS_PER_HESSIAN = 20
 class Solver:
     """L-BFGS from Newton's matrix, so that the Gaussian takes one step and classes need no (K C)² Hessian.
 
-    Each `solve` starts where the last one ended, which makes a path of penalties cheap.
+    Each `solve` starts where the last one ended, which makes a path of penalties cheap. The design may be a
+    sample, holding this ``share`` of the documents that the penalty is meant for.
     """
 
-    def __init__(self, likelihood: Likelihood, design: Design, n_topics: int, start: Floats) -> None:
-        self.likelihood, self.design, self.n_topics = likelihood, design, n_topics
+    def __init__(
+        self, likelihood: Likelihood, design: Design, n_topics: int, start: Floats, share: float = 1.0
+    ) -> None:
+        self.likelihood, self.design, self.n_topics, self.share = likelihood, design, n_topics, share
         self.total_weight = float(design.weights.sum(axis=0).max())
         self._gram: Floats | None = None
         self._move_to(start, design.predictor(start))
 
     def solve(self, penalty: float, tolerance: float = 1e-13) -> Floats:
         """Minimise half the deviance plus the penalty, until a step promises under ``tolerance`` of it."""
-        ridge = penalty_matrix(penalty, self.n_topics, len(self.coef), self.total_weight)
+        ridge = penalty_matrix(penalty * self.share, self.n_topics, len(self.coef), self.total_weight)
         history: deque[tuple[Floats, Floats]] = deque(maxlen=10)
         gradient = self._gradient + ridge @ self.coef
         for step in range(_MAX_STEPS):
@@ -49,6 +52,19 @@ class Solver:
             if np.vdot(change, self.coef - before) > 0:
                 history.append((self.coef - before, change))
         return self.coef
+
+    def information(self) -> float:
+        """The curvature of the loss along a typical contrast between topics."""
+        gram = self._hessian().mean(axis=0)[: self.n_topics, : self.n_topics]
+        spread = np.trace(gram) - np.sum(gram.sum(axis=0) ** 2) / max(gram.sum(), 1e-300)
+        return max(float(spread), 1e-9 * self.total_weight) / self.n_topics / self.share
+
+    def gram(self, coef: Floats) -> Floats:
+        """The matrix that `Regression.step` would use at these coefficients."""
+        curvature = self.likelihood.terms(self.design.y, self.design.predictor(coef)).curvature
+        return (
+            self.design.gram(bounding_curvature(self.likelihood, self.design.weigh(curvature))) / self.share
+        )
 
     def _search(self, move: Floats, promise: float, ridge: Floats) -> bool:
         """Halve the move until it keeps part of its promise."""

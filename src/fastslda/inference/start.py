@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastslda._kernels.team import Team, padded
-from fastslda.chunks import Batch, Chunk, Floats, Labels
+from fastslda.chunks import Batch, Chunk, Floats, Labels, joined
 from fastslda.families import Likelihood
 from fastslda.inference.regression import Design, Regression, Units
 from fastslda.inference.seam import Backend
@@ -54,9 +54,11 @@ def start_regression(baseline: Baseline, settings: Settings) -> Regression:
         coef[:n_topics] += T["eta0"] * (seeds - seeds.mean(axis=0))
     elif settings.start is None:
         curvature = likelihood.terms(likelihood.mean(baseline.coef[:1]), baseline.coef[:1]).curvature[0]
-        deviation = np.minimum(np.sqrt(baseline.dispersion / np.maximum(curvature, 1e-12)), 1 + np.abs(coef[0]))
+        deviation = np.minimum(
+            np.sqrt(baseline.dispersion / np.maximum(curvature, 1e-12)), 1 + np.abs(coef[0])
+        )
         for output in range(min(n_outputs, n_topics // 2)):
-            own = coef[output:n_topics:min(n_outputs, n_topics // 2), output]
+            own = coef[output : n_topics : min(n_outputs, n_topics // 2), output]
             own += T["spread"] * np.linspace(-1, 1, len(own)) * min(deviation[output], 1e9)
     dispersion = baseline.dispersion
     if settings.dispersion is not None:
@@ -71,9 +73,11 @@ def start_topics(backend: Backend, batches: Sequence[Batch], n_words: int, setti
     if settings.likelihood and settings.likelihood.coupled:
         seeds = _class_seeds(settings.likelihood.n_classes, n_topics)
         shares = np.vstack([(1 - T["seed"]) * shares + T["seed"] * seeds, shares])
-    sums = backend.reduce(_share_words, [chunk for batch in batches[:n_used] for chunk in batch], (n_words, shares))
+    sums = backend.reduce(_share_words, joined(batches[:n_used]), (n_words, shares))
     if settings.start is not None:
-        counts = settings.start * (sums.totals.sum() * len(batches) / n_used / max(settings.start.sum(), 1e-300))
+        counts = settings.start * (
+            sums.totals.sum() * len(batches) / n_used / max(settings.start.sum(), 1e-300)
+        )
         return Topics.of(counts, settings.word_prior, np.zeros(n_words, np.uint8))
     # By word, whichever chunk met it first.
     order = np.argsort(sums.words, kind="stable")

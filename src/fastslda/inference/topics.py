@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import digamma, gammaln
 
 from fastslda._kernels import engine
-from fastslda._kernels.team import Team, aligned_empty, aligned_zeros, padded
+from fastslda._kernels.team import Team, aligned_copy, aligned_empty, aligned_zeros, padded
 from fastslda.chunks import Chunk, Floats
 
 Table = NDArray[np.float32]
@@ -56,7 +56,13 @@ class WordSums:
         return self._rows[: len(self.words)]
 
     def add_entries(
-        self, chunk: Chunk, entries: Entries, by_entry: bool, times: TopicView | None, team: Team, meanwhile: Any
+        self,
+        chunk: Chunk,
+        entries: Entries,
+        by_entry: bool,
+        times: TopicView | None,
+        team: Team,
+        meanwhile: Any,
     ) -> Any:
         """Add weight × factor × row of each entry to its word. Returns the result of ``meanwhile``."""
         n_filled, words = len(self.words), chunk.by_word[0]
@@ -119,7 +125,28 @@ class Topics:
         """From λ - prior, as words × topics."""
         counts = aligned_zeros(len(values), padded(values.shape[1]))
         counts[:, : values.shape[1]] = values
-        return cls(counts, 1.0, counts.sum(axis=0, dtype=np.float64)[: values.shape[1]], prior, seen)
+        return cls.of_table(counts, values.shape[1], prior, seen)
+
+    @classmethod
+    def of_table(cls, counts: Table, n_topics: int, prior: float, seen: NDArray[np.uint8]) -> Topics:
+        return cls(counts, 1.0, counts.sum(axis=0, dtype=np.float64)[:n_topics], prior, seen)
+
+    def copy(self) -> Topics:
+        return replace(self, counts=aligned_copy(self.counts), seen=self.seen.copy())
+
+    def whole(self) -> Topics:
+        """The same λ in a new table, with the prior added in."""
+        table = aligned_empty(*self.counts.shape)
+        np.multiply(self.counts, np.float32(self.gain), out=table)
+        table += pad(np.full(self.n_topics, self.prior))
+        return Topics(table, 1.0, self.sizes, 0.0, self.seen.copy())
+
+    def with_prior(self, prior: float) -> Topics:
+        """The same λ, with this prior apart. A count is negative where refinement left λ under the prior."""
+        if prior == self.prior:
+            return self
+        self.counts += pad(np.full(self.n_topics, (self.prior - prior) / self.gain))
+        return replace(self, totals=self.sizes - prior * len(self.counts), prior=prior)
 
     @property
     def n_topics(self) -> int:
@@ -148,7 +175,9 @@ class Topics:
         words = np.arange(len(table), dtype=np.int32)
         prior, log_factor = pad(self.prior * ones), pad(log_factor - log_factor.max())
         totals = block_totals(len(words), table.shape[1])
-        team.run(engine.ExpectTopics(words, self.counts, self.gain, prior, log_factor, len(ones), table, totals))
+        team.run(
+            engine.ExpectTopics(words, self.counts, self.gain, prior, log_factor, len(ones), table, totals)
+        )
         return TopicView(table, pad(ones), pad(0 * ones), known, self.n_topics)
 
     def blend(self, sums: WordSums, keep: float, take: float, team: Team, meanwhile: Any = None) -> None:

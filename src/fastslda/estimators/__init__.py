@@ -1,0 +1,1 @@
+"""The public classes: validation and attributes, with nothing numerical."""

@@ -1,0 +1,292 @@
+"""What the topic models share: fitting, proportions, perplexity and saving."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from os import PathLike
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+
+from fastslda._kernels.team import Team
+from fastslda.backends.threads import ThreadBackend, map_chunks, n_threads, one_blas_thread
+from fastslda.chunks import Chunk, Floats, Matrix
+from fastslda.corpus import Corpus
+from fastslda.estimators.encoding import Encoding
+from fastslda.estimators.inputs import Words, as_corpus, as_texts
+from fastslda.estimators.parameters import check_jobs, check_number, settings_of
+from fastslda.estimators.progress import Progress
+from fastslda.estimators.saving import save_topic_model
+from fastslda.estimators.targets import Outputs
+from fastslda.inference import predict
+from fastslda.inference.fit import fit_model
+from fastslda.inference.model import HeldOut, Model
+from fastslda.inference.sampling import draw_documents
+from fastslda.inference.settings import Settings
+from fastslda.inference.update import update_model
+from fastslda.io.text import TextVectorizer
+
+T = TypeVar("T")
+MAX_CELLS = 2**31
+
+
+class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """The fitted attributes are read-only views of one `Model`, which a fit replaces whole or not at all."""
+
+    n_components: int
+    max_iter: int
+    init: Any
+    vectorizer: TextVectorizer | None
+    n_jobs: int | None
+    verbose: Any
+
+    _model: Model
+    _encoding: Encoding
+    # Arrays that the analyses keep, saved with the model.
+    _extras: dict[str, Any]
+    metadata_: dict[str, Any]
+
+    def transform(self, X: Any) -> Floats:
+        """The topic proportions E z̄ of each document, inferred without its label.
+
+        Returns
+        -------
+        ndarray of shape (n_documents, n_components)
+            Rows add up to 1. A document with no known word gets the training corpus's mean.
+        """
+        return self._proportions(X)
+
+    def log_likelihood(self, X: Any) -> float:
+        """The log-likelihood of held-out words: each half of a document's tokens given the other half."""
+        return float(self._score_words(X)[0])
+
+    def perplexity(self, X: Any) -> float:
+        """exp(-`log_likelihood` per token). Lower is better."""
+        log_likelihood, n_tokens = self._score_words(X)
+        if not n_tokens:
+            raise ValueError("X has no word of the model's vocabulary, so it has no perplexity.")
+        return float(np.exp(-log_likelihood / n_tokens))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file that `fastslda.load` reads. It holds no training document."""
+        self._check_fitted()
+        save_topic_model(self, path)
+
+    @property
+    def components_(self) -> Floats:
+        """The topics' Dirichlet parameters λ, of shape (n_components, n_words)."""
+        return self._fitted.components
+
+    @property
+    def doc_topic_prior_(self) -> Floats:
+        return self._fitted.document_prior.copy()
+
+    @property
+    def topic_word_prior_(self) -> float:
+        return self._fitted.word_prior
+
+    @property
+    def mean_proportions_(self) -> Floats:
+        return self._fitted.mean_proportions.copy()
+
+    @property
+    def bound_history_(self) -> Floats:
+        return self._fitted.bounds.copy()
+
+    @property
+    def n_iter_(self) -> int:
+        return self._fitted.n_passes
+
+    @property
+    def converged_(self) -> bool:
+        return self._fitted.converged
+
+    @property
+    def vectorizer_(self) -> TextVectorizer | None:
+        self._check_fitted()
+        return self._encoding.words.vectorizer
+
+    @property
+    def vocabulary_(self) -> list[str] | None:
+        self._check_fitted()
+        return self._encoding.words.vocabulary
+
+    @property
+    def n_features_in_(self) -> int:
+        self._check_fitted()
+        return self._encoding.words.n_words
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_clone__(self) -> Self:
+        """``init`` stays fitted in a clone."""
+        twin = super().__sklearn_clone__()
+        twin.init = self.init
+        return twin
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        return tags
+
+    @property
+    def _fitted(self) -> Model:
+        self._check_fitted()
+        return self._model
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._fitted.topics.n_topics
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call fit first.")
+
+    def _learn_encoding(
+        self, words: Words, corpus: Corpus, n_documents: int, outputs: Outputs | None
+    ) -> Encoding:
+        return Encoding(words)
+
+    def _documents(
+        self, encoding: Encoding, corpus: Corpus, counts: csr_array, columns: Any = None
+    ) -> Matrix:
+        """Documents to fit on."""
+        return encoding.to_fit(corpus, counts, columns)
+
+    def _calibrate(self, held_out: HeldOut | None) -> None:
+        """Keep what the analyses need of the predictions for held-out documents."""
+
+    def _fit(self, corpus: Corpus, validation: Corpus | None = None, outputs: Outputs | None = None) -> Self:
+        settings = settings_of(self)
+        words, counts = Words.learn(corpus, self.vectorizer)
+        if words.n_words * settings.n_topics > MAX_CELLS:
+            raise ValueError(
+                f"{words.n_words:,} words × {settings.n_topics:,} topics is past the limit of {MAX_CELLS:,}. "
+                "Prune the vocabulary, or lower n_components."
+            )
+        encoding = self._learn_encoding(words, corpus, counts.shape[0], outputs)
+        settings = self._complete(settings, encoding)
+        with self._backend() as backend, closing(Progress(self.verbose)) as progress:
+            documents = self._documents(encoding, corpus, counts).for_fitting(backend.team)
+            _check_training(documents)
+            held = None
+            if validation is not None:
+                held = self._documents(encoding, validation, *words.match(validation, type(self).__name__))
+                held = held.for_fitting(backend.team).labelled()
+                if not held.n_documents:
+                    raise ValueError("validation has no labelled document. Label some, or leave it out.")
+            model, held_out = fit_model(documents, settings, backend, progress, held)
+        self._remember_columns(corpus)
+        self._model, self._encoding, self._extras, self.metadata_ = model, encoding, {}, {}
+        self._calibrate(held_out)
+        if not model.converged and settings.tolerance != 0:
+            message = f"The fit stopped at max_iter={self.max_iter} before it had converged. Raise max_iter."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _partial_fit(self, corpus: Corpus, outputs: Outputs | None = None) -> Self:
+        if not self.__sklearn_is_fitted__():
+            return self._fit(corpus, None, outputs)
+        settings, encoding = self._complete(settings_of(self), self._encoding, starts=False), self._encoding
+        if settings.n_topics != self._n_features_out:
+            raise ValueError(
+                f"n_components is {settings.n_topics}, but the model has {self._n_features_out}. Call fit."
+            )
+        self._check_columns(corpus)
+        documents = self._documents(encoding, corpus, *encoding.words.match(corpus, type(self).__name__))
+        with self._backend() as backend:
+            self._model = update_model(self._model, documents.for_fitting(backend.team), settings, backend)
+        return self
+
+    def _complete(self, settings: Settings, encoding: Encoding, starts: bool = True) -> Settings:
+        """Add the settings that depend on the data."""
+        start = (
+            None if self.init is None or not starts else _starting_topics(self.init, encoding.words, settings)
+        )
+        return replace(settings, likelihood=encoding.likelihood, start=start)
+
+    @contextmanager
+    def _backend(self) -> Iterator[ThreadBackend]:
+        with one_blas_thread(), Team(n_threads(check_jobs(self.n_jobs))) as team:
+            yield ThreadBackend(team)
+
+    def _remember_columns(self, corpus: Corpus) -> None:
+        vars(self).pop("feature_names_in_", None)
+        names = list(getattr(corpus.documents, "columns", ()))
+        if names and all(isinstance(name, str) for name in names) and as_texts(corpus.documents) is None:
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _check_columns(self, corpus: Corpus) -> None:
+        """A table of counts must have the columns of the one fitted on, as everywhere in scikit-learn."""
+        table = corpus.documents
+        if "feature_names_in_" in vars(self) and hasattr(table, "columns") and as_texts(table) is None:
+            validate_data(self, table, reset=False, skip_check_array=True)
+
+    def _map(
+        self, function: Callable[[Chunk, Model, Team], T], corpus: Corpus, with_covariates: bool = False
+    ) -> list[T]:
+        """``function`` of each chunk of new documents, in order."""
+        model = self._fitted
+        self._check_columns(corpus)
+        documents = self._encoding.to_predict(corpus, type(self).__name__, with_covariates)
+        return map_chunks(function, documents, model, check_jobs(self.n_jobs))
+
+    def _proportions(self, X: Any) -> Floats:
+        return np.concatenate([values for values, _ in self._map(predict.proportions, as_corpus(X))])
+
+    def _score_words(self, X: Any) -> Floats:
+        return np.concatenate(self._map(predict.word_log_likelihoods, as_corpus(X))).sum(axis=0)
+
+    def _draw(self, n_documents: int, length: Any, rng: np.random.Generator) -> tuple[csr_array, Floats]:
+        n_documents = check_number("n_documents", n_documents, 1, 2**31 - 1, whole=True)
+        lengths = np.asarray(length)
+        if lengths.dtype.kind not in "iu" or lengths.shape not in ((), (n_documents,)) or lengths.min() < 1:
+            raise ValueError(
+                f"length must be a positive whole number, or one for each document, got {length!r:.40}."
+            )
+        return draw_documents(self._fitted, np.broadcast_to(lengths, n_documents).astype(np.int64), rng)
+
+
+def _check_training(documents: Matrix) -> None:
+    if documents.labels is not None and not documents.labelled().n_documents:
+        raise ValueError(
+            "y has no label: every value is NaN or None, or has the weight 0. Label some, or use LDA."
+        )
+    if not documents.has_words():
+        raise ValueError("X has no words: every document is empty. Pass word counts or texts.")
+    if documents.looks_fractional():
+        message = "X holds fractional values. Topic models expect word counts, not tf-idf; they are used as they are."
+        warnings.warn(message, stacklevel=4)
+
+
+def _starting_topics(init: Any, words: Words, settings: Settings) -> Floats:
+    """The counts of an earlier model in the columns of this one, matched by word where both have words."""
+    if not isinstance(init, TopicModel):
+        raise TypeError(
+            f"init must be None or a fitted topic model, got {init!r:.60}. Read a file with load."
+        )
+    counts, names = np.maximum(init.components_.T - init.topic_word_prior_, 0), words.vocabulary
+    if counts.shape[1] != settings.n_topics:
+        raise ValueError(
+            f"init has {counts.shape[1]} topics, but n_components is {settings.n_topics}. Make them equal."
+        )
+    if names is None or init.vocabulary_ is None:
+        if len(counts) != words.n_words:
+            raise ValueError(
+                f"init has {len(counts)} words and X has {words.n_words}, with no names to match them by. "
+                "Fit both on texts or on Corpus(counts, vocabulary)."
+            )
+        return counts
+    columns = init._encoding.words.columns_of(names)
+    if (columns < 0).all():
+        raise ValueError("init shares no word with X. Leave it out.")
+    return counts[columns] * (columns >= 0)[:, None]

@@ -1,0 +1,171 @@
+"""Topics that predict a class, or several labels."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+
+from fastslda.chunks import Floats, Matrix
+from fastslda.corpus import Corpus
+from fastslda.estimators.encoding import Encoding
+from fastslda.estimators.supervised import SupervisedModel
+from fastslda.estimators.targets import Outputs, as_numbers, as_rows, is_missing, refuse
+from fastslda.families import Likelihood, Softmax, likelihood_of
+from fastslda.inference.settings import Settings
+from fastslda.io.text import TextVectorizer
+
+
+class SLDAClassifier(ClassifierMixin, SupervisedModel):
+    """Supervised LDA for classes of any type or, given a 2-D ``y`` of 0 and 1, for several labels at once.
+
+    The parameters and attributes are those of `SLDARegressor`, without ``family`` and ``dispersion``.
+
+    Parameters
+    ----------
+    class_weight : dict, "balanced" or None, default=None
+        Multiplies the weight of each class's documents.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    coef_ : ndarray of shape (n_components, n_classes)
+        For two classes, of shape (n_components,): the effects on the log-odds of ``classes_[1]``.
+
+    Examples
+    --------
+    >>> texts, teams = ["late parcel, slow courier", "no sound, weak bass"] * 20, ["post", "audio"] * 20
+    >>> SLDAClassifier(n_components=2, random_state=0).fit(texts, teams).predict(["weak bass"]).tolist()
+    ['audio']
+    """
+
+    def __init__(
+        self,
+        n_components: int = 10,
+        *,
+        class_weight: Any = None,
+        doc_topic_prior: Any = None,
+        topic_word_prior: float | str | None = None,
+        coef_penalty: float | str = "auto",
+        refine: str | None = "topics",
+        batch_size: int | str | None = "auto",
+        max_iter: int = 100,
+        tol: float | None = None,
+        init: Any = None,
+        vectorizer: TextVectorizer | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.class_weight = class_weight
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.coef_penalty = coef_penalty
+        self.refine = refine
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.tol = tol
+        self.init = init
+        self.vectorizer = vectorizer
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def partial_fit(  # type: ignore[override]
+        self,
+        X: Any,
+        y: Any = None,
+        classes: Any = None,
+        sample_weight: Any = None,
+        *,
+        covariates: Any = None,
+        offset: Any = None,
+    ) -> Self:
+        """Update the model with new documents. The first call fixes the vocabulary and the classes.
+
+        Name them in ``classes`` if the first documents lack some.
+        """
+        corpus = self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
+        if classes is None or (np.ndim(corpus.y) == 2 and np.shape(corpus.y)[1] > 1):
+            return self._partial_fit(corpus)
+        outputs = Outputs.of_classes(as_rows(classes, "classes", len(classes)))
+        if self.__sklearn_is_fitted__() and not np.array_equal(outputs.classes, self.classes_):  # type: ignore[arg-type]
+            raise ValueError(
+                f"classes is {classes!r:.80}, but the model has {self.classes_!r:.80}. Refit with init=."
+            )
+        return self._partial_fit(corpus, outputs)
+
+    def decision_function(self, X: Any, *, covariates: Any = None, offset: Any = None) -> Floats:
+        """The linear predictor of each class or label; for two classes, the log-odds of ``classes_[1]``."""
+        return self._outputs.present(self._predictor(X, covariates, offset))
+
+    def predict_proba(self, X: Any, *, covariates: Any = None, offset: Any = None) -> Floats:
+        """The probability of each of ``classes_``, of shape (n_documents, n_classes)."""
+        return self._means(X, covariates, offset)
+
+    def predict(self, X: Any, *, covariates: Any = None, offset: Any = None) -> NDArray[Any]:
+        """The likeliest class or, for several labels, a 0 or 1 for each."""
+        return self._decode(self._means(X, covariates, offset))
+
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, covariates: Any = None, offset: Any = None
+    ) -> float:
+        """The share of the labelled documents that get their class, or all their known labels, right."""
+        corpus = self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
+        predicted = self.predict(corpus)
+        y = as_rows(corpus.y, "y", len(predicted)).reshape(predicted.shape)
+        known = ~is_missing(y).reshape(len(y), -1)
+        right = np.where(known, y.reshape(known.shape), None) == predicted.reshape(known.shape)
+        weights = self._scoring_weights(corpus, known).max(axis=1)
+        return float(np.average((right | ~known).all(axis=1), weights=weights))
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The sorted classes or, for several labels, their column numbers."""
+        outputs = self._outputs
+        return np.arange(outputs.size) if outputs.classes is None else outputs.classes
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # scikit-learn's test data are not counts of words.
+        tags.classifier_tags.poor_score = tags.classifier_tags.multi_label = True
+        return tags
+
+    def _learn_outputs(self, y: NDArray[Any]) -> Outputs:
+        if y.ndim == 1 or y.shape[1] == 1:
+            return Outputs.of_classes(y)
+        labels = as_numbers(y, "y", len(y))
+        refuse(
+            ~np.isin(labels, (0, 1)) & ~np.isnan(labels),
+            labels,
+            "y",
+            "is not 0 or 1, as in a table of labels",
+        )
+        return Outputs.of_numbers(y)
+
+    def _likelihood(self, outputs: Outputs) -> Likelihood:
+        return likelihood_of("binomial") if outputs.classes is None else Softmax(outputs.size)
+
+    def _complete(self, settings: Settings, encoding: Encoding, starts: bool = True) -> Settings:
+        return replace(super()._complete(settings, encoding, starts), dispersion=1.0)
+
+    def _documents(
+        self, encoding: Encoding, corpus: Corpus, counts: csr_array, columns: Any = None
+    ) -> Matrix:
+        documents = super()._documents(encoding, corpus, counts, columns)
+        if self.class_weight is None or encoding.outputs is None or documents.labels is None:
+            return documents
+        factors = encoding.outputs.class_weights(self.class_weight, documents.labels.y, documents.weights)
+        return replace(
+            documents, weights=factors if documents.weights is None else factors * documents.weights
+        )
+
+    def _decode(self, means: Floats) -> NDArray[Any]:
+        classes = self._outputs.classes
+        return (means > 0.5).astype(np.int64) if classes is None else classes[means.argmax(axis=1)]

@@ -1,0 +1,111 @@
+"""Covariates: numbers as they are, and a column for each level of a category but its first."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastslda.chunks import Floats
+from fastslda.estimators.targets import as_finite, as_rows, is_missing, refuse
+
+MAX_COLUMNS = 2_000
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """``levels`` has each column's name, with its categories or None. ``named`` columns are matched by name."""
+
+    levels: dict[str, list[str] | None]
+    named: bool = False
+
+    @classmethod
+    def learn(cls, values: Any, n_documents: int) -> Covariates:
+        if values is None:
+            return cls({})
+        columns, named = _columns(values, n_documents)
+        learned = cls({name: _levels(column) for name, column in columns.items()}, named)
+        if (size := len(learned.names)) > MAX_COLUMNS:
+            raise ValueError(
+                f"covariates expand to {size:,} columns; the limit is {MAX_COLUMNS:,}. Merge rare categories, "
+                "and leave out ids."
+            )
+        return learned
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each expanded column."""
+        return [
+            name if levels is None else f"{name}[{level}]"
+            for name, levels in self.levels.items()
+            for level in ([None] if levels is None else levels[1:])
+        ]
+
+    def encode(self, values: Any, n_documents: int) -> Floats:
+        if values is None:
+            if self.levels:
+                raise ValueError(
+                    f"The model was fitted with the covariates {list(self.levels)}. Pass them too."
+                )
+            return np.empty((n_documents, 0))
+        if not self.levels:
+            raise ValueError("covariates were given, but the model was fitted without. Leave them out.")
+        columns, named = _columns(values, n_documents)
+        if not (named and self.named):
+            if len(columns) != len(self.levels):
+                raise ValueError(
+                    f"covariates has {len(columns)} columns, but the model has {len(self.levels)}."
+                )
+            columns = dict(zip(self.levels, columns.values(), strict=True))
+        if absent := [name for name in self.levels if name not in columns]:
+            raise ValueError(f"covariates lacks the column {absent[0]!r}, which the model was fitted with.")
+        parts = [_expand(columns[name], name, levels, n_documents) for name, levels in self.levels.items()]
+        return np.column_stack(parts).astype(np.float64, copy=False)
+
+
+def _columns(values: Any, n_documents: int) -> tuple[dict[str, Any], bool]:
+    """The columns by name, and whether the user gave the names."""
+    if hasattr(values, "columns") or isinstance(values, Mapping):
+        names = list(getattr(values, "columns", values))
+        if len(set(map(str, names))) < len(names):
+            raise ValueError("covariates has two columns of one name. Rename one.")
+        return {str(name): values[name] for name in names}, True
+    if isinstance(getattr(values, "name", None), str):
+        return {values.name: values}, True
+    array = as_rows(values, "covariates", n_documents)
+    columns = [values] if array.ndim == 1 else array.T
+    return {f"x{number}": column for number, column in enumerate(columns)}, False
+
+
+def _levels(column: Any) -> list[str] | None:
+    """A categorical's own order decides which level is the reference."""
+    array = as_rows(column, "covariates", len(column))
+    if array.ndim != 1:
+        raise ValueError(f"Each column of covariates must be 1-D, got the shape {array.shape}.")
+    is_categorical = hasattr(column, "cat") and hasattr(column.cat, "categories")
+    if not is_categorical and array.dtype.kind in "biuf":
+        return None
+    present = set(array[~is_missing(array)].tolist())
+    if is_categorical:
+        return [_spelled(level) for level in column.cat.categories if level in present]
+    return sorted(set(map(_spelled, present))) if any(isinstance(level, str) for level in present) else None
+
+
+def _spelled(level: Any) -> str:
+    """2 and 2.0 are one level."""
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
+
+
+def _expand(column: Any, name: str, levels: list[str] | None, n_documents: int) -> Floats:
+    name = f"The covariate {name!r}"
+    if levels is None:
+        return as_finite(column, name, n_documents)
+    array = as_rows(column, name, n_documents)
+    refuse(is_missing(array), array, name, "is missing (NaN). Fill it in, or drop the row")
+    number_of, cells = {level: number for number, level in enumerate(levels)}, array.tolist()
+    found = {cell: number_of.get(_spelled(cell), -1) for cell in set(cells)}
+    numbers = np.array([found[cell] for cell in cells], int)
+    refuse(numbers < 0, array, name, "training did not meet. Map it to a known category, or refit")
+    return 1.0 * (numbers[:, None] == np.arange(1, len(levels)))

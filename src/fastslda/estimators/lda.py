@@ -1,0 +1,66 @@
+"""Topics without a response."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fastslda.estimators.analysis import TopicAnalysis
+from fastslda.estimators.inputs import as_corpus
+from fastslda.io.text import TextVectorizer
+
+
+class LDA(TopicAnalysis):
+    """Latent Dirichlet allocation. The parameters and attributes are those of `SLDARegressor` that concern topics.
+
+    Examples
+    --------
+    >>> texts = ["late parcel, slow courier", "warm sound, deep bass"] * 20
+    >>> LDA(n_components=2, random_state=0).fit(texts).transform(["deep bass"]).shape
+    (1, 2)
+    """
+
+    def __init__(
+        self,
+        n_components: int = 10,
+        *,
+        doc_topic_prior: Any = None,
+        topic_word_prior: float | str | None = None,
+        batch_size: int | str | None = "auto",
+        max_iter: int = 100,
+        tol: float | None = None,
+        init: Any = None,
+        vectorizer: TextVectorizer | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.tol = tol
+        self.init = init
+        self.vectorizer = vectorizer
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the topics of counts, texts, token lists or a `Corpus`. ``y`` is ignored."""
+        return self._fit(as_corpus(X, sample_weight=sample_weight))
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Update the model with new documents. The first call is `fit`, and fixes the vocabulary."""
+        return self._partial_fit(as_corpus(X, sample_weight=sample_weight))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """`log_likelihood`, for model selection. Higher is better."""
+        return self.log_likelihood(X)
+
+    def sample(self, n_documents: int = 1, length: Any = 100, random_state: Any = None) -> csr_array:
+        """Draw the word counts of documents of ``length`` tokens from the model."""
+        return self._draw(n_documents, length, np.random.default_rng(random_state))[0]

@@ -1,0 +1,37 @@
+"""The progress bar of a fit."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from fastslda.inference.seam import Monitor, State
+
+_TITLES = {"em": "Finding topics", "search": "Refining topics", "refine": "Refining on all documents"}
+
+
+class Progress(Monitor):
+    """``verbose=None`` shows a bar on a terminal or in a notebook, once a stage has run for two seconds."""
+
+    def __init__(self, verbose: Any) -> None:
+        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        self._shown = watched if verbose is None else bool(verbose)
+        self._options = {"delay": 2, "leave": False} if verbose is None else {}
+        self._bar: Any = None
+
+    def begin(self, name: str, state: State, n_steps: int) -> State:
+        self.close()
+        if self._shown:
+            from tqdm import tqdm
+
+            self._bar = tqdm(desc=_TITLES[name.split()[0]], total=n_steps, unit="step", **self._options)
+        return state
+
+    def advance(self, name: str, state: object) -> None:
+        if self._bar is not None:
+            self._bar.update()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.total = self._bar.n  # A loop that stopped early is complete too.
+            self._bar.close()

@@ -1,0 +1,134 @@
+"""Topics that predict a number."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
+
+from fastslda.chunks import Floats
+from fastslda.estimators.supervised import SupervisedModel
+from fastslda.estimators.targets import Outputs
+from fastslda.families import Family, Likelihood, likelihood_of
+from fastslda.io.text import TextVectorizer
+
+
+class SLDARegressor(RegressorMixin, SupervisedModel):
+    """Supervised LDA for a rating, a count, a share, an amount, or several of one kind.
+
+    Parameters
+    ----------
+    n_components : int, default=10
+        The number of topics, K.
+    family : {"gaussian", "poisson", "binomial", "gamma"} or Family, default="gaussian"
+    doc_topic_prior : float, array of shape (n_components,), "auto" or None, default=None
+        The Dirichlet prior α of a document's proportions. ``"auto"`` learns it; None is a fixed default.
+    topic_word_prior : float, "auto" or None, default=None
+        The Dirichlet prior of a topic's words.
+    dispersion : float or None, default=None
+        σ² or τ, in y's own units. None learns it.
+    coef_penalty : float or "auto", default="auto"
+        The ridge penalty on the topics' coefficients; 0 is none. ``"auto"`` chooses it on held-out documents.
+    refine : {"topics", "coef", None}, default="topics"
+        After EM, train the topics and coefficients for prediction, only the coefficients, or neither.
+    batch_size : int, "auto" or None, default="auto"
+        Documents in a step of EM. None is full-batch EM.
+    max_iter : int, default=100
+        The most passes over the documents that EM makes.
+    tol : float or None, default=None
+        Exact passes go on until the bound changes by less than this share; 0 runs all passes. None makes one
+        exact pass after the minibatches, and is 1e-4 in full-batch EM.
+    init : fitted topic model or None, default=None
+        Start from its topics, which keep their numbers. Words are matched by name.
+    vectorizer : TextVectorizer or None, default=None
+        How texts are counted.
+    n_jobs : int or None, default=None
+        Threads; all usable cores by default. It does not change the result.
+    random_state : int, RandomState, Generator or None, default=None
+    verbose : bool or None, default=None
+        Show progress. None shows it on a terminal or in a notebook, when a fit is long.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components, n_words)
+    coef_, intercept_, covariate_coef_
+        The linear predictor is ``intercept_ + transform(X) @ coef_ + covariates @ covariate_coef_ + offset``.
+        ``coef_`` adds nothing for the average document.
+    dispersion_, doc_topic_prior_, topic_word_prior_, coef_penalty_, n_iter_, converged_, bound_history_
+    vocabulary_ : list of str or None
+
+    Examples
+    --------
+    >>> texts, stars = ["late parcel, slow courier", "warm sound, deep bass"] * 20, [1, 5] * 20
+    >>> model = SLDARegressor(n_components=2, random_state=0).fit(texts, stars)
+    >>> bool(model.predict(["deep bass"])[0] > model.predict(["slow courier"])[0])
+    True
+    """
+
+    def __init__(
+        self,
+        n_components: int = 10,
+        *,
+        family: str | Family = "gaussian",
+        doc_topic_prior: Any = None,
+        topic_word_prior: float | str | None = None,
+        dispersion: float | None = None,
+        coef_penalty: float | str = "auto",
+        refine: str | None = "topics",
+        batch_size: int | str | None = "auto",
+        max_iter: int = 100,
+        tol: float | None = None,
+        init: Any = None,
+        vectorizer: TextVectorizer | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.family = family
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.dispersion = dispersion
+        self.coef_penalty = coef_penalty
+        self.refine = refine
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.tol = tol
+        self.init = init
+        self.vectorizer = vectorizer
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def predict(self, X: Any, *, covariates: Any = None, offset: Any = None) -> Floats:
+        """The expected response. A document with no known word gets that of a model without topics."""
+        return self._decode(self._means(X, covariates, offset))
+
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, covariates: Any = None, offset: Any = None
+    ) -> float:
+        """The share of the deviance explained, which is R² for the Gaussian; the mean over several responses."""
+        corpus = self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
+        predictor, likelihood = self._predictor(corpus, None, None), self._response.likelihood
+        y = self._outputs.encode(corpus.y, len(predictor), likelihood)
+        return likelihood.explained(y, predictor, self._scoring_weights(corpus, ~np.isnan(y)))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        tags.target_tags.positive_only = self.family != "gaussian"
+        # scikit-learn's test data are not counts of words.
+        tags.regressor_tags.poor_score = True
+        return tags
+
+    def _learn_outputs(self, y: NDArray[Any]) -> Outputs:
+        return Outputs.of_numbers(y)
+
+    def _likelihood(self, outputs: Outputs) -> Likelihood:
+        return likelihood_of(self.family)
+
+    def _decode(self, means: Floats) -> Floats:
+        return self._outputs.present(np.asarray(means))

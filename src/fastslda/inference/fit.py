@@ -1,0 +1,215 @@
+"""A whole fit: trials on part of the documents, then the chosen model on all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fastslda.chunks import Batch, Documents, Floats, Labels, joined, smallest_keys
+from fastslda.inference.em import EMState, Plan, add_documents, run_em
+from fastslda.inference.features import Features
+from fastslda.inference.judging import Forecast
+from fastslda.inference.model import HeldOut, Model, Response
+from fastslda.inference.refine import Refinement
+from fastslda.inference.regression import Regression
+from fastslda.inference.rule import Rule
+from fastslda.inference.seam import Backend, Monitor
+from fastslda.inference.settings import Settings, T
+from fastslda.inference.solver import Solver, pearson_dispersion, spread_baseline
+from fastslda.inference.start import Baseline, collect_labels, start_regression, start_topics
+from fastslda.inference.topics import Topics
+from fastslda.inference.trials import Choice, Fold, choose_penalty, choose_refinement, start_refinement
+
+
+def fit_model(
+    documents: Documents,
+    settings: Settings,
+    backend: Backend,
+    monitor: Monitor,
+    validation: Documents | None = None,
+) -> tuple[Model, HeldOut | None]:
+    """The model, and predictions for held-out documents if there were any."""
+    if settings.likelihood is not None:
+        settings = settings.for_size(documents.labelled().n_documents, settings.n_topics + 4)
+    fit = _Fit(documents, settings, backend, monitor)
+    if settings.likelihood is None:
+        em = fit.em("em", fit.deal(documents), settings)
+        assert em.mean_proportions is not None
+        return fit.model(em, em.topics, settings.rule(em.document_prior), em.mean_proportions), None
+    if settings.refine is None:
+        return fit.textbook(validation)
+    return fit.refined(validation)
+
+
+class _Fit:
+    baseline: Baseline
+
+    def __init__(self, documents: Documents, settings: Settings, backend: Backend, monitor: Monitor) -> None:
+        self.documents, self.settings, self.backend, self.monitor = documents, settings, backend, monitor
+
+    def textbook(self, validation: Documents | None) -> tuple[Model, HeldOut | None]:
+        batches = self.deal(self.documents)
+        self.fit_baseline(batches)
+        em = self.em("em", batches, self.settings)
+        assert em.regression is not None
+        rule = self.settings.rule(em.document_prior)
+        mean = self.features(self.settings.sample(batches), em.topics, rule).mean_proportions
+        response = Response(em.regression, self.baseline.coef, self.settings.em_penalty)
+        held_out = None
+        if validation is not None:
+            held = self.features(self.deal(validation, 1), em.topics, rule)
+            held_out = self.held_out(self.forecast(held, em.regression.coef), 1.0)
+        return self.model(em, em.topics, rule, mean, response), held_out
+
+    def refined(self, validation: Documents | None) -> tuple[Model, HeldOut | None]:
+        settings, documents = self.settings, self.documents
+        splits = [(documents, validation)] if validation is not None else settings.splits(documents)
+        if not splits or settings.n_topics == 1:
+            batches = self.deal(documents)
+            self.fit_baseline(batches)
+            return self.finish(self.em("em", batches, settings), batches, None, None)
+
+        dealt = [(self.deal(train), self.deal(held, 1)) for train, held in splits]
+        batches = dealt[0][0] if validation is not None else _merged(*dealt[0])
+        self.fit_baseline(batches)
+        # One trial on nearly all documents is worth carrying on with. Otherwise the trials only choose.
+        carries_on = validation is not None or (len(splits) == 1 and settings.tolerance is None)
+        quick = settings if carries_on else settings.quick()
+        folds = [
+            Fold(self.em(f"em {number}", train, quick), train, self.labelled(split[0], train), held_out)
+            for number, (split, (train, held_out)) in enumerate(zip(splits, dealt, strict=True))
+        ]
+        choice, refinement = self.choose(folds)
+
+        em = folds[0].em
+        if not carries_on:
+            batches, refinement = self.deal(documents), None
+            em = self.em("em", batches, settings)
+        elif validation is None:
+            em = add_documents(em, joined(folds[0].held_out), self.backend)
+        if not choice.n_steps:
+            return self.finish(em, batches, choice if carries_on else replace(choice, coefs=[]), None)
+        labelled = self.labelled(documents, batches)
+        if refinement is not None and refinement.n_steps == choice.n_steps:
+            n_steps = 0 if validation is not None else int(T["more"] * choice.n_steps)
+            refinement.move_to(em.topics)
+        else:
+            solver = self.solver(em.topics, settings.rule(em.document_prior), labelled, None)[1]
+            coef = solver.solve(choice.penalty, T["stol"])
+            refinement, n_steps = (
+                start_refinement(em, coef, choice.penalty, self.baseline, settings),
+                choice.n_steps,
+            )
+        return self.finish(em, batches, choice, self.refine(refinement, n_steps, labelled))
+
+    def choose(self, folds: Sequence[Fold]) -> tuple[Choice, Refinement | None]:
+        rules = [self.settings.rule(fold.em.document_prior) for fold in folds]
+        choice = choose_penalty(folds, rules, self.baseline, self.settings, self.backend)
+        if self.settings.refine != "topics":
+            return choice, None
+        search = choose_refinement(folds, choice, self.baseline, self.settings, self.backend, self.monitor)
+        return search.best, search.refinements[0]
+
+    def refine(self, refinement: Refinement, n_steps: int, batches: Sequence[Batch]) -> Refinement:
+        last = refinement.n_steps + n_steps
+        refinement = self.monitor.begin("refine", refinement, n_steps)
+        while refinement.n_steps < last:
+            refinement.run(1, batches, self.settings.seed, self.backend)
+            self.monitor.advance("refine", refinement)
+        return refinement
+
+    def finish(
+        self, em: EMState, batches: Sequence[Batch], choice: Choice | None, refinement: Refinement | None
+    ) -> tuple[Model, HeldOut | None]:
+        """Set the coefficients and the dispersion from label-free proportions."""
+        settings, baseline, rule = self.settings, self.baseline, self.settings.rule(em.document_prior)
+        topics = refinement.topics if refinement else em.topics
+        penalty = choice.penalty if choice else settings.em_penalty
+        features, solver = self.solver(
+            topics, rule, batches, choice.coefs[0] if choice and choice.coefs else None
+        )
+        coef = refinement.regression.coef if refinement else solver.solve(penalty, settings.solver_tolerance)
+        forecast, scale = choice.forecast if choice else self.forecast(features, coef), 1.0
+        if choice and (refinement or settings.penalty is None):
+            scale = forecast.trusted_scale
+            coef = scale * coef + (1 - scale) * spread_baseline(baseline.coef, settings.n_topics)
+        dispersion = pearson_dispersion(baseline.units.likelihood, forecast.design, forecast.predictor(scale))
+        # An output with no held-out response keeps the baseline's.
+        dispersion = np.where(
+            forecast.design.weights.any(axis=0), np.maximum(dispersion, 1e-12), baseline.dispersion
+        )
+        if settings.dispersion is not None:
+            dispersion = settings.dispersion / baseline.units.y_unit**2
+        regression = Regression(baseline.units, settings.n_topics, coef, dispersion, solver.gram(coef))
+        response = Response(regression, baseline.coef, penalty, refinement.n_steps if refinement else 0)
+        # With one topic nothing was fitted to the labels but an ordinary regression.
+        held_out = self.held_out(forecast, scale) if choice or settings.n_topics == 1 else None
+        return self.model(em, topics, rule, features.mean_proportions, response), held_out
+
+    def deal(self, documents: Documents, n_batches: int | None = None) -> list[Batch]:
+        settings = self.settings
+        n_batches = n_batches or settings.n_batches(documents.n_documents)
+        return documents.deal(n_batches, settings.max_entries, settings.seed, self.backend.team)
+
+    def labelled(self, documents: Documents, batches: Sequence[Batch]) -> Sequence[Batch]:
+        """Batches of the labelled documents among these."""
+        labelled = documents.labelled()
+        return batches if labelled is documents else self.deal(labelled)
+
+    def fit_baseline(self, batches: Sequence[Batch]) -> None:
+        assert self.settings.likelihood is not None
+        sample = self.settings.sample(batches)
+        labels, weights = zip(*self.backend.reduce(collect_labels, joined(sample), None), strict=True)
+        self.baseline = Baseline.fit(self.settings.likelihood, Labels.join(labels), np.concatenate(weights))
+
+    def em(self, name: str, batches: Sequence[Batch], settings: Settings) -> EMState:
+        topics = start_topics(self.backend, batches, self.documents.n_words, settings)
+        regression = start_regression(self.baseline, settings) if settings.likelihood else None
+        state = EMState(topics, settings.document_prior, regression)
+        return run_em(name, state, Plan.of(batches, settings), settings, self.backend, self.monitor)
+
+    def features(self, batches: Sequence[Batch], topics: Topics, rule: Rule) -> Features:
+        return Features.of(batches, topics, rule, self.baseline.units, self.backend)
+
+    def solver(
+        self, topics: Topics, rule: Rule, batches: Sequence[Batch], start: Floats | None
+    ) -> tuple[Features, Solver]:
+        sample, n_topics = self.settings.sample(batches), self.settings.n_topics
+        features = self.features(sample, topics, rule)
+        start = spread_baseline(self.baseline.coef, n_topics) if start is None else start
+        likelihood = self.baseline.units.likelihood
+        return features, Solver(likelihood, features.design, n_topics, start, len(sample) / len(batches))
+
+    def forecast(self, features: Features, coef: Floats) -> Forecast:
+        baseline = spread_baseline(self.baseline.coef, self.settings.n_topics)
+        return Forecast.of(self.baseline.units.likelihood, [(features, baseline, coef)])
+
+    def held_out(self, forecast: Forecast, scale: float) -> HeldOut:
+        origin, unit, design = self.baseline.units.y_origin, self.baseline.units.y_unit, forecast.design
+        return HeldOut(origin + unit * design.y, origin + unit * forecast.predictor(scale), design.weights)
+
+    def model(
+        self,
+        em: EMState,
+        topics: Topics,
+        rule: Rule,
+        mean_proportions: Floats,
+        response: Response | None = None,
+    ) -> Model:
+        return Model(
+            *(topics, rule, em.document_prior, em.topics.prior, mean_proportions, em.weight),
+            *(
+                smallest_keys(self.documents.sample_keys()),
+                np.array(em.bounds),
+                em.n_passes,
+                em.converged,
+                response,
+            ),
+        )
+
+
+def _merged(batches: Sequence[Batch], held_out: Sequence[Batch]) -> list[Batch]:
+    """All the documents, without dealing them again. Those held out make about one batch."""
+    return [joined([*batches, *held_out])] if len(batches) == 1 else [*held_out, *batches]

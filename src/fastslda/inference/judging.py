@@ -1,0 +1,82 @@
+"""Judging a model by its predictions for documents that it has not seen."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import brentq
+
+from fastslda.chunks import Floats
+from fastslda.families import Likelihood
+from fastslda.inference.features import Features
+from fastslda.inference.regression import Design
+
+_LARGEST_SCALE = 3.0
+# Topics that show no sign of predicting keep this much of their effects, which still ranks them.
+_SMALLEST_SCALE = 0.01
+# Chance alone gives the best of several candidates about this many standard errors of evidence.
+_CHANCE = 2.0
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Linear predictors ``base + scale × shift``: the model without topics at 0, and the candidate at 1.
+
+    A model is too sure of the documents that it was fitted on, or too timid after dropout, so each candidate is
+    judged at its own best scale. For classes that is temperature scaling.
+    """
+
+    likelihood: Likelihood
+    design: Design
+    keys: NDArray[np.uint64]
+    base: Floats
+    shift: Floats
+
+    @classmethod
+    def of(cls, likelihood: Likelihood, folds: Sequence[tuple[Features, Floats, Floats]]) -> Forecast:
+        """From each fold's held-out features, its baseline's coefficients and the candidate's."""
+        base = [held.design.predictor(baseline) for held, baseline, _ in folds]
+        shift = [held.design.features @ (coef - baseline) for held, baseline, coef in folds]
+        design = Design.join([held.design for held, _, _ in folds])
+        keys = np.concatenate([held.keys for held, _, _ in folds])
+        return cls(likelihood, design, keys, np.concatenate(base), np.concatenate(shift))
+
+    @cached_property
+    def best_scale(self) -> float:
+        def slope(scale: float) -> float:
+            return float(self._slopes(scale).sum())
+
+        if not slope(0) > 0:
+            return 0.0
+        return _LARGEST_SCALE if slope(_LARGEST_SCALE) >= 0 else brentq(slope, 0, _LARGEST_SCALE, xtol=2e-3)
+
+    @cached_property
+    def loss(self) -> float:
+        """Half the deviance at the best scale."""
+        with np.errstate(all="ignore"):
+            losses = self.likelihood.loss(self.design.y, self.predictor(self.best_scale))
+        return float(np.nan_to_num(self.design.weigh(losses).sum(), nan=np.inf))
+
+    @cached_property
+    def trusted_scale(self) -> float:
+        """The best scale, drawn toward 0 as far as chance could explain it."""
+        # Copies of a document are one piece of evidence.
+        slopes = np.bincount(np.unique(self.keys, return_inverse=True)[1], self._slopes(0))
+        if len(slopes) < 2:
+            return _SMALLEST_SCALE
+        evidence = (
+            slopes.mean() * (len(slopes) - 1) ** 0.5 / (slopes.std() + 1e-9 * abs(slopes.mean()) + 1e-300)
+        )
+        return max(self.best_scale * (1 - (_CHANCE / max(evidence, _CHANCE)) ** 4), _SMALLEST_SCALE)
+
+    def predictor(self, scale: float) -> Floats:
+        return self.base + scale * self.shift
+
+    def _slopes(self, scale: float) -> Floats:
+        """Each document's slope of the log-likelihood in the scale."""
+        slope = self.likelihood.terms(self.design.y, self.predictor(scale)).slope
+        return self.design.weigh(slope * self.shift).sum(axis=1)

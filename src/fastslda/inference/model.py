@@ -1,0 +1,104 @@
+"""A fitted model: all that predictions read and a model file holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastslda._kernels.team import Team
+from fastslda.chunks import Floats
+from fastslda.families import Likelihood
+from fastslda.inference.regression import Regression
+from fastslda.inference.rule import Rule
+from fastslda.inference.topics import Topics, TopicView
+
+
+@dataclass(frozen=True)
+class Line:
+    """A linear predictor in the user's units, with a column for each output."""
+
+    intercept: Floats
+    topics: Floats
+    covariates: Floats
+
+
+@dataclass(frozen=True)
+class Response:
+    """The regression and the coefficients of the model without topics, both in standard units."""
+
+    regression: Regression
+    baseline: Floats
+    penalty: float
+    n_refining_steps: int = 0
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return self.regression.likelihood
+
+    @property
+    def dispersion(self) -> Floats:
+        return self.regression.dispersion * self.regression.units.y_unit**2
+
+    def line(self, coef: Floats, mean_proportions: Floats) -> Line:
+        """Centred, so that the topics add nothing for the average document."""
+        units, n_topics = self.regression.units, len(mean_proportions)
+        eta, covariates = coef[:n_topics] * units.y_unit, coef[n_topics:] * units.y_unit
+        centre, covariates = mean_proportions @ eta, covariates / units.covariate_unit[:, None]
+        return Line(units.y_origin + centre - units.covariate_origin @ covariates, eta - centre, covariates)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Responses and linear predictors, in the user's units, of documents that the predicting fit had not seen.
+
+    Each array has a column for each output. A missing response has the weight 0.
+    """
+
+    y: Floats
+    predictor: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class Model:
+    topics: Topics
+    # How `transform` infers proportions. Its prior may differ from the model's.
+    rule: Rule
+    document_prior: Floats
+    word_prior: float
+    mean_proportions: Floats
+    # The total weight of the documents fitted so far.
+    weight: float
+    # The smallest keys of those documents, by which to tell them from new ones.
+    fingerprints: NDArray[np.uint64]
+    bounds: Floats
+    n_passes: int
+    converged: bool
+    response: Response | None = None
+
+    @cached_property
+    def view(self) -> TopicView:
+        return self.rule.view(self.topics, Team())
+
+    @cached_property
+    def components(self) -> Floats:
+        components = self.topics.parameters().T
+        components.flags.writeable = False
+        return components
+
+    @cached_property
+    def line(self) -> Line:
+        assert self.response is not None
+        return self.response.line(self.response.regression.coef, self.mean_proportions)
+
+    @cached_property
+    def line_without_topics(self) -> Line:
+        assert self.response is not None
+        return self.response.line(self.response.baseline, np.ones(1))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -1,0 +1,26 @@
+"""Drawing documents from a model (4.3-4.5)."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from fastslda.chunks import Floats
+from fastslda.inference.model import Model
+
+
+def draw_documents(
+    model: Model, lengths: NDArray[np.int64], rng: np.random.Generator
+) -> tuple[csr_array, Floats]:
+    """Word counts, and the z̄ that each document drew. The topics are the means of their Dirichlets."""
+    topic_counts = rng.multinomial(lengths, rng.dirichlet(model.document_prior, len(lengths)))
+    documents, words = [], []
+    for topic, counts in zip(model.components, topic_counts.T, strict=True):
+        documents.append(np.repeat(np.arange(len(lengths)), counts))
+        words.append(rng.choice(len(topic), counts.sum(), p=topic / topic.sum()))
+    places = np.concatenate(documents, dtype=np.int32), np.concatenate(words, dtype=np.int32)
+    matrix = csr_array(
+        (np.ones(lengths.sum(), np.int64), places), shape=(len(lengths), model.components.shape[1])
+    )
+    return matrix, topic_counts / lengths[:, None]
