@@ -74,7 +74,8 @@ class Corpus:
     def split(self, share: float, random_state: int | None = 0) -> tuple[Corpus, Corpus]:
         """Hold out a random ``share`` of the labelled documents; return the rest and those held out.
 
-        Every class gives up the same share, and keeps at least one document.
+        Every class gives up the same share. Each class, and each category of a table of covariates, keeps at
+        least one document.
         """
         import pandas as pd
 
@@ -88,6 +89,9 @@ class Corpus:
         is_first_of_class = np.diff(groups, prepend=-1) > 0
         held_out = np.zeros(len(self), dtype=bool)
         held_out[rows[is_chosen & ~is_first_of_class]] = True
+        if isinstance(self.covariates, pd.DataFrame):
+            for _, column in self.covariates.select_dtypes(exclude="number").items():
+                held_out &= column.isin(column.iloc[rows[~held_out[rows]]]).to_numpy()
         return self[~held_out], self[held_out]
 
     def with_vocabulary(self, vocabulary: Sequence[str]) -> Corpus:

@@ -102,6 +102,34 @@ def test_poisson_with_covariates_offset_and_weight():
     assert (doubled / base, north / base) == (pytest.approx(2), pytest.approx(3, rel=0.15))
 
 
+@pytest.mark.parametrize(("family", "y"), [("gamma", REVIEWS.stars**2), ("binomial", REVIEWS.stars / 5)])
+def test_other_families_and_their_ranges(family, y):
+    REVIEWS.assign(stars=y).to_csv("r.csv", index=False)
+    assert float(run(f"{FIT} --family {family}").stdout.split("deviance explained ")[1][:5]) > 0.4
+    Path("r.csv").write_text(Path("r.csv").read_text() + "x,fine,-1\n")
+    for command in (f"{FIT} --family {family}", "evaluate m.slda r.csv"):
+        assert "r.csv, line 402: column 'stars' holds '-1', outside the range" in run(command, 1).stderr
+
+
+def test_categories_are_kept_for_fitting_and_matched_as_the_model_spells_them():
+    shops = [f"shop {row}" if row < 30 else "North" for row in range(400)]
+    table = REVIEWS.assign(shop=shops, stars=np.where(REVIEWS.stars > 3, "Good", "Bad"))
+    table.to_csv("r.csv", index=False)
+    run(f"{FIT} --covariates shop")
+    table.assign(shop=table.shop.str.upper(), stars=table.stars.str.lower()).to_csv("new.csv", index=False)
+    assert run("evaluate m.slda new.csv").stdout == run("evaluate m.slda r.csv").stdout
+    Path("new.csv").write_text("review,shop\nwarm bass,North\nwarm bass,West\n")
+    assert "new.csv, line 3: column 'shop' holds 'West'" in run("predict m.slda new.csv", 1).stderr
+
+
+def test_a_model_from_python_with_several_responses():
+    y = np.column_stack([REVIEWS.stars, -REVIEWS.stars])
+    fastslda.SLDARegressor(4, random_state=0).fit(REVIEWS.review, y).save("m.slda")
+    table = predicted("predict m.slda r.csv")
+    assert_allclose(table[["prediction_0", "prediction_1"]], fastslda.load("m.slda").predict(REVIEWS.review))
+    assert "several responses" in run("evaluate m.slda r.csv --target stars", 1).stderr
+
+
 def test_without_a_target_it_is_lda():
     assert "perplexity" in run("fit r.csv --text review -k 4 -o m.slda").stdout
     assert_allclose(predicted("predict m.slda r.csv").filter(like="topic").sum(axis=1), 1)

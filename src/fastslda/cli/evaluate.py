@@ -25,8 +25,8 @@ def evaluate(
 ) -> None:
     """Score a model on documents that it was not fitted on. It remembers the names of its columns.
 
-    The score is R² for Gaussian targets, deviance explained for Poisson, accuracy for classes, and
-    perplexity for plain LDA.
+    The score is R² for Gaussian targets, deviance explained for other numbers, accuracy for classes,
+    and perplexity for plain LDA.
 
     \b
     Example:

@@ -21,7 +21,7 @@ from fastslda.cli.console import is_quiet, say
 @options.labels
 @click.option(
     "--family",
-    type=click.Choice(["gaussian", "poisson", "classes"]),
+    type=click.Choice(["gaussian", "poisson", "binomial", "gamma", "classes"]),
     help="What the target is.  [default: classes for words, gaussian for numbers]",
 )
 @click.option(
@@ -63,7 +63,8 @@ def fit(
     from fastslda.cli import inputs, summaries, training
 
     vectorizer = options.pop_vectorizer(values)
-    corpus = inputs.read(files, classes=family and family == "classes", **values)
+    target = {"classes": True} if family == "classes" else {"family": family}
+    corpus = inputs.read(files, **target, **values)
     parameters = options.given(max_iter=max_iter, n_jobs=n_jobs, verbose=0 if is_quiet() else None)
     parameters |= {"n_components": n_topics, "vectorizer": vectorizer, "random_state": seed}
     model = training.choose_model(corpus, family, inputs.named(files), **parameters)

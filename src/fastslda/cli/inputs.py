@@ -50,7 +50,7 @@ def read(files: Sequence[str], **options: Any) -> Corpus:
 def remember(model: Any, corpus: Corpus) -> None:
     """Keep in the model how its documents were read, for :func:`options_for`."""
     covariates = {} if corpus.covariates is None else dict(corpus.covariates.items())
-    categorical = [name for name, column in covariates.items() if column.dtype.kind != "f"]
+    categorical = {name: sorted(set(cells)) for name, cells in covariates.items() if cells.dtype.kind != "f"}
     model.metadata_["source"] = corpus.source | {"categorical": categorical, "counts": corpus.has_counts}
 
 
@@ -68,14 +68,20 @@ def options_for(model: Any, files: Sequence[str], options: dict[str, Any], label
             recalled["target"] = source.get("target")
     else:
         recalled = {"zero_based": source.get("zero_based"), "n_words": model.components_.shape[1]}
-    if labelled:
-        recalled["classes"] = hasattr(model, "classes_")
+    if labelled and hasattr(model, "classes_"):
+        recalled |= {"classes": True, "known_classes": list(map(str, model.classes_))}
+    elif labelled:
+        recalled["family"] = model.family
     return given(**recalled) | options | {"labelled": labelled}
 
 
 def read_for(model: Any, files: Sequence[str], options: dict[str, Any]) -> Corpus:
     """Read documents to judge a model on, with their labels if it predicts."""
     labelled = hasattr(model, "predict")
+    if labelled and not hasattr(model, "classes_") and model.coef_.ndim > 1:
+        raise ValueError(
+            "The model predicts several responses, and a file has one target. Score it in Python."
+        )
     corpus = read(files, **options_for(model, files, options, labelled))
     if labelled and (corpus.y is None or pd.isna(np.asarray(corpus.y)).all()):
         option = "target" if corpus.source["format"] in TABLE_FORMATS else "labels"

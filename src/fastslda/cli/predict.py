@@ -98,14 +98,15 @@ def _write_rows(
 
 def _columns(model: Any, corpus: Any, known: Any, predictions: bool, proportions: bool) -> dict[str, Any]:
     columns: dict[str, Any] = {}
+    if predictions:
+        predicted = model.predict(corpus)
+        if predicted.ndim == 1:
+            columns["prediction"] = predicted
+        else:
+            columns |= {f"prediction_{output}": column for output, column in enumerate(predicted.T)}
     if predictions and hasattr(model, "classes_"):
-        probabilities = model.predict_proba(corpus)
-        columns["prediction"] = model.classes_[probabilities.argmax(axis=1)]
-        columns |= {
-            f"probability_{c}": column for c, column in zip(model.classes_, probabilities.T, strict=True)
-        }
-    elif predictions:
-        columns["prediction"] = model.predict(corpus)
+        names = [f"probability_{label}" for label in model.classes_]
+        columns |= zip(names, model.predict_proba(corpus).T, strict=True)
     columns["known_words"] = known.round(4)
     if proportions:
         columns |= {f"topic_{k}": column for k, column in enumerate(model.transform(corpus).T)}

@@ -13,39 +13,45 @@ from fastslda.cli.console import print_table, printable
 from fastslda.corpus import Corpus
 
 
-def is_poisson(model: Any) -> bool:
-    return getattr(model, "family", None) == "poisson"
+def _is_ratio(model: Any) -> bool:
+    """Whether the model's link is a logarithm, of the mean or of the odds."""
+    return hasattr(model, "classes_") or model.family in ("poisson", "gamma", "binomial")
 
 
 def topic_table(model: Any, n_words: int) -> pd.DataFrame:
     """A row for each topic: its share of the corpus, its coefficients and its top words."""
     sizes = model.components_.sum(axis=1)
     table = {"topic": np.arange(len(sizes)), "share": sizes / sizes.sum()}
-    if hasattr(model, "classes_"):
-        coef = model.coef_ if len(model.coef_) > 1 else np.vstack([-model.coef_, model.coef_]) / 2
-        table["favours"] = model.classes_[coef.argmax(axis=0)]
-        table |= {f"coefficient_{label}": row for label, row in zip(model.classes_, coef, strict=True)}
-    elif hasattr(model, "coef_"):
-        table["coefficient"] = model.coef_
+    coef = getattr(model, "coef_", None)
+    if coef is not None and coef.ndim == 1:
+        if hasattr(model, "classes_"):
+            table["favours"] = model.classes_[(coef > 0).astype(int)]
+        table["coefficient"] = coef
+    elif coef is not None:
+        outputs = getattr(model, "classes_", range(coef.shape[1]))
+        if hasattr(model, "classes_"):
+            table["favours"] = model.classes_[coef.argmax(axis=1)]
+        table |= {f"coefficient_{name}": column for name, column in zip(outputs, coef.T, strict=True)}
     return pd.DataFrame(table | {"words": [", ".join(map(str, words)) for words in model.top_words(n_words)]})
 
 
 def print_topics(model: Any, n_words: int) -> None:
-    table = topic_table(model, n_words)
+    table = topic_table(model, n_words).sort_values("share", ascending=False)
     columns: dict[str, Any] = {}
-    if "favours" in table:
-        table = table.sort_values(["favours", "share"], ascending=[True, False])
+    note = None
+    if "coefficient" in table:
+        table = table.sort_values("coefficient", ascending=False)
+        columns["effect"] = [
+            f"x{np.exp(shift):.2f}" if _is_ratio(model) else f"{shift:+.3g}"
+            for shift in 0.1 * table["coefficient"]
+        ]
+        what = "the odds" if getattr(model, "family", None) == "binomial" else "the prediction"
+        what = f"the odds of {str(model.classes_[1])!r}" if hasattr(model, "classes_") else what
+        note = f"effect: the change in {what} when a tenth of an average document turns to the topic."
+    elif "favours" in table:
+        table = table.sort_values("favours", kind="stable")
         columns["favours"] = table["favours"].tolist()
         note = "favours: the class that more of the topic makes likelier."
-    elif "coefficient" in table:
-        table = table.sort_values("coefficient", ascending=False)
-        shifts = 0.1 * table["coefficient"]
-        columns["effect"] = [
-            f"x{np.exp(shift):.2f}" if is_poisson(model) else f"{shift:+.3g}" for shift in shifts
-        ]
-        note = "effect: the change in the prediction when a tenth of an average document turns to the topic."
-    else:
-        table, note = table.sort_values("share", ascending=False), None
     first = {"topic": table["topic"].tolist(), "share": [f"{share:.1%}" for share in table["share"]]}
     print_table(first | columns | {"words": table["words"].tolist()}, right=["topic", "share", "effect"])
     if note:
@@ -70,9 +76,9 @@ def scores(model: Any, corpus: Corpus) -> dict[str, float]:
             "macro_f1": metrics.f1_score(y, predicted, average="macro", zero_division=0, **weighted),
             "largest_class": sizes.max() / sizes.sum(),
         }
-    elif is_poisson(model):
+    elif model.family != "gaussian":
         found = {
-            "d2": metrics.d2_tweedie_score(y, predicted, power=1, **weighted),
+            "d2": model.score(corpus),
             "mae": metrics.mean_absolute_error(y, predicted, **weighted),
         }
     else:

@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastslda.families import likelihood_of
 from fastslda.io.files import FileError, shown
+from fastslda.io.options import ReadOptions
 from fastslda.io.words import is_missing
 
 # Takes the position of a cell in its batch and the cause; returns the error that names the file and row.
@@ -66,16 +68,35 @@ class Column:
     decimal : str or None
         The decimal mark, or None to go by the cells.
     required : bool
-        Whether an empty cell is an error.
+        Whether an empty cell, or a label outside ``known``, is an error.
+    known : list of str
+        The labels as a model spells them.
+    family : str or None
+        The family in whose range the numbers must lie.
     """
 
-    def __init__(self, name: str, labels: bool | None, decimal: str | None, required: bool) -> None:
+    def __init__(
+        self,
+        name: str,
+        labels: bool | None,
+        decimal: str | None,
+        required: bool = False,
+        known: Sequence[str] = (),
+        family: str | None = None,
+    ) -> None:
         self.name = name
         self.wants_labels = labels
         self.decimal = decimal
         self.required = required
+        self.known = set(known)
+        self.family = family
         self.holds_numbers: bool | None = None
-        self._spellings: dict[str, str] = {}
+        self._spellings = {_label_key(label): label for label in known}
+
+    @classmethod
+    def for_target(cls, name: str, options: ReadOptions, decimal: str | None) -> Column:
+        labels = False if options.family else options.classes
+        return cls(name, labels, decimal, known=options.known_classes, family=options.family)
 
     def read(self, cells: Sequence[Any], fault: Fault, decimal_comma_likely: bool = False) -> NDArray[Any]:
         """Floats with NaN for an empty cell, or labels (objects) with None."""
@@ -101,8 +122,19 @@ class Column:
         if self.required:
             for text in (text for text in tally if is_missing(values[text])):
                 raise fault_at(text, "has no value here. Fill it in or remove the row.")
+            for text in (text for text in tally if self.known and str(values[text]) not in self.known):
+                raise fault_at(
+                    text, f"holds {shown(text)}, which the model has not met. Correct it, or refit."
+                )
         is_labels = self.wants_labels or self.holds_numbers is False
-        return np.array([values[text] for text in texts], dtype=object if is_labels else np.float64)
+        column = np.array([values[text] for text in texts], dtype=object if is_labels else np.float64)
+        if self.family:
+            for row in np.flatnonzero(
+                ~(np.isnan(column) | likelihood_of(self.family).family.is_valid(column))
+            ):
+                cause = f"holds {shown(texts[row])}, outside the range of the {self.family} family."
+                raise fault_at(texts[row], f"{cause} Correct or empty the cell.")
+        return column
 
     def _decide(self, tally: Counter[str], fault_at: Callable[[str, str], FileError]) -> bool:
         filled = [text for text in tally if text not in _MISSING_NUMBERS]
@@ -156,26 +188,25 @@ class Column:
                 doubtful = doubtful or text
         if doubtful:
             cause = f"holds {shown(doubtful)}, which could be decimals or thousands. Name the decimal mark."
-            raise _settled_by("decimal", fault_at(doubtful, cause))
+            raise FileError(*fault_at(doubtful, cause).args, option="decimal")
         return "."
 
     def _labels(self, tally: Counter[str]) -> dict[str, Any]:
         labels: dict[str, Any] = {"": None}
         for text, _ in tally.most_common():
             if text:
-                label = unicodedata.normalize("NFC", text)
-                key = " ".join(unicodedata.normalize("NFKC", text).casefold().removesuffix(".").split())
+                label, key = unicodedata.normalize("NFC", text), _label_key(text)
                 # Short codes may differ by case alone, as grades and genotypes do.
-                labels[text] = self._spellings.setdefault(key, label) if len(key) > 2 else label
+                is_exact = len(key) <= 2 or label in self.known
+                labels[text] = label if is_exact else self._spellings.setdefault(key, label)
                 if labels[text] != label:
                     message = f"Column {self.name!r}: reading {shown(label)} as {shown(labels[text])}."
                     warnings.warn(message, stacklevel=2)
         return labels
 
 
-def _settled_by(option: str, error: FileError) -> FileError:
-    error.option = option
-    return error
+def _label_key(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().removesuffix(".").split())
 
 
 def _number_label(value: float) -> int | float | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fastslda.io.files import PathLike
@@ -25,7 +25,9 @@ class ReadOptions:
     weight: str | None = None
     id: str | None = None
     classes: bool | None = None
-    categorical: Sequence[str] = ()
+    family: str | None = None
+    known_classes: Sequence[str] = ()
+    categorical: Sequence[str] | Mapping[str, Sequence[str]] = ()
     labelled: bool = True
     keep_empty_rows: bool = False
     encoding: str | None = None

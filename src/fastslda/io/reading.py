@@ -34,8 +34,12 @@ def read_corpus(path: PathLike | Sequence[PathLike], **options: Any) -> Corpus:
     covariates : list of str, optional
     classes : bool, optional
         Whether the target holds classes. By default words do and numbers do not.
-    categorical : list of str, optional
-        Covariates that are categories although they look like numbers.
+    family : str, optional
+        Refuse a target outside this family's range, naming its line.
+    known_classes : list of str, optional
+        A model's classes. A label that differs from one only in case or spacing is read as that one.
+    categorical : list of str or dict, optional
+        Covariates that are categories although they look like numbers. A dict gives each one's levels.
     format : str, optional
         "csv", "tsv", "excel", "jsonl", "parquet", "folder", "lines", "ldac", "svmlight", "uci",
         "matrixmarket" or "npz". By default told from the name, else from the content.
@@ -115,7 +119,7 @@ def _refuse(path: Path, format: str, options: ReadOptions, *names: str) -> None:
 def _count_batches(paths: list[Path], format: str, options: ReadOptions, streaming: bool) -> Iterator[Corpus]:
     if options.labels and len(paths) > 1:
         raise ValueError("labels names one file, but there are several count files. Give each a PATH.labels.")
-    labels, leads = (Column("label", options.classes, decimal, False) for decimal in (options.decimal, "."))
+    labels, leads = (Column.for_target("label", options, decimal) for decimal in (options.decimal, "."))
     layout = width = None
     for path in paths:
         vocabulary = read_vocabulary(path, options)

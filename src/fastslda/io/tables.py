@@ -129,18 +129,28 @@ class TableReader:
     def _add_columns(
         self, corpus: Corpus, options: ReadOptions, cells: dict[str, list[Any]], fault: Fault, comma: bool
     ) -> None:
-        def read(role: str, name: str, labels: bool | None) -> Any:
+        def read(role: str, column: Column) -> Any:
+            name = column.name
             for row in (row for row, cell in enumerate(cells[name]) if isinstance(cell, list | dict)):
                 raise fault(row, f"column {name!r} needs one value a row, got {shown(cells[name][row])}.")
-            column = Column(name, labels, options.decimal, required=role != "target")
             return self._columns.setdefault((role, name), column).read(cells[name], fault, comma)
 
+        def numbers(name: str) -> Any:
+            return read("number", Column(name, False, options.decimal, required=True))
+
+        def covariate(name: str) -> Any:
+            given = options.categorical
+            key = next((each for each in given if name_key(each) == name_key(name)), None)
+            levels = given[key] if key and isinstance(given, Mapping) else ()
+            column = read("covariate", Column(name, bool(key) or None, options.decimal, True, levels))
+            return column.astype(str) if column.dtype == object else column
+
         if options.target is not None:
-            corpus.y = read("target", options.target, options.classes)
+            corpus.y = read("target", Column.for_target(options.target, options, options.decimal))
         if options.offset is not None:
-            corpus.offset = read("number", options.offset, False)
+            corpus.offset = numbers(options.offset)
         if options.weight is not None:
-            corpus.sample_weight = weights = read("number", options.weight, False)
+            corpus.sample_weight = weights = numbers(options.weight)
             for row in np.flatnonzero(weights < 0):
                 raise fault(int(row), f"the weight {weights[row]:g} is negative.")
         if options.id is not None:
@@ -148,16 +158,7 @@ class TableReader:
         if options.covariate_columns:
             import pandas as pd
 
-            categorical = set(map(name_key, options.categorical))
-            columns = {
-                n: read("covariate", n, name_key(n) in categorical or None) for n in options.covariate_columns
-            }
-            corpus.covariates = pd.DataFrame(
-                {
-                    name: column.astype(str) if column.dtype == object else column
-                    for name, column in columns.items()
-                }
-            )
+            corpus.covariates = pd.DataFrame({name: covariate(name) for name in options.covariate_columns})
 
 
 def _is_word_counts(cell: Any) -> bool:
