@@ -20,15 +20,15 @@ FIT = "fit r.csv --text review --target stars -k 8 -o m.slda"
 DATA = Path(__file__).parents[3] / "shared" / "data"
 
 
-def run(command, status=0):
-    result = CliRunner().invoke(main, shlex.split(command), catch_exceptions=False)
+def run(command, status=0, **options):
+    result = CliRunner().invoke(main, shlex.split(command), catch_exceptions=False, **options)
     assert result.exit_code == status, result.output
     return result
 
 
 def predicted(command):
     run(f"{command} -o out.csv")
-    return pd.read_csv("out.csv", float_precision="round_trip")
+    return pd.read_csv("out.csv")
 
 
 @pytest.fixture(autouse=True)
@@ -231,8 +231,9 @@ def test_an_interrupt_has_its_own_status(monkeypatch):
 
 
 def test_control_characters_do_not_reach_the_terminal():
-    REVIEWS.assign(stars=np.where(REVIEWS.stars > 3, "\x1b[2Jgood", "bad")).to_csv("r.csv", index=False)
-    assert "\\x1b[2Jgood" in run(FIT).stdout
+    REVIEWS.assign(stars=np.where(REVIEWS.stars > 3, "good\x1b[2J", "bad")).to_csv("r.csv", index=False)
+    output = run(FIT, color=True).output
+    assert ("good\\x1b[2J" in output, "\x1b" in output) == (True, False)
 
 
 def test_demo():

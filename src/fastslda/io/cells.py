@@ -188,7 +188,9 @@ class Column:
                 doubtful = doubtful or text
         if doubtful:
             cause = f"holds {shown(doubtful)}, which could be decimals or thousands. Name the decimal mark."
-            raise FileError(*fault_at(doubtful, cause).args, option="decimal")
+            error = fault_at(doubtful, cause)
+            error.option = "decimal"
+            raise error
         return "."
 
     def _labels(self, tally: Counter[str]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from fastslda.io.files import FileError, shown
 from fastslda.io.header import find_column, listed, name_key
 from fastslda.io.options import ReadOptions
 from fastslda.io.records import ABSENT, Table
+from fastslda.io.words import WordRules
 
 _OPENERS: dict[str, Callable[[Path, ReadOptions], Table]] = {
     "csv": sheets.open_csv,
@@ -186,13 +187,11 @@ def _with_default_columns(table: Table, options: ReadOptions, format: str) -> Re
     is_counted = (
         len(free) > 1 and not wordy and any(looks_numeric(row[i]) for row in head for i in called_text)
     )
-    if (called_text and not is_counted) or len(wordy) == 1:
-        position = (called_text or wordy)[0]
-        is_prose = any(
-            isinstance(row[position], list | dict) or " " in as_text(row[position]) for row in head
-        )
-        if called_text or is_prose or len(free) == 1:
-            return replace(options, text=table.names[position])
+    if called_text and not is_counted:
+        return replace(options, text=table.names[called_text[0]])
+    prose = wordy if len(free) == 1 else [i for i in wordy if any(_has_words(row[i]) for row in head)]
+    if len(prose) == 1:
+        return replace(options, text=table.names[prose[0]])
     if wordy or not free:
         for name in options.named_columns:
             find_column(table.names, name, table.path, table.place(table.header_row))
@@ -203,6 +202,14 @@ def _with_default_columns(table: Table, options: ReadOptions, format: str) -> Re
             )
         raise FileError(table.path, table.place(table.header_row), cause, "text")
     return options
+
+
+def _has_words(cell: Any) -> bool:
+    """Whether a cell holds several words, as an id, a date or a one-word class does not."""
+    if isinstance(cell, list | dict):
+        return True
+    [words] = WordRules().split([as_text(cell)[:200]])
+    return sum(not any(map(str.isdigit, word)) for word in words) > 1
 
 
 def _word_positions(table: Table, taken: set[int]) -> list[int]:
