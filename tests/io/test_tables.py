@@ -192,7 +192,9 @@ def test_a_column_for_each_word(read):
 
 def test_the_text_column_is_found_or_asked_for(read):
     assert_is_the_table(read(CLEAN, text=None))
-    assert read("key,day,body,stars\nr-1,2020-01-02 10:00,配送が速い,1\n", text=None).documents == ["配送が速い"]
+    assert read("key,day,body,stars\nr-1,2020-01-02 10:00,配送が速い,1\n", text=None).documents == [
+        "配送が速い"
+    ]
     with pytest.raises(ValueError, match="name the text column: one of 'title', 'body'"):
         read("title,body,stars\na b,c d,1\n", text=None)
     assert read("title,body,stars\na b,c d,1\n", text=["title", "body"]).documents == ["a b\nc d"]

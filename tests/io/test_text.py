@@ -30,6 +30,7 @@ def random_texts(n_documents, extra=""):
         ("cafe\u0301 ＡＢＣ１ hy\xadphen\xa0x 👍", "café abc1 hyphen x"),
         ("हिन्दी भाषा", "हिन्दी भाषा"),
         ("今日は映画を見た。iPhone5が好き", "今日 は 映画 を 見 た iphone5 が 好き"),
+        ("ドコモのｽﾏﾎ・タブレット", "ドコモ の スマホ タブレット"),
         ("这个电影很好看", "这个 电影 很好 看"),
     ],
 )
@@ -38,7 +39,7 @@ def test_splitting_rules_that_saved_models_rely_on(sentence, words):
 
 
 @seeded
-@given(st.text(st.sampled_from("antNT'’ .,_1é\u0301Σİ語𠮷の😀\0\xad\ud800")) | st.text())
+@given(st.text(st.sampled_from("antNT'’ .,_1é\u0301Σİ語𠮷のドコー😀\0\xad\ud800")) | st.text())
 def test_the_fast_path_and_the_spans_give_the_same_words(sentence):
     spans = WordRules().spans(sentence)
     assert list(WordRules().split([sentence])) == [[word for word, _, _ in spans]]

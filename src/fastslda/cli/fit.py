@@ -15,7 +15,13 @@ from fastslda.cli.console import is_quiet, say
 @options.files
 @click.option("-o", "--output", metavar="MODEL", required=True, help="Where to save the model.")
 @click.option(
-    "-k", "--topics", "n_topics", type=click.IntRange(1), default=20, metavar="N", help="[default: 20]"
+    "-k",
+    "--topics",
+    "n_topics",
+    type=click.IntRange(1),
+    default=20,
+    metavar="N",
+    help="How many topics.  [default: 20]",
 )
 @options.columns
 @options.labels
@@ -30,7 +36,13 @@ from fastslda.cli.console import is_quiet, say
     metavar="SHARE",
     help="Keep this share out of the fit, to score it; 0 fits on all.  [default: 0.1 to 0.2]",
 )
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="[default: 0]")
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    metavar="N",
+    help="For the start and the split.  [default: 0]",
+)
 @click.option("--max-iter", type=click.IntRange(1), metavar="N", help="At most this many passes.")
 @options.jobs
 @options.words

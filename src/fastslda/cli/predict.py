@@ -88,7 +88,7 @@ def _write_rows(
                 progress.update(len(batch))
         if n_unknown:
             warnings.warn(
-                f"{n_unknown:,} of {n_rows:,} documents have no word that the model knows.", stacklevel=1
+                f"The model knows no word of {n_unknown:,} of the {n_rows:,} documents.", stacklevel=1
             )
 
     n_rows = write_table(parts(), output)

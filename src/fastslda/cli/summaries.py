@@ -35,16 +35,21 @@ def topic_table(model: Any, n_words: int) -> pd.DataFrame:
     return pd.DataFrame(table | {"words": [", ".join(map(str, words)) for words in model.top_words(n_words)]})
 
 
+def _effects(shifts: Any, as_ratios: bool) -> list[str]:
+    """Factors, or differences with as many decimals as give the largest three digits."""
+    if as_ratios:
+        return [f"x{ratio:.2f}" for ratio in np.exp(shifts)]
+    decimals = max(0, 2 - int(np.floor(np.log10(np.abs(shifts).max() or 1))))
+    return [f"{shift:+,.{decimals}f}" for shift in shifts]
+
+
 def print_topics(model: Any, n_words: int) -> None:
     table = topic_table(model, n_words).sort_values("share", ascending=False)
     columns: dict[str, Any] = {}
     note = None
     if "coefficient" in table:
         table = table.sort_values("coefficient", ascending=False)
-        columns["effect"] = [
-            f"x{np.exp(shift):.2f}" if _is_ratio(model) else f"{shift:+.3g}"
-            for shift in 0.1 * table["coefficient"]
-        ]
+        columns["effect"] = _effects(0.1 * table["coefficient"].to_numpy(), _is_ratio(model))
         what = "the odds" if getattr(model, "family", None) == "binomial" else "the prediction"
         what = f"the odds of {str(model.classes_[1])!r}" if hasattr(model, "classes_") else what
         note = f"effect: the change in {what} when a tenth of an average document turns to the topic."

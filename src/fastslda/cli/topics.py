@@ -10,7 +10,13 @@ from fastslda.cli import options
 @click.command(short_help="Show a model's topics and their effects.")
 @options.model
 @click.option(
-    "-n", "--words", "n_words", type=click.IntRange(1), default=10, metavar="N", help="[default: 10]"
+    "-n",
+    "--words",
+    "n_words",
+    type=click.IntRange(1),
+    default=10,
+    metavar="N",
+    help="Words a topic.  [default: 10]",
 )
 @click.option("-o", "--output", metavar="OUT", help="Write the table to a .csv, .tsv or .jsonl file instead.")
 def topics(model_path: str, n_words: int, output: str | None) -> None:

@@ -27,6 +27,8 @@ Tokenizer = Callable[[str], Iterable[str]]
 # except in "n't", which carries the negation.
 _RUN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d\xad]*(?:(?<=[nN])['’][tT](?![\p{L}\p{N}]))?")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+# ICU cuts a loanword or a brand that its dictionary lacks into syllables, so a run of katakana stays whole.
+_INSIDE_KATAKANA = regex.compile(r" (?=[\p{Katakana}ーｰﾞﾟ])(?<=[\p{Katakana}ーｰﾞﾟ\u3099\u309a] )")
 
 
 def _is_unspaced(run: str) -> bool:
@@ -40,7 +42,7 @@ def _raw_words(text: str) -> list[str]:
             from icu4py.breakers import WordBreaker
 
             # Making a breaker costs as much as splitting a clause, so neighbouring runs share one.
-            words += filter("\n".__ne__, WordBreaker("\n".join(runs), ""))
+            words += _INSIDE_KATAKANA.sub("", " ".join(WordBreaker("\n".join(runs), ""))).split()
         else:
             words += runs
     return words
