@@ -193,6 +193,9 @@ def test_a_folder_is_classified_by_subfolder():
         ),
         ("fit r.csv --text review --target id", "too many for classes. See --family."),
         ("fit r.csv --text review --family poisson", "See --target."),
+        ("fit r.csv --text review --target stars --covariates STARS", "'stars' is the target"),
+        ("fit r.csv --text review --min-df 999", "r.csv: --min-df=999 and --max-df='auto' leave none"),
+        ("fit r.csv --text body", "no column 'body', only 'id', 'review', 'stars'. See --text."),
         ("fit none.csv", "none.csv: No such file"),
         ("predict r.csv r.csv", "r.csv"),
         ("convert huge.uci --to ldac", "huge.uci, line 3: the header claims 1,000,000,000,000 entries"),
@@ -220,6 +223,12 @@ def test_a_fault_after_the_first_batch_leaves_no_partial_output():
 def test_the_output_is_checked_before_the_work():
     assert "also an input" in run("fit r.csv --text review -o r.csv", 2).stderr
     assert run("fit r.csv --text review -o nowhere/m.slda", 1).stderr == "Error: nowhere: No such folder.\n"
+
+
+def test_counts_take_no_word_options_and_keep_their_vocabulary():
+    run("convert r.csv --text review -o c.ldac")
+    assert "--min-df applies to texts" in run("fit c.ldac --min-df 5 -o m.slda", 2).stderr
+    assert "also an input" in run("convert c.ldac --to uci -o c.ldac.vocab", 2).stderr
 
 
 def test_an_interrupt_has_its_own_status(monkeypatch):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import logging
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,8 +15,18 @@ from unicodedata import east_asian_width
 
 import click
 
+from fastslda.io.files import FileError
+
 _INTERRUPTED = 130
 _QUIET = "fastslda.quiet"
+_OPTION_OF = {
+    "n_components": "-k",
+    "n_jobs": "--jobs",
+    "max_iter": "--max-iter",
+    "min_df": "--min-df",
+    "max_df": "--max-df",
+    "stop_words=None": "--stop-words none",
+}
 
 
 def printable(text: Any) -> str:
@@ -55,6 +66,22 @@ def print_table(columns: Mapping[str, Sequence[str]], right: Sequence[str] = ())
         click.echo("  ".join(row).rstrip())
 
 
+def _in_options(message: Any) -> str:
+    """A message of the library, with its parameters under the names of their options."""
+    return re.sub(rf"\b({'|'.join(_OPTION_OF)})\b", lambda name: _OPTION_OF[name[0]], str(message))
+
+
+@contextmanager
+def working_on(where: str) -> Iterator[None]:
+    """Name the input in the errors of code that sees only its documents."""
+    try:
+        yield
+    except ValueError as error:
+        if isinstance(error, FileError):
+            raise
+        raise FileError(where, None, _in_options(error)) from error
+
+
 class _Notes(logging.Handler):
     """Prints each of the library's notes and warnings once: a file may be opened several times."""
 
@@ -68,7 +95,7 @@ class _Notes(logging.Handler):
 
     def warn(self, message: Warning | str, *_: Any, **__: Any) -> None:
         if self._is_new(str(message)):
-            click.echo(f"Warning: {printable(message)}", err=True)
+            click.echo(f"Warning: {printable(_in_options(message))}", err=True)
 
     def _is_new(self, message: str) -> bool:
         is_new = message not in self.seen

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from fastslda.cli import options
-from fastslda.cli.console import say
+from fastslda.cli.console import say, working_on
 from fastslda.io.options import COUNT_FORMATS
 
 
@@ -44,7 +44,9 @@ def convert(files: tuple[str, ...], output: str, to: str | None, **values: Any) 
     for name in (name for name in ("covariates", "offset", "weight") if values[name]):
         raise click.UsageError(f"The {format} format has no place for --{name}.")
     corpus = inputs.read(files, **values)
+    options.check_word_options(corpus.has_counts)
     if not corpus.has_counts:
-        counts = vectorizer.fit_transform(corpus.documents)
+        with working_on(inputs.named(files)):
+            counts = vectorizer.fit_transform(corpus.documents)
         corpus = replace(corpus, documents=counts, vocabulary=vectorizer.vocabulary_)
     say(f"Wrote {', '.join(map(str, write_corpus(corpus, output, format)))}.")

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from fastslda.cli import options
-from fastslda.cli.console import is_quiet, say
+from fastslda.cli.console import is_quiet, say, working_on
 
 
 @click.command(short_help="Fit a model to a file of documents and save it.")
@@ -77,6 +77,7 @@ def fit(
     vectorizer = options.pop_vectorizer(values)
     target = {"classes": True} if family == "classes" else {"family": family}
     corpus = inputs.read(files, **target, **values)
+    options.check_word_options(corpus.has_counts)
     parameters = options.given(max_iter=max_iter, n_jobs=n_jobs, verbose=0 if is_quiet() else None)
     parameters |= {"n_components": n_topics, "vectorizer": vectorizer, "random_state": seed}
     model = training.choose_model(corpus, family, inputs.named(files), **parameters)
@@ -84,7 +85,8 @@ def fit(
 
     say(f"Fitting {n_topics} topics on {len(train):,} documents, holding out {len(held_out):,}.")
     start = time.perf_counter()
-    model.fit(train)
+    with working_on(inputs.named(files)):
+        model.fit(train)
     seconds = time.perf_counter() - start
     inputs.remember(model, corpus)
     model.save(output)

@@ -140,5 +140,18 @@ def check_output(output: str | None, *inputs: Any) -> None:
         return
     check_writable(output)
     named = [name for name in inputs if name is not None]
-    if Path(output).exists() and named and any(map(Path(output).samefile, expand(named))):
+    if not (named and Path(output).exists()):
+        return
+    read = [Path(f"{path}{end}") for path in expand(named) for end in ("", ".vocab", ".labels")]
+    if any(path.exists() and path.samefile(output) for path in read):
         raise click.UsageError(f"{output} is also an input. Choose another name for the output.")
+
+
+def check_word_options(has_counts: bool) -> None:
+    """Refuse the ``words`` options where they would silently do nothing."""
+    values = click.get_current_context().params
+    for name in ("stop_words", "min_df", "max_df", "max_words", "ngrams", "tokenizer", "keep_case"):
+        if has_counts and values[name]:
+            raise click.UsageError(
+                f"--{name.replace('_', '-')} applies to texts, but the input holds counts."
+            )

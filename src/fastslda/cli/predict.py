@@ -68,7 +68,7 @@ def _write_rows(
     proportions: bool,
     **values: Any,
 ) -> None:
-    output = None if output == "-" else output
+    output = None if output in ("-", "/dev/stdout") else output
     options.check_output(output, model_path, *files, values["vocabulary"])
     from tqdm import tqdm
 

@@ -37,7 +37,11 @@ def choose_model(corpus: Corpus, family: str | None, where: str, **parameters: A
         span = f"from {labels.min():g} to {labels.max():g}"
         say(f"{target} holds numbers {span}: {family.capitalize()} regression{hint}.{unlabelled}")
         return fastslda.SLDARegressor(family=family, **parameters)
-    classes = sorted(set(map(str, labels)))
+    classes = list(map(str, sorted(set(labels))))
+    if len(classes) == 1:
+        raise FileError(
+            where, None, f"{target} holds only {listed(classes)}. Label documents of two classes."
+        )
     if family is None and len(classes) > max(50, len(labels) / 2):
         cause = (
             f"{target} has {len(classes):,} different values in {len(labels):,} rows: too many for classes."

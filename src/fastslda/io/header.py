@@ -49,7 +49,9 @@ def find_header(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> tuple[i
     return best, merit(best)[0] if rows else 0
 
 
-def find_column(names: Sequence[str], wanted: str, path: Path, place: int | str | None) -> int:
+def find_column(
+    names: Sequence[str], wanted: str, path: Path, place: int | str | None, option: str | None = None
+) -> int:
     """The position of the column called ``wanted``: exactly so if there is one, else loosely."""
     matches = [i for i, name in enumerate(names) if name == wanted]
     matches = matches or [i for i, name in enumerate(names) if name_key(name) == name_key(wanted)]
@@ -58,7 +60,7 @@ def find_column(names: Sequence[str], wanted: str, path: Path, place: int | str 
     if not matches:
         close = difflib.get_close_matches(wanted, [name[:100] for name in names[:1000]], n=1)
         hint = f" Did you mean {shown(close[0])}?" if close else ""
-        raise FileError(path, place, f"there is no column {wanted!r}, only {listed(names)}.{hint}")
+        raise FileError(path, place, f"there is no column {wanted!r}, only {listed(names)}.{hint}", option)
     return matches[0]
 
 

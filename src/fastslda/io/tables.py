@@ -49,9 +49,15 @@ class TableReader:
         table = _OPENERS[format](path, replace(self.options, format=format))
         options = _with_default_columns(table, self.options, format)
         header = table.place(table.header_row)
-        position_of = {name: find_column(table.names, name, path, header) for name in options.named_columns}
-        if options.target and position_of[options.target] in map(position_of.get, options.text_columns):
-            raise FileError(path, header, f"{options.target!r} cannot be both the text and the target.")
+        position_of = {
+            name: find_column(
+                table.names, name, path, header, "text" if name in options.text_columns else None
+            )
+            for name in options.named_columns
+        }
+        inputs = [*options.text_columns, *options.covariate_columns, options.offset or ""]
+        if options.target and position_of[options.target] in map(position_of.get, inputs):
+            raise FileError(path, header, f"{options.target!r} is the target, so it cannot also predict it.")
         words = [] if options.text_columns else _word_positions(table, set(position_of.values()))
         text_positions = [position_of[name] for name in options.text_columns]
         source = {"format": format, "text": options.text_columns, "covariates": options.covariate_columns}
