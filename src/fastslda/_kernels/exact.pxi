@@ -298,10 +298,11 @@ cdef class ExactSweeps(Sweeps):
     cdef double[::1] bounds
     cdef double[:, ::1] spreads
     cdef double[:, :, ::1] tilts
+    cdef float exact_tokens
 
     def __init__(self, chunk, topics, rule, proportions, lengths, response, entries, start, bounds, spreads, tilts):
         Sweeps.__init__(self, chunk, topics, rule, proportions, lengths, response, entries)
-        self.prune_below = 0
+        self.prune_below, self.exact_tokens = 0, rule.exact_tokens
         self.earlier, self.bounds, self.spreads, self.tilts = start, bounds, spreads, tilts
 
     cdef Workspace workspace(self):
@@ -324,7 +325,7 @@ cdef class ExactSweeps(Sweeps):
         if document.labelled:
             if held:
                 document.climb(held, self.max_sweeps, self.tolerance)
-            document.climb(NULL, self.max_sweeps, self.tolerance)
+            document.climb(NULL, <int>min(1 + self.exact_tokens / document.n_tokens, self.max_sweeps), self.tolerance)
             document.add_tilts(&self.tilts[d // self.grain, 0, 0], self.tilts.shape[2], self.weights[d])
             for r in range(document.n_outputs):
                 self.spreads[d, r] = document.spread[r]

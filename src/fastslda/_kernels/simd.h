@@ -78,6 +78,15 @@ PRIMITIVE dvec widen(const float *p) { return _mm256_cvtps_pd(_mm_loadu_ps(p)); 
 PRIMITIVE dvec widen(const float *p) { return (dvec){p[0], p[1]}; }
 #endif
 PRIMITIVE void narrow(float *p, dvec a) { *(half *)p = __builtin_convertvector(a, half); }
+PRIMITIVE vec narrow_pair(dvec low, dvec high) {
+#if LANES == 16
+    return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(low)), _mm512_cvtpd_ps(high), 1);
+#elif LANES == 8
+    return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
+#else
+    return (vec){low[0], low[1], high[0], high[1]};
+#endif
+}
 PRIMITIVE dvec dload(const double *p) { return *(const dvec *)p; }
 PRIMITIVE void dstore(double *p, dvec a) { *(dvec *)p = a; }
 PRIMITIVE dvec dsplat(double x) { return x - (dvec){0}; }

@@ -21,6 +21,7 @@ cdef extern from "simd.h" nogil:
     vec binary_exponent(vec a)
     dvec widen(const float* p)
     void narrow(float* p, dvec a)
+    vec narrow_pair(dvec low, dvec high)
     dvec dload(const double* p)
     void dstore(double* p, dvec a)
     dvec dsplat(double x)

@@ -13,6 +13,9 @@ cdef class Document(Tile):
     cdef int32_t* topic_numbers
     cdef float* prior
     cdef float* topic_counts
+    # n carried on along its last move, from which t is taken.
+    cdef float* leading
+    cdef float momentum
     # t f, and the pull log f.
     cdef float* topic_weights
     cdef float* pull
@@ -29,7 +32,8 @@ cdef class Document(Tile):
         cdef Py_ssize_t size = task.topics.stride
         self.topic_numbers = <int32_t*>self.reserve(size * sizeof(int32_t))
         self.prior, self.topic_counts, self.topic_weights = self.zeros(size), self.zeros(size), self.zeros(size)
-        self.pull, self.support = self.zeros(size), self.zeros(size)
+        self.pull, self.support, self.leading = self.zeros(size), self.zeros(size), self.zeros(size)
+        self.momentum = task.momentum
         self.mixture, self.ratio = self.zeros(task.longest), self.zeros(task.longest)
         if task.response is not None:
             self.label = Label(task.response, task.topics.n_topics)
@@ -39,14 +43,16 @@ cdef class Document(Tile):
     cdef inline float sweep(self) noexcept nogil:
         """Update n from the topic weights, and return how many tokens moved."""
         cdef Py_ssize_t i, k, span = self.span, n_topics = self.n_topics
-        cdef vec count, moved = splat(0)
+        cdef vec count, change, moved = splat(0)
         mix(self.mixture, self.topics, span, self.topic_weights, n_topics)
         for i from 0 <= i < span by LANES:
             store(self.ratio + i, load(self.counts + i) / load(self.mixture + i))
         project(self.support, self.topics, span, self.ratio, n_topics)
         for k from 0 <= k < n_topics by LANES:
             count = first(n_topics - k, load(self.topic_weights + k) * load(self.support + k), 0)
-            moved = moved + vabs(count - load(self.topic_counts + k))
+            change = count - load(self.topic_counts + k)
+            moved = moved + vabs(change)
+            store(self.leading + k, vmax(count + splat(self.momentum) * change, count * splat(0.25)))
             store(self.topic_counts + k, count)
         return hsum(moved) / 2
 
@@ -88,12 +94,12 @@ cdef class Document(Tile):
             return
         for k in range(self.n_topics):
             self.topic_numbers[n], self.prior[n] = self.topic_numbers[k], self.prior[k]
-            self.topic_counts[n] = self.topic_counts[k]
+            self.topic_counts[n], self.leading[n] = self.topic_counts[k], self.leading[k]
             rescale(self.topics + n * self.span, self.topics + k * self.span, 1, self.span)
             n += self.topic_counts[k] >= threshold
         self.n_topics = n
         for k in range(n, padded(n)):
-            self.topic_counts[k] = 0
+            self.topic_counts[k] = self.leading[k] = 0
         if self.labelled:
             self.label.arrange(self.topic_numbers, n)
 
@@ -106,7 +112,7 @@ cdef class Sweeps(DocumentTask):
 
     cdef const float[::1] prior
     cdef int max_sweeps
-    cdef float tolerance, prune_below
+    cdef float tolerance, prune_below, momentum
     cdef Response response
     cdef double[:, :] proportions
     cdef double[::1] lengths
@@ -114,7 +120,7 @@ cdef class Sweeps(DocumentTask):
     def __init__(self, chunk, topics, rule, proportions, lengths, response=None, entries=None):
         self.bind(chunk, topics)
         self.prior, self.max_sweeps, self.tolerance = rule.padded_prior, rule.max_sweeps, rule.tolerance
-        self.prune_below, self.damped = rule.prune_below, rule.damped
+        self.prune_below, self.damped, self.momentum = rule.prune_below, rule.damped, rule.momentum
         self.proportions, self.lengths = proportions, lengths
         self.response = None if response is None else Response(response)
         self.factors, self.rows = entries or (None, None)
@@ -141,16 +147,15 @@ cdef class Sweeps(DocumentTask):
         cdef float enough = self.tolerance * document.n_tokens
         # A fifth of an even share, so that short documents keep their topics when there are many.
         cdef float threshold = min(self.prune_below, 0.2 * document.n_tokens / document.n_topics)
+        cdef const float* counts
         cdef int sweep
         for sweep in range(self.max_sweeps):
             if threshold and sweep > 1:
                 document.prune(threshold)
             if document.labelled:
                 document.follow_label()
-            exp_digamma(
-                document.topic_weights, document.prior, held if held else document.topic_counts, 1,
-                document.pull, document.n_topics,
-            )
+            counts = held if held else document.leading if sweep else document.topic_counts
+            exp_digamma(document.topic_weights, document.prior, counts, 1, document.pull, document.n_topics)
             if document.sweep() < enough and sweep:
                 break
 

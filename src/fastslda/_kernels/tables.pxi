@@ -31,10 +31,25 @@ cdef class WordTask(Task):
         cdef Py_ssize_t j
         cdef double* totals = &self.totals[start // self.grain, 0]
         for j in range(start, stop):
-            self.visit(j, self.words[j], self.words[min(j + 4, self.size - 1)], totals)
+            self.visit(j, self.words[j], self.words[min(j + 8, self.size - 1)], totals)
 
     cdef void visit(self, Py_ssize_t j, Py_ssize_t word, Py_ssize_t upcoming, double* totals) noexcept nogil:
         pass
+
+
+@cython.final
+cdef class Terms(Workspace):
+    """The entries of a block of words, less those left out: weight × factor and row of each, and where a word's end."""
+
+    cdef double* factors
+    cdef const float** rows
+    cdef int32_t ends[WORDS_PER_BLOCK]
+    cdef int32_t* ranks
+
+    def __init__(self, Py_ssize_t size):
+        self.factors = <double*>self.reserve((size + 1) * sizeof(double))
+        self.rows = <const float**>self.reserve((size + 1 + LOOK_AHEAD) * sizeof(float*))
+        self.ranks = <int32_t*>self.reserve((size + 1) * sizeof(int32_t))
 
 
 @cython.final
@@ -51,7 +66,7 @@ cdef class SumWords(WordTask):
     cdef bint by_entry
     cdef Topics topics
     cdef double[:, ::1] sums
-    cdef Py_ssize_t n_filled
+    cdef Py_ssize_t n_filled, fullest
 
     def __init__(self, chunk, entries, bint by_entry, topics, slots, Py_ssize_t n_filled, sums, totals):
         words, self.starts, self.documents, self.order = chunk.by_word
@@ -60,56 +75,91 @@ cdef class SumWords(WordTask):
         self.topics = None if topics is None else Topics(topics)
         self.slots, self.n_filled, self.sums = slots, n_filled, sums
         self.cost += 4.0 * self.order.shape[0] * self.stride
+        cdef Py_ssize_t j
+        for j from 0 <= j < self.size by WORDS_PER_BLOCK:
+            self.fullest = max(self.fullest, self.starts[min(j + WORDS_PER_BLOCK, self.size)] - self.starts[j])
 
-    cdef void visit(self, Py_ssize_t j, Py_ssize_t word, Py_ssize_t upcoming, double* totals) noexcept nogil:
-        cdef Py_ssize_t k = 0
-        if self.topics is not None:
-            prefetch_row(&self.topics.table[upcoming, 0], self.stride)
-        while self.stride - k >= 4 * LANES:
-            self.add_columns(j, word, k, 8, totals)
-            k += 4 * LANES
-        if self.stride - k >= 2 * LANES:
-            self.add_columns(j, word, k, 4, totals)
-            k += 2 * LANES
-        if k < self.stride:
-            self.add_columns(j, word, k, 2, totals)
+    cdef Workspace workspace(self):
+        return Terms(self.fullest)
+
+    cdef void process(self, Workspace space, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        cdef Py_ssize_t column = 0, n_vectors = self.stride // HALF
+        cdef Py_ssize_t width, n_turns = (n_vectors + 7) // 8
+        self.collect(<Terms>space, start, stop)
+        while n_turns:
+            width = (n_vectors + n_turns - 1) // n_turns
+            # A constant width lets the compiler keep the sums in registers.
+            if width == 8:
+                self.add_columns(<Terms>space, start, stop, column, 8)
+            elif width == 7:
+                self.add_columns(<Terms>space, start, stop, column, 7)
+            elif width == 6:
+                self.add_columns(<Terms>space, start, stop, column, 6)
+            elif width == 5:
+                self.add_columns(<Terms>space, start, stop, column, 5)
+            elif width == 4:
+                self.add_columns(<Terms>space, start, stop, column, 4)
+            else:
+                self.add_columns(<Terms>space, start, stop, column, width)
+            column, n_vectors, n_turns = column + width * HALF, n_vectors - width, n_turns - 1
+
+    cdef void collect(self, Terms terms, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        """These reads miss the cache. In a loop without branches, many are under way at once."""
+        cdef Py_ssize_t s, j, n = 0, first_entry = self.starts[start], size = self.starts[stop] - first_entry
+        cdef Py_ssize_t row_size = self.rows.shape[1]
+        cdef const int32_t* order = &self.order[first_entry]
+        cdef const int32_t* documents = &self.documents[first_entry]
+        cdef const int32_t* places = order if self.by_entry else documents
+        cdef const float* rows = &self.rows[0, 0]
+        cdef double* factors = terms.factors
+        for s in range(size):
+            factors[s] = self.factors[order[s]] * self.weights[documents[s]]
+        for s in range(size):
+            terms.ranks[s], terms.rows[n], factors[n] = n, rows + places[s] * row_size, factors[s]
+            n += factors[n] != 0
+        terms.ranks[size] = n
+        for s in range(n, n + LOOK_AHEAD):
+            terms.rows[s] = rows
+        for j in range(start, stop):
+            terms.ends[j - start] = terms.ranks[self.starts[j + 1] - first_entry]
 
     cdef inline void add_columns(
-        self, Py_ssize_t j, Py_ssize_t word, Py_ssize_t first_column, int width, double* totals
+        self, Terms terms, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t column, int width
     ) noexcept nogil:
         cdef dvec sums[8]
         cdef dvec factor
-        cdef Py_ssize_t s, i, k, entry, document, last = self.order.shape[0] - 1
+        cdef Py_ssize_t i, j, s = 0
+        cdef double* totals = &self.totals[start // self.grain, column]
+        cdef double* out
         cdef const float* row
-        cdef double* out = &self.sums[self.slots[j], 0]
-        cdef float nothing[4 * LANES]
-        for i in range(width):
-            sums[i] = dsplat(0)
-        for i in range(width // 2):
-            store(nothing + i * LANES, splat(0))
-        for s in range(self.starts[j], self.starts[j + 1]):
-            entry, document = self.order[s], self.documents[s]
-            if self.by_entry:
-                prefetch_row(self.row(min(s + LOOK_AHEAD, last), first_column, nothing), width * HALF)
-            row = self.row(s, first_column, nothing)
-            factor = dsplat(self.factors[entry] * self.weights[document])
+        cdef const float* scale = NULL
+        cdef const float* shift = NULL
+        if self.topics is not None:
+            scale, shift = &self.topics.scale[column], &self.topics.shift[column]
+        for j in range(start, stop):
+            if scale:
+                prefetch_row(&self.topics.table[self.words[min(j + 4, self.size - 1)], column], width * HALF)
             for i in range(width):
-                sums[i] = sums[i] + factor * widen(row + i * HALF)
-        for i in range(width):
-            k = first_column + i * HALF
-            if self.topics is not None:
-                sums[i] = sums[i] * (
-                    widen(&self.topics.table[word, k]) * widen(&self.topics.scale[k]) + widen(&self.topics.shift[k])
-                )
-            dstore(totals + k, dload(totals + k) + sums[i])
-            dstore(out + k, dload(out + k) + sums[i] if self.slots[j] < self.n_filled else sums[i])
-
-    cdef inline const float* row(self, Py_ssize_t s, Py_ssize_t column, const float* nothing) noexcept nogil:
-        # The row of an entry that was left out holds anything. A choice of address costs less than a branch.
-        cdef const float* choices[2]
-        choices[0] = nothing
-        choices[1] = &self.rows[self.order[s] if self.by_entry else self.documents[s], column]
-        return choices[self.factors[self.order[s]] != 0]
+                sums[i] = dsplat(0)
+            while s < terms.ends[j - start]:
+                prefetch(terms.rows[s + LOOK_AHEAD] + column)
+                prefetch(terms.rows[s + LOOK_AHEAD] + column + width * HALF - 1)
+                row, factor = terms.rows[s] + column, dsplat(terms.factors[s])
+                for i in range(width):
+                    sums[i] = sums[i] + factor * widen(row + i * HALF)
+                s += 1
+            if scale:
+                row = &self.topics.table[self.words[j], column]
+                for i in range(width):
+                    sums[i] = sums[i] * (widen(row + i * HALF) * widen(scale + i * HALF) + widen(shift + i * HALF))
+            for i in range(width):
+                dstore(totals + i * HALF, dload(totals + i * HALF) + sums[i])
+            out = &self.sums[self.slots[j], column]
+            if self.slots[j] < self.n_filled:
+                for i in range(width):
+                    sums[i] = sums[i] + dload(out + i * HALF)
+            for i in range(width):
+                dstore(out + i * HALF, sums[i])
 
 
 @cython.final
@@ -156,11 +206,12 @@ cdef class ExpectTopics(WordTask):
         )
 
 
-cdef inline void add_to(double* totals, vec values) noexcept nogil:
+cdef inline void add_to(double* totals, vec values, Py_ssize_t room) noexcept nogil:
     cdef float lanes[LANES]
     store(lanes, values)
     dstore(totals, dload(totals) + widen(lanes))
-    dstore(totals + HALF, dload(totals + HALF) + widen(lanes + HALF))
+    if room > HALF:
+        dstore(totals + HALF, dload(totals + HALF) + widen(lanes + HALF))
 
 
 @cython.final
@@ -177,11 +228,12 @@ cdef class TopicTerms(WordTask):
 
     cdef void visit(self, Py_ssize_t j, Py_ssize_t word, Py_ssize_t upcoming, double* totals) noexcept nogil:
         cdef Py_ssize_t k
-        cdef vec n, topic, at_prior = vlgamma(splat(self.prior))
+        cdef vec n, topic, terms, at_prior = vlgamma(splat(self.prior))
         for k from 0 <= k < self.topics.n_topics by LANES:
             n = load(&self.counts[word, k])
             topic = load(&self.topics.table[word, k]) * load(&self.topics.scale[k]) + load(&self.topics.shift[k])
-            add_to(totals + k, vlgamma(splat(self.prior) + n) - at_prior - n * vlog(vmax(topic, splat(TOPIC_FLOOR))))
+            terms = vlgamma(splat(self.prior) + n) - at_prior - n * vlog(vmax(topic, splat(TOPIC_FLOOR)))
+            add_to(totals + k, terms, self.stride - k)
 
 
 @cython.final
@@ -206,16 +258,17 @@ cdef class TiltTopics(WordTask):
 
     cdef void visit(self, Py_ssize_t j, Py_ssize_t word, Py_ssize_t upcoming, double* totals) noexcept nogil:
         cdef Py_ssize_t k
-        cdef float lanes[LANES]
+        cdef const double* sums
         cdef vec base, before, slope, square, tilt, step, after
         prefetch_row(&self.base[upcoming, 0], self.stride)
+        prefetch_row(&self.table[upcoming, 0], self.stride)
         prefetch_row(&self.tilts[upcoming, 0], self.stride)
         prefetch_row(&self.squares[upcoming, 0], self.stride)
         for k from 0 <= k < self.stride by LANES:
-            narrow(lanes, dload(&self.sums[j, k]))
-            narrow(lanes + HALF, dload(&self.sums[j, k + HALF]))
+            sums = &self.sums[j, k]
             base, before = load(&self.base[word, k]), load(&self.table[word, k])
-            slope = load(lanes) - before * load(&self.drift[k])
+            slope = narrow_pair(dload(sums), dload(sums + HALF) if self.stride - k > HALF else dsplat(0))
+            slope = slope - before * load(&self.drift[k])
             square = load(&self.squares[word, k]) + slope * slope
             step = splat(self.rate) / (vsqrt(square) + splat(self.floor))
             # The penalty is taken implicitly, so that no size of it can overshoot.
@@ -227,4 +280,4 @@ cdef class TiltTopics(WordTask):
             store(&self.squares[word, k], square)
             store(&self.tilts[word, k], tilt)
             store(&self.table[word, k], after)
-            add_to(totals + k, after - before)
+            add_to(totals + k, after - before, self.stride - k)

@@ -3,6 +3,9 @@
 cdef enum:
     MAX_BUFFERS = 32
     CACHE_LINE = 64
+    MAX_SHARES = 64
+    # Counters lie two cache lines apart.
+    SPACING = 16
 
 
 cdef class Workspace:
@@ -33,12 +36,15 @@ cdef class Workspace:
 
 
 cdef class Task:
-    """`size` items in blocks of `grain`. Every thread calls `run`, which claims blocks until none is left."""
+    """`size` items in blocks of `grain`, which the threads claim until none is left.
+
+    Each thread starts on a share of its own, and so meets the same rows of a table, in its own cache, at every step.
+    """
 
     cdef readonly Py_ssize_t size, grain
     # A rough count of multiplications, by which the caller judges whether more threads pay.
     cdef readonly double cost
-    cdef intptr_t claimed
+    cdef intptr_t claimed[MAX_SHARES * SPACING]
 
     cdef Workspace workspace(self):
         return Workspace()
@@ -46,14 +52,19 @@ cdef class Task:
     cdef void process(self, Workspace space, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         pass
 
-    def run(self):
+    def run(self, Py_ssize_t thread=0, Py_ssize_t n_threads=1):
         cdef Workspace space = self.workspace()
-        cdef Py_ssize_t start
+        cdef Py_ssize_t turn, share, block, end, n_shares = min(n_threads, MAX_SHARES)
+        cdef Py_ssize_t n_blocks = (self.size + self.grain - 1) // self.grain
         cdef unsigned flags
         with nogil:
             flags = flush_denormals()
-            start = fetch_and_add(&self.claimed, self.grain)
-            while start < self.size:
-                self.process(space, start, min(start + self.grain, self.size))
-                start = fetch_and_add(&self.claimed, self.grain)
+            for turn in range(thread, thread + n_shares):
+                share = turn % n_shares
+                end = n_blocks * (share + 1) // n_shares
+                while True:
+                    block = n_blocks * share // n_shares + fetch_and_add(&self.claimed[share * SPACING], 1)
+                    if block >= end:
+                        break
+                    self.process(space, block * self.grain, min((block + 1) * self.grain, self.size))
             restore_denormals(flags)

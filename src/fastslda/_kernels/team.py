@@ -22,6 +22,11 @@ def padded(n_topics: int) -> int:
     return -(-n_topics // 16) * 16
 
 
+def trimmed(n_topics: int) -> int:
+    """The length of a row that is summed in float64: whole cache lines and vectors of doubles."""
+    return -(-n_topics // 8) * 8
+
+
 def aligned_zeros(n_rows: int, stride: int, dtype: type = np.float32) -> NDArray[Any]:
     """Zeros whose rows start on cache lines."""
     return _aligned(np.zeros(n_rows * stride + 16, dtype), n_rows, stride)
@@ -62,9 +67,10 @@ class Team:
 
     def run(self, task: Any, meanwhile: Callable[[], T] | None = None) -> T | None:
         """Run a kernel task. The calling thread first does ``meanwhile``, whose result is returned."""
-        others = self._start(task.run, min(task.size // task.grain, int(task.cost / _WORK_PER_THREAD)))
+        n_threads = max(min(self.n_threads, task.size // task.grain, int(task.cost / _WORK_PER_THREAD)), 1)
+        others = self._start(lambda thread: task.run(thread, n_threads), n_threads)
         result = meanwhile() if meanwhile else None
-        task.run()
+        task.run(0, n_threads)
         _finish(others)
         return result
 
@@ -73,7 +79,7 @@ class Team:
         results: list[Any] = [None] * len(items)
         turns: Iterator[int] = count()
 
-        def work() -> None:
+        def work(thread: int) -> None:
             nonlocal turns
             try:
                 while (turn := next(turns)) < len(items):
@@ -83,7 +89,7 @@ class Team:
                 raise
 
         others = self._start(work, len(items))
-        work()
+        work(0)
         _finish(others)
         return results
 
@@ -93,13 +99,13 @@ class Team:
             self._rows = aligned_zeros(n_rows + n_rows // 4, stride)
         return self._rows[:n_rows]
 
-    def _start(self, work: Callable[[], None], n_threads: int) -> list[Future[None]]:
+    def _start(self, work: Callable[[int], None], n_threads: int) -> list[Future[None]]:
         n_others = min(n_threads, self.n_threads) - 1
         if n_others < 1:
             return []
         if self._pool is None:
             self._pool = ThreadPoolExecutor(self.n_threads - 1, "fastslda")
-        return [self._pool.submit(work) for _ in range(n_others)]
+        return [self._pool.submit(work, 1 + other) for other in range(n_others)]
 
 
 def _finish(others: list[Future[None]]) -> None:

@@ -137,6 +137,7 @@ cdef class DocumentTask(Task):
     cdef void bind(self, chunk, topics):
         self.indptr, self.words, self.counts, self.weights = chunk.indptr, chunk.words, chunk.counts, chunk.weights
         self.topics = Topics(topics)
+        self.factors = self.rows = None
         self.size, self.grain = self.indptr.shape[0] - 1, DOCUMENTS_PER_BLOCK
         self.cost = 20.0 * (self.words.shape[0] + 2 * LANES * self.size) * self.topics.stride
         self.longest = 1

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from fastslda._kernels import engine
-from fastslda._kernels.team import Team
+from fastslda._kernels.team import Team, trimmed
 from fastslda.chunks import Chunk, Floats, Labels
 from fastslda.inference.regression import Design, Regression, RegressionSums
 from fastslda.inference.rule import Rule
@@ -63,7 +63,7 @@ class Statistics:
 
     @classmethod
     def empty(cls, topics: TopicView) -> Statistics:
-        return cls(WordSums(*topics.table.shape))
+        return cls(WordSums(len(topics.table), trimmed(topics.n_topics)))
 
     def __add__(self, other: Statistics) -> Statistics:
         return Statistics(self.words + other.words, self.documents + other.documents)
@@ -94,7 +94,7 @@ class _Visit:
             self.labels = state.regression.units.convert(chunk.labels)
             response = state.regression.for_kernel(self.labels)
         self.proportions, self.lengths = np.zeros((n_documents, n_topics)), np.zeros(n_documents)
-        rows = team.scratch_rows(len(chunk.words) if state.exact else n_documents, stride)
+        rows = team.scratch_rows(*((len(chunk.words), trimmed(n_topics)) if state.exact else (n_documents, stride)))
         self.entries = (np.empty(len(chunk.words), np.float32), rows)
         arguments: list[Any] = [chunk, state.topics, state.rule, self.proportions, self.lengths, response]
         if not state.exact:

@@ -78,6 +78,7 @@ def run_em(
             state.topics.prior = fit_word_prior(state.topics)
         state.n_steps += 1
         monitor.advance(name, state)
+    monitor.end(name, state)
     state.n_passes = ceil(plan.n_soft / len(plan.batches)) + len(state.bounds)
     if settings.tolerance is None:
         state.converged = plan.n_soft == settings.wanted_soft_steps(len(plan.batches))
@@ -100,12 +101,15 @@ def expect(state: EMState, settings: Settings, exact: bool, team: Team) -> Expec
     if not exact:
         rule = soft_rule(state.document_prior)
     elif tolerance is None:
-        rule = Rule(state.document_prior, T["xsweeps"], T["xtol"], soft=True)
+        rule = Rule(state.document_prior, T["xsweeps"], T["xtol"], momentum=T["xmom"], exact_tokens=T["xtok"])
     else:
         rule = exact_rule(state.document_prior, tolerance)
     earlier = state.fitted if exact and tolerance is not None else None
     view = rule.view(state.topics, team, every_word=True)
-    return Expectation(view, rule, state.regression, exact, settings.learns_document_prior, earlier)
+    regression = state.regression
+    if regression and not exact:
+        regression = replace(regression, dispersion=regression.dispersion / T["temper"])
+    return Expectation(view, rule, regression, exact, settings.learns_document_prior, earlier)
 
 
 def m_step(
@@ -126,7 +130,7 @@ def m_step(
                 sums.regression, rate * T["rrate"], n_batches, settings.em_penalty
             )
             if settings.dispersion is None:
-                state.regression = state.regression.with_dispersion(sums.regression, rate)
+                state.regression = state.regression.with_dispersion(sums.regression, rate * T["drate"] if rate < 1 else 1)
 
     state.topics.blend(statistics.words, 1 - rate, rate * n_batches, team, update_small_parts)
 

@@ -118,6 +118,7 @@ class _Fit:
         while refinement.n_steps < last:
             refinement.run(1, batches, self.settings.seed, self.backend)
             self.monitor.advance("refine", refinement)
+        self.monitor.end("refine", refinement)
         return refinement
 
     def finish(

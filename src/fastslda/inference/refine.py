@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastslda._kernels import engine
-from fastslda._kernels.team import Team, aligned_copy, aligned_zeros
+from fastslda._kernels.team import Team, aligned_copy, aligned_zeros, trimmed
 from fastslda.chunks import Batch, Chunk
 from fastslda.inference.e_step import DocumentSums, Statistics
 from fastslda.inference.regression import Design, Regression
@@ -98,7 +98,7 @@ def _add_gradient(
     proportions, lengths = np.zeros((len(chunk), view.n_topics)), np.zeros(len(chunk))
     entries = (
         np.empty(len(chunk.words), np.float32),
-        team.scratch_rows(len(chunk.words), view.table.shape[1]),
+        team.scratch_rows(len(chunk.words), trimmed(view.n_topics)),
     )
     response = regression.for_kernel(labels)
     team.run(

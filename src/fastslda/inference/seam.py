@@ -33,3 +33,6 @@ class Monitor:
 
     def advance(self, name: str, state: object) -> None:
         """The loop has taken a step."""
+
+    def end(self, name: str, state: object) -> None:
+        """The loop has taken its last step."""

@@ -15,7 +15,7 @@ from fastslda.inference.rule import Rule
 T: dict[str, Any] = dict(
     steps=48,
     rate=0.4,
-    sweeps=20,
+    sweeps=6,
     tol=2e-3,
     prune=0.01,
     noise=0.1,
@@ -25,13 +25,13 @@ T: dict[str, Any] = dict(
     spread=1.0,
     batch=1000,
     nb=8,
-    xsweeps=20,
+    xsweeps=8,
     xtol=2e-3,
     rrate=1.0,
     dispfloor=0.0,
     fsteps=24,
     nstart=1,
-    eta0=2.0,
+    eta0=2.0, temper=1.0, drate=1.0, mom=0.8, xtok=60, xmom=0.5,
     crate=0.3,
     cpen=1.0,
     boost=0.0,
@@ -55,7 +55,7 @@ T: dict[str, Any] = dict(
     ra=1.0,
     cT=5,
     alpha=0.3,
-    beta=0.1,
+    beta=0.05,
 )
 
 
@@ -165,7 +165,7 @@ class Settings:
 
 def soft_rule(document_prior: Floats) -> Rule:
     """For the steps on minibatches."""
-    return Rule(document_prior, T["sweeps"], T["tol"], prune_below=T["prune"])
+    return Rule(document_prior, T["sweeps"], T["tol"], prune_below=T["prune"], momentum=T["mom"])
 
 
 def exact_rule(document_prior: Floats, tolerance: float) -> Rule:

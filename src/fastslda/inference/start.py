@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastslda._kernels.team import Team, padded
+from fastslda._kernels.team import Team, trimmed
 from fastslda.chunks import Batch, Chunk, Floats, Labels, joined
 from fastslda.families import Likelihood
 from fastslda.inference.regression import Design, Regression, Units
@@ -98,7 +98,7 @@ def _class_seeds(n_classes: int, n_topics: int) -> Floats:
 def _share_words(chunks: Iterable[Chunk], state: tuple[int, Floats], team: Team) -> WordSums:
     """Give the words of each document to the topics by the shares of its class, or else by the last shares."""
     n_words, shares = state
-    sums = WordSums(n_words, padded(shares.shape[1]))
+    sums = WordSums(n_words, trimmed(shares.shape[1]))
     for chunk in chunks:
         classes = np.full(len(chunk), -1)
         if len(shares) > 1 and chunk.labels:

@@ -188,7 +188,7 @@ class Topics:
         elif self.gain < 1e-12:
             self.counts *= np.float32(self.gain)
             self.gain = 1.0
-        totals = block_totals(len(sums.words), self.counts.shape[1])
+        totals = block_totals(len(sums.words), len(sums.totals))
         team.run(engine.AddRows(sums.words, sums.rows, take / self.gain, self.counts, totals), meanwhile)
         self.totals = keep * self.totals + self.gain * totals.sum(axis=0)[: self.n_topics]
         self.seen[sums.words] = 1

@@ -117,6 +117,7 @@ def choose_refinement(
         search.n_idle = 0 if forecast.loss < search.lowest * (1 - T["gain"]) else search.n_idle + 1
         search.lowest = min(search.lowest, forecast.loss)
         monitor.advance("search", search)
+    monitor.end("search", search)
     return search
 
 
