@@ -1,7 +1,6 @@
 """Seeded documents, topics and responses for the tests of the kernels."""
 
 import numpy as np
-
 import reference
 
 

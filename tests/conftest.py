@@ -1,7 +1,6 @@
+import internals
 import pytest
 from hypothesis import HealthCheck, settings
-
-import internals
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -154,3 +154,9 @@ def regression_step(X, topics, prior, responses, penalty=0.0):
     state = Expectation(_view(topics), _rule(prior, topics, 3000, tolerance=1e-7), regression, True)
     sums = e_step([matrix.chunk(matrix.rows)], state, Team()).documents.regression
     return [replace(r, coef=regression.step(sums, 1.0, 1, penalty).coef.T) for r in responses]
+
+
+def rule_of(model):
+    """How a refined model infers proportions: its prior, its sweeps, and whether it damps counts."""
+    rule = model._model.rule
+    return rule.prior, rule.max_sweeps, rule.damped

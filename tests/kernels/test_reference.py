@@ -3,14 +3,13 @@
 from dataclasses import replace
 from itertools import product
 
+import internals
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-from scipy import stats
-
-import internals
 import reference
 from cases import draw_responses, draw_topics
+from numpy.testing import assert_allclose
+from scipy import stats
 
 COUNTS = np.array([3, 1, 0, 2])
 TOPICS = np.array([[0.5, 0.3, 0.15, 0.05], [0.1, 0.2, 0.3, 0.4], [0.25, 0.25, 0.25, 0.25]])

@@ -1,12 +1,11 @@
 """The reverse pass of refinement against finite differences through the reference's sweeps."""
 
+import internals
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-
-import internals
 import reference
 from cases import draw_counts, draw_responses, draw_topics
+from numpy.testing import assert_allclose, assert_array_equal
 
 pytestmark = pytest.mark.usefixtures("each_instruction_set")
 

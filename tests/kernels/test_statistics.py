@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
+import internals
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import gammaln, softmax
-
-import internals
 import reference
 from cases import draw_counts, draw_responses, draw_topics
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import gammaln, softmax
 
 pytestmark = pytest.mark.usefixtures("each_instruction_set")
 

@@ -3,15 +3,14 @@
 from dataclasses import replace
 from functools import cache
 
+import internals
 import numpy as np
 import pytest
+import reference
+from cases import draw_counts, draw_responses, draw_topics
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-
-import internals
-import reference
-from cases import draw_counts, draw_responses, draw_topics
 
 pytestmark = pytest.mark.usefixtures("each_instruction_set")
 
