@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from fastslda.estimators.lda import LDA as LDA
     from fastslda.estimators.loading import load as load
     from fastslda.estimators.regressor import SLDARegressor as SLDARegressor
+    from fastslda.estimators.search import choose_n_components as choose_n_components
+    from fastslda.estimators.unigram import BayesianUnigram as BayesianUnigram
     from fastslda.families import Family as Family
     from fastslda.io.reading import read_corpus as read_corpus
     from fastslda.io.text import TextVectorizer as TextVectorizer
@@ -17,12 +19,14 @@ __version__ = "0.1.0.dev0"
 
 # Imported on first use, so that `fastslda --help` does not wait for scikit-learn.
 _MODULES = {
+    "BayesianUnigram": "estimators.unigram",
     "Corpus": "corpus",
     "Family": "families",
     "LDA": "estimators.lda",
     "SLDAClassifier": "estimators.classifier",
     "SLDARegressor": "estimators.regressor",
     "TextVectorizer": "io.text",
+    "choose_n_components": "estimators.search",
     "load": "estimators.loading",
     "read_corpus": "io.reading",
 }

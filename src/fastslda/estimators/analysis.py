@@ -1,27 +1,302 @@
-"""The methods by which users read a fitted model. The work is done in `fastslda.analysis`."""
+"""The methods by which users read what a supervised model says of the response."""
 
 from __future__ import annotations
 
-from typing import Any
+import warnings
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
 
-from fastslda.estimators.base import TopicModel
-from fastslda.estimators.parameters import check_number
+from fastslda.analysis import documents, intervals
+from fastslda.chunks import Floats, Labels
+from fastslda.corpus import Corpus
+from fastslda.estimators.covariates import Covariates
+from fastslda.estimators.inputs import as_corpus
+from fastslda.estimators.targets import Outputs
+from fastslda.estimators.topic_analysis import TopicAnalysis, check_level, named, number_groups, weights_of
+from fastslda.families import Likelihood, likelihood_of
+from fastslda.inference.model import HeldOut, Response
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-class TopicAnalysis(TopicModel):
-    """For every topic model."""
-
-    def top_words(self, n_words: int = 10) -> list[list[Any]]:
-        """Each topic's likeliest words, or their column numbers if the model has no vocabulary."""
-        n_words = check_number("n_words", n_words, 1, 1e300, whole=True)
-        columns, names = (
-            np.argsort(-self.components_, axis=1, kind="stable")[:, :n_words].tolist(),
-            self.vocabulary_,
-        )
-        return columns if names is None else [[names[column] for column in topic] for topic in columns]
+ERRORS = "errors"
+# The share of training documents past which a set is refused as not new.
+MOST_SEEN = 0.25
+_FEW_CLUSTERS = 30
 
 
 class ResponseAnalysis(TopicAnalysis):
-    """For the supervised ones."""
+    """For the supervised models."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def _response(self) -> Response: ...
+        @property
+        def _outputs(self) -> Outputs: ...
+        def _labelled(self, X: Any, y: Any, **rows: Any) -> Corpus: ...
+        def _predictor(self, X: Any, covariates: Any, offset: Any) -> Floats: ...
+
+    def effects(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        covariates: Any = None,
+        offset: Any = None,
+        sample_weight: Any = None,
+        cluster: Any = None,
+        level: float = 0.95,
+    ) -> pd.DataFrame:
+        """What each topic does to the response, with error bars, from documents that the model has not seen.
+
+        Parameters
+        ----------
+        X, y : documents and their responses
+            A set that is largely training data is refused: topics fitted to y make its errors far too small.
+        covariates : array-like or DataFrame, optional
+            What to hold fixed. It may have columns that the model was fitted without.
+        sample_weight : array-like of shape (n_documents,), optional
+            Only the ratios matter: each document stays one observation.
+        cluster : array-like of shape (n_documents,), optional
+            The author, product or forum of each document, if those of one group share their noise.
+
+        Returns
+        -------
+        DataFrame
+            A row for each topic and covariate, and with several classes or responses for each ``output``.
+            ``effect`` is the change in the response when the topic's share of the average document rises by
+            ``shift``, one standard deviation, or when a covariate rises by 1. ``scale`` says whether it is a
+            difference or a ratio; a class is set against all others. ``std_error``, ``low``, ``high`` and
+            ``p_value`` are robust, and ``p_adjusted`` allows for the number of topic rows (Holm).
+        """
+        self._check_fitted()
+        corpus = self._labelled(X, y, covariates=covariates, offset=offset, sample_weight=sample_weight)
+        return self._effects(corpus, self._describe(corpus), cluster, check_level(level))
+
+    def explain(
+        self, document: Any, *, covariates: Any = None, offset: Any = None, output: Any = None
+    ) -> pd.DataFrame:
+        """Split one document's linear predictor among its words.
+
+        Parameters
+        ----------
+        document : a text, a list of tokens, or one row of counts
+        covariates, offset : optional
+            This document's.
+        output : optional
+            The class, or the column of ``y``, to explain. By default the predicted class or first column;
+            for two classes, the log-odds of ``classes_[1]``.
+
+        Returns
+        -------
+        DataFrame
+            ``word``, ``count``, its likeliest ``topic`` and ``name``, and its ``share`` c φ·coef / N, in
+            falling order. Rows for ``(baseline)`` and any covariates and offset come first, so that ``share``
+            adds up to the linear predictor.
+        """
+        import pandas as pd
+
+        self._check_fitted()
+        corpus = _one_document(document, covariates, offset)
+        predictor = self._predictor(corpus, None, None)
+        if len(predictor) != 1:
+            raise ValueError(f"explain takes one document, got {len(predictor)}. Call it for each.")
+        name, reading = self._choose_output(output, predictor[0])
+        [own] = self._map(documents.word_shares, corpus)[0]
+        line = self._fitted.line if len(own.words) else self._fitted.line_without_topics
+        labels = self._encoding.labels(corpus, 1, with_y=False)
+        terms = {"baseline": line.intercept}
+        terms |= dict(
+            zip(self._encoding.covariates.names, labels.covariates.T * line.covariates, strict=True)
+        )
+        terms |= {} if corpus.offset is None else {"offset": labels.offset[0]}
+        shares, topics = own.shares @ (self._fitted.line.topics @ reading), own.shares.argmax(axis=1)
+        order, blank = np.argsort(-shares, kind="stable"), [None] * len(terms)
+        table = pd.DataFrame(
+            {
+                "word": [f"({term})" for term in terms] + named(self.vocabulary_, own.words[order]),
+                "count": np.array(blank + own.counts[order].tolist(), float),
+                "topic": pd.array(blank + topics[order].tolist(), "Int64"),
+                "name": blank + named(self.topic_names_, topics[order]),
+                "share": np.r_[np.array(list(terms.values())) @ reading, shares[order]],
+            }
+        )
+        return table if name is None else table.assign(output=name)
+
+    def topic_table(self, n_words: int = 8) -> pd.DataFrame:
+        table, coef = super().topic_table(n_words), self._fitted.line.topics
+        classes = self._outputs.classes
+        if classes is not None:
+            table["favours"] = classes[coef.argmax(axis=1)]
+        if self._outputs.flat:
+            return table.assign(coefficient=self._outputs.present(coef))
+        names = [f"coefficient_{name}" for name, _ in self._readings()]
+        return table.join(type(table)(coef, columns=names))
+
+    def _readings(self) -> list[tuple[Any, Floats]]:
+        """Each output that users see: its name, and its weights on the columns of the linear predictor."""
+        outputs = self._outputs
+        if outputs.flat:
+            name = None if outputs.classes is None else outputs.classes.tolist()[1]
+            return [(name, outputs.present(np.eye(outputs.size)))]
+        names = range(outputs.size) if outputs.classes is None else outputs.classes.tolist()
+        return list(zip(names, np.eye(outputs.size), strict=True))
+
+    def _choose_output(self, output: Any, predictor: Floats) -> tuple[Any, Floats]:
+        readings, classes = self._readings(), self._outputs.classes
+        if output is None:
+            return readings[int(predictor.argmax()) if classes is not None and len(readings) > 1 else 0]
+        if classes is not None and len(readings) == 1:
+            readings.insert(0, (classes.tolist()[0], -readings[0][1]))
+        for name, reading in readings:
+            if name == output:
+                return name, reading
+        raise ValueError(f"output must be one of {[name for name, _ in readings]!r:.200}, got {output!r}.")
+
+    def _directions(self) -> NDArray[Any]:
+        coef = self._fitted.line.topics
+        return np.sign(coef) if self._outputs.classes is None else coef.argmax(axis=1, keepdims=True)
+
+    def _effects(
+        self, corpus: Corpus, described: documents.Described, cluster: Any, level: float
+    ) -> pd.DataFrame:
+        import pandas as pd
+
+        from fastslda.analysis import effects
+
+        n_documents, likelihood = len(described), self._response.likelihood
+        covariates = self._encoding.covariates
+        if corpus.covariates is not None:
+            covariates = Covariates.learn(corpus.covariates, n_documents)
+        labels = replace(self._encoding, covariates=covariates).labels(corpus, n_documents, with_y=True)
+        weights = weights_of(corpus, n_documents) * described.has_words
+        self._check_unseen(described[labels.present & (weights > 0)], "effects")
+        clusters = None if cluster is None else number_groups(cluster, "cluster", n_documents)[0]
+        terms = pd.concat([self._topic_rows().astype({"topic": "Int64"}), _covariate_rows(covariates)])
+        own = likelihood_of("binomial") if likelihood.coupled else likelihood
+        tables, all_y = [], likelihood.expand(labels.y)
+        for name, reading in self._readings():
+            y, offset = all_y[:, reading.argmax()], _offset_of(labels, reading, likelihood)
+            sample = effects.Sample(described.proportions, labels.covariates, y, offset, weights, clusters)
+            sample = sample[~np.isnan(y) & (weights > 0)]
+            with self._backend():
+                table = terms.reset_index(drop=True).join(effects.estimate_effects(own, sample, level))
+            if name is not None:
+                table.insert(0, "output", name)
+            tables.append(table)
+        if clusters is not None and (n := len(set(clusters[labels.present & (weights > 0)]))) < _FEW_CLUSTERS:
+            warnings.warn(
+                f"There are only {n} clusters, so the errors are rough and wide. With fewer than "
+                f"{_FEW_CLUSTERS}, pass the group as a covariate instead.",
+                stacklevel=3,
+            )
+        table = pd.concat(tables, ignore_index=True)
+        return table.assign(
+            p_adjusted=effects.holm(table["p_value"].where(table["topic"].notna()).to_numpy())
+        )
+
+    def _check_unseen(self, described: documents.Described, purpose: str) -> None:
+        share = described.training_share(self._fitted.fingerprints)
+        finding = f"About {share:.0%} of these documents are ones that the model was fitted on"
+        if share > MOST_SEEN:
+            raise ValueError(
+                f"{finding}, and on training data its errors look far too small. Hold some documents out "
+                f"of the fit, and pass those for the {purpose}."
+            )
+        if share:
+            warnings.warn(f"{finding}, so the {purpose} look surer than they are.", stacklevel=4)
+
+
+class IntervalAnalysis(ResponseAnalysis):
+    """For the regressor."""
+
+    def predict_interval(
+        self, X: Any, level: float = 0.9, *, covariates: Any = None, offset: Any = None
+    ) -> tuple[Floats, Floats]:
+        """``(low, high)``, between which the responses of a share ``level`` of new documents fall.
+
+        They come from the errors on documents held out during `fit`, or given to `calibrate_intervals`.
+        """
+        level, response = check_level(level), self._response
+        if ERRORS not in self._extras:
+            raise ValueError(
+                "This fit held out no documents (refine=None, or too few), so its errors on new ones are "
+                "unknown. Call calibrate_intervals(X, y) with unseen ones, or fit with validation=(X, y)."
+            )
+        means = response.likelihood.mean(self._predictor(X, covariates, offset))
+        bounds = [
+            intervals.Errors.restore(row).interval(response.likelihood.family, mean, dispersion, level)
+            for row, mean, dispersion in zip(self._extras[ERRORS], means.T, response.dispersion, strict=True)
+        ]
+        low, high = (self._outputs.present(np.column_stack(side)) for side in zip(*bounds, strict=True))
+        return low, high
+
+    def calibrate_intervals(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, covariates: Any = None, offset: Any = None
+    ) -> Self:
+        """Base `predict_interval` on the errors for these unseen documents. Predictions stay as they are."""
+        self._check_fitted()
+        corpus = self._counted(
+            self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
+        )
+        described = self._describe(corpus)
+        y = self._outputs.encode(corpus.y, len(described), self._response.likelihood)
+        weights = weights_of(corpus, len(y))[:, None] * ~np.isnan(y)
+        if not weights.any():
+            raise ValueError("y has no label: every value is NaN or None, or has the weight 0.")
+        self._check_unseen(described[weights.any(axis=1)], "intervals")
+        self._calibrate(HeldOut(y, self._predictor(corpus, None, None), weights))
+        return self
+
+    def _calibrate(self, held_out: HeldOut | None) -> None:
+        if held_out is not None:
+            response = self._response
+            self._extras[ERRORS] = intervals.summarise_errors(
+                response.likelihood, held_out, response.dispersion
+            )
+
+
+def _offset_of(labels: Labels, reading: Floats, likelihood: Likelihood) -> Floats:
+    """One output's offset. A class's is on its log-odds against the others, were they all as likely."""
+    column = reading.argmax()
+    if not (likelihood.coupled and labels.offset.any()):
+        return labels.offset[:, column]
+    return labels.offset[:, column] - np.logaddexp.reduce(np.delete(labels.offset, column, axis=1), axis=1)
+
+
+def _covariate_rows(covariates: Covariates) -> pd.DataFrame:
+    import pandas as pd
+
+    notes = [
+        note
+        for levels in covariates.levels.values()
+        for note in ([""] if levels is None else [f"against {levels[0]}" for _ in levels[1:]])
+    ]
+    return pd.DataFrame({"name": covariates.names, "words": notes}, dtype=str)
+
+
+def _one_document(document: Any, covariates: Any, offset: Any) -> Corpus:
+    """Each argument as one row, whether it came with its axis of documents or without."""
+    if not isinstance(document, Corpus):
+        if isinstance(document, str) or document is None:
+            document = [document]
+        elif issparse(document):
+            document = document.reshape(1, -1) if document.ndim == 1 else document
+        elif np.ndim(document) == 1:
+            is_tokens = all(isinstance(token, str) for token in document)
+            if is_tokens and len(document) == 1 and " " in next(iter(document)):
+                document = list(document)  # A text in a list, as `predict` takes it.
+            else:
+                document = [list(document)] if is_tokens else np.asarray(document)[None]
+    if hasattr(covariates, "items") and not hasattr(covariates, "columns"):
+        covariates = {name: np.atleast_1d(value) for name, value in covariates.items()}
+    elif covariates is not None and np.ndim(covariates) < 2:
+        covariates = np.array(covariates, dtype=object).reshape(1, -1)
+    return as_corpus(
+        document, covariates=covariates, offset=None if offset is None else np.reshape(offset, (1, -1))
+    )

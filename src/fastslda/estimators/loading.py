@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from fastslda.analysis import intervals
+from fastslda.estimators.analysis import ERRORS
 from fastslda.estimators.classifier import SLDAClassifier
 from fastslda.estimators.covariates import Covariates
 from fastslda.estimators.encoding import Encoding
@@ -19,6 +21,7 @@ from fastslda.estimators.parameters import MAX_TOPICS, check_number
 from fastslda.estimators.regressor import SLDARegressor
 from fastslda.estimators.saving import UNIT_FIELDS
 from fastslda.estimators.targets import Outputs
+from fastslda.estimators.unigram import BayesianUnigram
 from fastslda.families import Family, Softmax, likelihood_of
 from fastslda.inference.model import Model, Response
 from fastslda.inference.regression import Regression, Units
@@ -115,20 +118,19 @@ def _restore_topic_model(estimator: Any, header: dict[str, Any], arrays: _Arrays
         encoding = _encoding(header["response"], words, getattr(estimator, "family", None))
         response = _response(header["response"], arrays, encoding, n_topics)
     estimator._encoding = encoding
-    estimator._extras = {
-        name[7:]: values for name, values in arrays.arrays.items() if name.startswith("extras/")
-    }
+    estimator._extras = {}
+    if encoding.outputs is not None and f"extras/{ERRORS}" in arrays.arrays:
+        estimator._extras[ERRORS] = arrays.get(f"extras/{ERRORS}", encoding.outputs.size, intervals.WIDTH)
     estimator._model = Model(
         topics=_topics(header["topics"], arrays, words.n_words, n_topics),
         rule=Rule(
             arrays.get("rule_prior", n_topics, above=0),
             check_number("max_sweeps", rule["max_sweeps"], 1, 10_000, whole=True),
             check_number("tolerance", rule["tolerance"], 0, 1),
-            *(
-                bool(rule["damped"]),
-                bool(rule["soft"]),
-                check_number("prune_below", rule["prune_below"], 0, 1),
-            ),
+            damped=bool(rule["damped"]),
+            soft=bool(rule["soft"]),
+            prune_below=check_number("prune_below", rule["prune_below"], 0, 1),
+            momentum=check_number("momentum", rule["momentum"], 0, 1),
         ),
         document_prior=prior,
         word_prior=check_number("word_prior", fit["word_prior"], 1e-300, 1e300),
@@ -140,6 +142,12 @@ def _restore_topic_model(estimator: Any, header: dict[str, Any], arrays: _Arrays
         converged=bool(fit["converged"]),
         response=response,
     )
+
+
+def _restore_unigram(estimator: Any, header: dict[str, Any], arrays: _Arrays, words: Words) -> None:
+    estimator._words = words
+    estimator.counts_ = arrays.get("counts", words.n_words, above=-1e-300)
+    estimator.prior_ = arrays.get("prior", words.n_words, above=0)
 
 
 def _topics(header: dict[str, Any], arrays: _Arrays, n_words: int, n_topics: int) -> Topics:
@@ -181,5 +189,6 @@ def _response(header: dict[str, Any], arrays: _Arrays, encoding: Encoding, n_top
 
 
 _KINDS: dict[str, tuple[type, Callable[..., None]]] = {
-    kind.__name__: (kind, _restore_topic_model) for kind in (LDA, SLDARegressor, SLDAClassifier)
+    **{kind.__name__: (kind, _restore_topic_model) for kind in (LDA, SLDARegressor, SLDAClassifier)},
+    BayesianUnigram.__name__: (BayesianUnigram, _restore_unigram),
 }

@@ -1,4 +1,4 @@
-"""A fitted estimator as a header and arrays. docs/architecture.md lists them; `loading` reads them back."""
+"""A fitted estimator as a header and arrays. docs/formats.md lists them; `loading` reads them back."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from fastslda.estimators.inputs import Words
 from fastslda.families import name_of
 from fastslda.io.model_file import write_model_file
 
-RULE_FIELDS = ("max_sweeps", "tolerance", "damped", "soft", "prune_below")
+RULE_FIELDS = ("max_sweeps", "tolerance", "damped", "soft", "prune_below", "momentum")
 UNIT_FIELDS = ("y_origin", "y_unit", "covariate_origin", "covariate_unit")
 
 
@@ -52,6 +52,11 @@ def save_topic_model(estimator: Any, path: str | PathLike[str]) -> None:
     write_model_file(path, _plain(header), arrays)
 
 
+def save_unigram(estimator: Any, path: str | PathLike[str]) -> None:
+    arrays = {"counts": estimator.counts_, "prior": estimator.prior_}
+    write_model_file(path, _plain(common_header(estimator, estimator._words)), arrays)
+
+
 def common_header(estimator: Any, words: Words) -> dict[str, Any]:
     """The class, the parameters, the words and the user's metadata."""
     parameters = {
@@ -75,7 +80,7 @@ def _type_of(classes: Any) -> str:
 
 
 def _saved_parameter(name: str, value: Any) -> Any:
-    """Objects are not saved. The vectorizer is rebuilt from its fitted twin, and a family is handed to `load`."""
+    """Objects are not saved. The vectorizer is rebuilt from its fitted twin; `load` is handed a family."""
     if name == "vectorizer":
         return value is not None
     if isinstance(value, Mapping):

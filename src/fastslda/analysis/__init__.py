@@ -1,0 +1,1 @@
+"""Reading a fitted model: arrays in, tables out."""
