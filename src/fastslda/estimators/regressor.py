@@ -10,13 +10,14 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from fastslda.chunks import Floats
+from fastslda.estimators.analysis import IntervalAnalysis
 from fastslda.estimators.supervised import SupervisedModel
 from fastslda.estimators.targets import Outputs
 from fastslda.families import Family, Likelihood, likelihood_of
 from fastslda.io.text import TextVectorizer
 
 
-class SLDARegressor(RegressorMixin, SupervisedModel):
+class SLDARegressor(RegressorMixin, IntervalAnalysis, SupervisedModel):
     """Supervised LDA for a rating, a count, a share, an amount, or several of one kind.
 
     Parameters
