@@ -34,3 +34,23 @@ def test_a_split_holds_out_labelled_documents_of_every_class_evenly():
     assert sorted(rest.documents + held_out.documents) == sorted(corpus.documents)
     assert sorted(held_out.y) == ["a"] * 10 + ["b"] * 4
     assert held_out.documents == corpus.split(0.2)[1].documents != corpus.split(0.2, 1)[1].documents
+
+
+def test_headers_in_another_case_match_unless_case_tells_words_apart():
+    def matched(words, vocabulary):
+        return Corpus(np.array([[1, 2]]), words).with_vocabulary(vocabulary).counts.toarray().tolist()
+
+    assert matched(["CAT", "Dog"], ["dog", "eel", "cat"]) == [[2, 0, 1]]
+    assert matched(["US", "us"], ["us"]) == [[2]]
+    assert matched(["Us", "US"], ["us", "US"]) == [[0, 2]]
+
+
+def test_vocabularies_may_be_arrays():
+    parts = [Corpus(np.array([[1, 2]]), np.array(words)) for words in (["cat", "dog"], ["dog", "eel"])]
+    assert Corpus.concatenate(parts).counts.toarray().tolist() == [[1, 2, 0], [0, 1, 2]]
+
+
+def test_a_split_of_several_responses():
+    y = np.column_stack([np.arange(20.0), np.where(np.arange(20) < 10, 1, np.nan)])
+    train, test = Corpus(["text"] * 20, y=y).split(0.5)
+    assert (len(train), len(test), np.isnan(test.y).any()) == (15, 5, False)

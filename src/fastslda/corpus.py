@@ -4,15 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from functools import cached_property
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.sparse import csr_array
 
 _ROW_FIELDS = ("documents", "y", "sample_weight", "covariates", "offset", "ids")
+
+
+class WordColumns(dict[str, int]):
+    """The column of each word of a vocabulary. A repeated word has its first."""
+
+    @classmethod
+    def from_vocabulary(cls, vocabulary: Sequence[str]) -> WordColumns:
+        return cls(zip(list(vocabulary)[::-1], range(len(vocabulary) - 1, -1, -1), strict=True))
+
+    def exactly(self, words: Sequence[str]) -> NDArray[np.int32]:
+        """The column of each word, or -1."""
+        return np.fromiter(map(self.get, words, repeat(-1)), np.int32, len(words))
+
+    def of(self, vocabulary: Sequence[str]) -> NDArray[np.int32]:
+        """The column of each word of another vocabulary, or -1.
+
+        Case is ignored unless either vocabulary tells two words apart by it: headers get capitalised.
+        """
+        columns = self.exactly(vocabulary)
+        if (columns < 0).any() and len(self._in_lower_case) == len(self):
+            lowered = [str(word).lower() for word in vocabulary]
+            if len(set(lowered)) == len(set(vocabulary)):
+                return self._in_lower_case.exactly(lowered)
+        return columns
+
+    @cached_property
+    def _in_lower_case(self) -> WordColumns:
+        return WordColumns((str(word).lower(), column) for word, column in self.items())
 
 
 @dataclass(eq=False, repr=False)
@@ -82,8 +111,10 @@ class Corpus:
         if not 0 <= share < 1:
             raise ValueError(f"share must be at least 0 and below 1, got {share!r}.")
         y = np.zeros(len(self)) if self.y is None else np.asarray(self.y)
-        rows = np.random.default_rng(random_state).permutation(np.flatnonzero(~pd.isna(y)))
-        groups = np.zeros(len(rows), dtype=int) if y.dtype.kind == "f" else pd.factorize(y[rows])[0]
+        labelled = ~pd.isna(y).any(axis=tuple(range(1, y.ndim)))
+        rows = np.random.default_rng(random_state).permutation(np.flatnonzero(labelled))
+        has_classes = y.ndim == 1 and y.dtype.kind != "f"
+        groups = pd.factorize(y[rows])[0] if has_classes else np.zeros(len(rows), dtype=int)
         rows, groups = rows[np.argsort(groups, kind="stable")], np.sort(groups)
         is_chosen = np.diff(np.floor(share * np.arange(len(rows) + 1) + 1e-9)) > 0
         is_first_of_class = np.diff(groups, prepend=-1) > 0
@@ -100,8 +131,7 @@ class Corpus:
             raise ValueError("This corpus has no vocabulary, so its columns cannot be matched by word.")
         if self.vocabulary is vocabulary or list(self.vocabulary) == list(vocabulary):
             return self
-        column_of = {word: column for column, word in reversed(list(enumerate(vocabulary)))}
-        columns = np.array([column_of.get(word, -1) for word in self.vocabulary], dtype=np.int32)
+        columns = WordColumns.from_vocabulary(vocabulary).of(self.vocabulary)
         known = np.flatnonzero(columns >= 0).astype(np.int32)
         moves = csr_array(
             (np.ones(len(known), self.counts.dtype), (known, columns[known])), (len(columns), len(vocabulary))
@@ -116,8 +146,9 @@ class Corpus:
             return parts[0]
         if len({(p.has_counts, p.vocabulary is None) for p in parts}) != 1:
             raise ValueError("The parts must all hold texts, all counts with words, or all counts without.")
-        if any(part.vocabulary != parts[0].vocabulary for part in parts):
-            words = list(dict.fromkeys(chain.from_iterable(part.vocabulary or () for part in parts)))
+        vocabularies = [part.vocabulary for part in parts if part.vocabulary is not None]
+        if any(each is not vocabularies[0] and list(each) != list(vocabularies[0]) for each in vocabularies):
+            words = list(dict.fromkeys(chain.from_iterable(vocabularies)))
             parts = [part.with_vocabulary(words) for part in parts]
         return replace(
             parts[0], **{name: _join(name, [getattr(p, name) for p in parts]) for name in _ROW_FIELDS}

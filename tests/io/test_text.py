@@ -5,17 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 
-from fastslda._kernels.pieces import PieceCache
+from fastslda._kernels.pieces import Numbering
 from fastslda.io import text
 from fastslda.io.text import TextVectorizer
 from fastslda.io.words import WordRules
-
-seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
 
 
 def random_texts(n_documents, extra=""):
@@ -38,7 +36,6 @@ def test_splitting_rules_that_saved_models_rely_on(sentence, words):
     assert list(WordRules().split([sentence])) == [words.split()]
 
 
-@seeded
 @given(st.text(st.sampled_from("antNT'’ .,_1é\u0301Σİ語𠮷のドコー😀\0\xad\ud800")) | st.text())
 def test_the_fast_path_and_the_spans_give_the_same_words(sentence):
     spans = WordRules().spans(sentence)
@@ -46,12 +43,12 @@ def test_the_fast_path_and_the_spans_give_the_same_words(sentence):
     assert all(0 <= start < end <= len(sentence) for _, start, end in spans)
 
 
-@seeded
 @given(st.lists(st.text("ab", min_size=1, max_size=20) | st.sampled_from(["a" * 16, "b" + "a" * 16])))
 def test_a_crowded_cache_changes_nothing(words):
-    names = sorted(set(words))
-    ids = PieceCache(lambda piece: [names.index(piece.decode())], 1).word_ids(" ".join(words * 2).encode())
-    assert [names[i] for i in np.frombuffer(ids, np.intc)] == words * 2
+    numbering = Numbering(str.split, str, False, frozenset({"a"}), 1)
+    numbering.add_text(" ".join(words * 2).encode())
+    names = list(numbering.id_of)
+    assert [names[i] for i in numbering.all_ids()] == [word for word in words * 2 if word != "a"]
 
 
 @pytest.mark.parametrize("options", [{}, {"min_df": 3, "max_df": 0.05}, {"ngram_range": (1, 2), "min_df": 2}])
@@ -91,6 +88,11 @@ def test_stop_words_follow_the_language():
     german = ["Die Lieferung war nicht schnell", "Der Akku ist gut"]
     assert TextVectorizer().fit(german).vocabulary_ == ["akku", "gut", "lieferung", "nicht", "schnell"]
     assert TextVectorizer().fit(["They die in the war"]).vocabulary_ == ["die", "war"]
+
+
+def test_stop_words_match_however_they_were_typed():
+    vectorizer = TextVectorizer(stop_words=["Didn’t", "cafe\u0301"]).fit(["The café didn't open"])
+    assert vectorizer.vocabulary_ == ["open", "the"]
 
 
 def test_token_lists_and_missing_documents():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import repeat
+from itertools import chain
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,8 +14,9 @@ from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from fastslda.corpus import WordColumns
 from fastslda.io.stop_words import LANGUAGES, LETTERS, NEGATIONS, languages_of
-from fastslda.io.words import Span, Terms, Tokenizer, WordRules, ngrams
+from fastslda.io.words import Span, Terms, Tokenizer, WordRules, ngrams, standard_form
 
 # The version of the splitting rules in words.py. A saved model names it, so changed rules need a new one.
 RULES_VERSION = 1
@@ -50,6 +51,8 @@ class TextVectorizer(BaseEstimator):
     ----------
     vocabulary_ : list of str
         The word of each column.
+    columns_ : dict of str to int
+        The column of each word.
 
     Examples
     --------
@@ -84,7 +87,7 @@ class TextVectorizer(BaseEstimator):
     def fit_transform(self, documents: Iterable[Any], y: object = None) -> csr_array:
         """Learn the vocabulary and return the counts, of shape (n_documents, n_words)."""
         documents = _as_list(documents)
-        self._choose_rules(documents)
+        self.choose_rules(documents)
         terms = self._terms(documents)
         self._choose_vocabulary(terms.names, terms.document_frequencies(), len(documents))
         return self._count(terms)
@@ -95,14 +98,24 @@ class TextVectorizer(BaseEstimator):
         The first batch decides the languages of ``stop_words="auto"``. Past two million distinct terms the
         rarer half is forgotten, so a term near the ``min_df`` limit may then be missed.
         """
+        filled = filter(None, map(_as_list, batches))
+        first = next(filled, [])
+        self.choose_rules(first)
+        return self.fit_counts(map(self.count_documents, chain([first], filled)))
+
+    def count_documents(self, batch: Iterable[Any]) -> tuple[Counter[str], int]:
+        """How many of the batch's documents hold each term, and its size. Follows :meth:`choose_rules`."""
+        batch = _as_list(batch)
+        terms = self._terms(batch)
+        return Counter(dict(zip(terms.names, terms.document_frequencies().tolist(), strict=True))), len(batch)
+
+    def fit_counts(self, parts: Iterable[tuple[Counter[str], int]]) -> TextVectorizer:
+        """Learn the vocabulary from results of :meth:`count_documents`, which may run in other processes."""
         frequencies: Counter[str] = Counter()
         n_documents = 0
-        for batch in map(_as_list, batches):
-            if n_documents == 0:
-                self._choose_rules(batch)
-            n_documents += len(batch)
-            terms = self._terms(batch)
-            frequencies.update(dict(zip(terms.names, terms.document_frequencies().tolist(), strict=True)))
+        for part, size in parts:
+            frequencies.update(part)
+            n_documents += size
             if len(frequencies) > MAX_TRACKED_TERMS:
                 frequencies = Counter(dict(frequencies.most_common(MAX_TRACKED_TERMS // 2)))
         self._choose_vocabulary(list(frequencies), np.array(list(frequencies.values())), n_documents)
@@ -130,7 +143,7 @@ class TextVectorizer(BaseEstimator):
     def _known_share(self, words: Terms) -> NDArray[np.float64]:
         terms = words.ngrams(self.ngram_range[0], self.ngram_range[0])
         n_terms = np.diff(terms.indptr) - terms.totals(self._common_words)
-        return terms.totals(self._columns) / np.maximum(n_terms, 1)
+        return terms.totals(self.columns_) / np.maximum(n_terms, 1)
 
     def spans(self, text: str) -> list[tuple[int, int, int]]:
         """``(start, end, column)`` for each occurrence of a vocabulary term in ``text``, by position."""
@@ -139,8 +152,8 @@ class TextVectorizer(BaseEstimator):
         found = []
         for n in range(self.ngram_range[0], self.ngram_range[1] + 1):
             for first, term in enumerate(ngrams([word for word, _, _ in words], n)):
-                if term in self._columns:
-                    found.append((words[first][1], words[first + n - 1][2], self._columns[term]))
+                if term in self.columns_:
+                    found.append((words[first][1], words[first + n - 1][2], self.columns_[term]))
         return sorted(found)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
@@ -184,7 +197,7 @@ class TextVectorizer(BaseEstimator):
             )
         else:
             restored = cls(**_saved_parameters(settings, tokenizer))
-        restored._choose_rules([])
+        restored.choose_rules([])
         restored._set_vocabulary(vocabulary, settings["common_words"] if settings else ())
         return restored
 
@@ -215,7 +228,8 @@ class TextVectorizer(BaseEstimator):
         if not isinstance(self.lowercase, bool | np.bool_):
             raise ValueError(f"lowercase must be True or False, got {self.lowercase!r}.")
 
-    def _choose_rules(self, documents: Sequence[Any]) -> None:
+    def choose_rules(self, documents: Sequence[Any]) -> None:
+        """Settle how texts are split and which are the stop words, by a sample of the documents."""
         self._check_parameters()
         tokenizer = self.tokenizer if callable(self.tokenizer) else _TOKENIZERS[self.tokenizer or "words"]
         if isinstance(self.stop_words, str):
@@ -228,14 +242,16 @@ class TextVectorizer(BaseEstimator):
                 raise ValueError(
                     f"stop_words must be a language, a list of strings or None, got {listed!r:.60}."
                 )
-            words = frozenset(WordRules(lowercase=self.lowercase).kept(listed))
+            words = frozenset(
+                WordRules(lowercase=self.lowercase).kept([*listed, *map(standard_form, listed)])
+            )
         self._rules = WordRules(tokenizer, self.lowercase, words)
 
     def _terms(self, documents: Sequence[Any]) -> Terms:
         return self._rules.encode(documents).ngrams(*self.ngram_range)
 
     def _count(self, terms: Terms) -> csr_array:
-        return terms.counts(map(self._columns.get, terms.names, repeat(-1)), len(self.vocabulary_))
+        return terms.counts(self.columns_.exactly(terms.names), len(self.vocabulary_))
 
     def _choose_vocabulary(self, terms: list[str], frequencies: NDArray[Any], n_documents: int) -> None:
         """Prune ``terms`` by the number of documents that hold each."""
@@ -268,7 +284,7 @@ class TextVectorizer(BaseEstimator):
 
     def _set_vocabulary(self, vocabulary: list[str], common_words: Iterable[str]) -> None:
         self.vocabulary_ = vocabulary
-        self._columns = {word: column for column, word in reversed(list(enumerate(vocabulary)))}
+        self.columns_ = WordColumns.from_vocabulary(vocabulary)
         self._common_words = frozenset(common_words)
 
 

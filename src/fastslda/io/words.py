@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import math
 import unicodedata
-from array import array
-from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import chain, count, groupby, pairwise
+from itertools import groupby, pairwise
 from operator import length_hint
 from typing import Any
 
@@ -18,7 +15,7 @@ import regex
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from fastslda._kernels.pieces import PieceCache
+from fastslda._kernels.pieces import Numbering, tally
 
 Span = tuple[str, int, int]
 Tokenizer = Callable[[str], Iterable[str]]
@@ -48,7 +45,8 @@ def _raw_words(text: str) -> list[str]:
     return words
 
 
-def _standard_form(word: str) -> str:
+def standard_form(word: str) -> str:
+    """The word in NFKC, without soft hyphens and with a straight apostrophe."""
     if word.isascii():
         return word
     return unicodedata.normalize("NFKC", word.replace("\xad", "")).replace("’", "'")
@@ -86,25 +84,18 @@ class Terms:
         )
         return WordRules(lowercase=False).encode(phrases)
 
-    def counts(self, columns: Iterable[int], n_columns: int) -> csr_array:
-        """The matrix that counts each name in its column; -1 leaves a name out."""
-        indices = np.fromiter(columns, np.int32, len(self.names))[self.ids]
-        known = indices >= 0
-        indptr = self.indptr - np.searchsorted(np.flatnonzero(~known), self.indptr)
-        arrays = (
-            np.ones(indptr[-1], np.int32),
-            indices[known],
-            indptr.astype(np.int32 if indptr[-1] < 2**31 else int),
-        )
+    def counts(self, columns: NDArray[np.intc], n_columns: int) -> csr_array:
+        """The matrix that counts each name in a column of its own; -1 leaves a name out."""
+        values, indices, indptr = tally(self.ids, self.indptr, columns)
+        arrays = values, indices, indptr.astype(np.int32) if len(values) < 2**31 else indptr
         counts = csr_array(arrays, shape=(len(indptr) - 1, n_columns))
-        counts.sum_duplicates()
+        counts.sort_indices()
         return counts
 
     def document_frequencies(self) -> NDArray[np.int64]:
         """The number of documents that hold each name."""
-        return np.bincount(
-            self.counts(range(len(self.names)), len(self.names)).indices, minlength=len(self.names)
-        )
+        _, ids, _ = tally(self.ids, self.indptr, np.arange(len(self.names), dtype=np.intc))
+        return np.bincount(ids, minlength=len(self.names))
 
     def totals(self, wanted: Container[str]) -> NDArray[np.int64]:
         """How many of each document's terms are in ``wanted``."""
@@ -134,7 +125,7 @@ class WordRules:
             for raw in _raw_words(text):
                 start = text.index(raw, position)
                 position = start + len(raw)
-                spans += [(word, start, position) for word in self.kept([_standard_form(raw)])]
+                spans += [(word, start, position) for word in self.kept([standard_form(raw)])]
             return spans
         for token in self.tokenizer(text):
             # A token that is not in the text, such as a lemma, gets an empty span.
@@ -145,32 +136,20 @@ class WordRules:
 
     def encode(self, documents: Iterable[Any]) -> Terms:
         """The kept words of documents, each of which is a string, a list of tokens or missing."""
-        id_of: dict[str, int] = defaultdict(count().__next__)
-
-        def ids_of(word: str) -> list[int]:
-            return list(map(id_of.__getitem__, self.kept([_standard_form(word)])))
-
-        # In a script without spaces a piece is a whole paragraph: only its words recur.
-        remembered_ids_of = cache(ids_of)
-
-        def ids_in(piece: bytes) -> list[int]:
-            if piece.isalnum():
-                return ids_of(piece.decode())
-            return list(chain.from_iterable(map(remembered_ids_of, _raw_words(piece.decode()))))
-
         # About 128 slots a document, so that one short text does not pay for a table of megabytes.
-        pieces = PieceCache(ids_in, min(7 + length_hint(documents).bit_length(), 19))
-        ids, indptr = array("i"), [0]
+        bits = min(7 + length_hint(documents).bit_length(), 19)
+        words = Numbering(_raw_words, standard_form, self.lowercase, self.stop_words, bits)
+        indptr = [0]
         for row, document in enumerate(documents):
             if isinstance(document, str) and self.tokenizer is None:
-                ids.frombytes(pieces.word_ids(document.encode(errors="replace")))
+                words.add_text(document.encode(errors="replace"))
             elif not is_missing(document):
                 tokens = (
                     self.tokenizer(document) if self.tokenizer and isinstance(document, str) else document
                 )
-                ids.extend(map(id_of.__getitem__, self.kept(_checked_tokens(tokens, row))))
-            indptr.append(len(ids))
-        return Terms(list(id_of), np.asarray(ids), np.array(indptr))
+                words.add_tokens(_checked_tokens(tokens, row))
+            indptr.append(len(words))
+        return Terms(list(words.id_of), np.frombuffer(words.all_ids(), np.intc), np.array(indptr, np.int64))
 
     def split(self, documents: Sequence[Any]) -> Iterator[list[str]]:
         """The kept words of each document."""
