@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -17,7 +18,8 @@ from fastslda.io.demo_reviews import synthetic_reviews
 
 REVIEWS = pd.DataFrame(synthetic_reviews(400))
 FIT = "fit r.csv --text review --target stars -k 8 -o m.slda"
-DATA = Path(__file__).parents[3] / "shared" / "data"
+DATA = Path(os.environ.get("FASTSLDA_DATA", Path(__file__).parents[3] / "shared" / "data"))
+LIVEDOOR = DATA.resolve() / "livedoor.jsonl.gz"
 
 
 def run(command, status=0, **options):
@@ -263,9 +265,9 @@ def test_help_imports_nothing_heavy():
     assert not [name for name in ("sklearn", "scipy", "numpy", "pandas") if name in imports]
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="the real corpora are not beside the repository")
+@pytest.mark.skipif(not LIVEDOOR.exists(), reason="FASTSLDA_DATA names no folder with the livedoor corpus")
 def test_japanese_news_from_raw_text():
-    rows = pd.read_json(DATA / "livedoor.jsonl.gz", lines=True, nrows=700)
+    rows = pd.read_json(LIVEDOOR, lines=True, nrows=700)
     rows.to_json("news.jsonl", orient="records", lines=True)
     output = run("fit news.jsonl --target y -k 12 -o m.slda").stdout
     assert "映画" in output

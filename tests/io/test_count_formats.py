@@ -4,7 +4,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
@@ -37,7 +37,6 @@ SAVED_AS = {
     "blank lines": lambda text: (text + "\n \n").encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
 }
-seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 
 
 @pytest.fixture
@@ -223,7 +222,6 @@ def test_blank_lines_end_a_vocabulary_unless_their_ids_are_used(write, name):
         assert (corpus.vocabulary, corpus.counts.shape) == (words, COUNTS.shape)
 
 
-@seeded
 @given(
     arrays(
         float,
@@ -247,7 +245,6 @@ def test_round_trip(tmp_path_factory, counts, suffix, packing, batch_size):
     assert corpus.vocabulary == words
 
 
-@seeded
 @given(st.lists(st.sampled_from([*"0123 :.\n\t#%e-\0é", "qid:", "1:1 ", "1 1 1\n", "9" * 19]), max_size=14))
 def test_the_parsers_agree_with_python_or_name_a_line(parts):
     text = "".join(parts) + "\n"

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from openpyxl import Workbook
@@ -19,7 +19,6 @@ TEXTS = ['Great café, "très" bon', "NA", "", "two\nlines; one review", "Naïve
 STARS = [4.5, 1.0, 2.5, np.nan, 1234.25]
 TABLE = pd.DataFrame({"id": range(5), "review": TEXTS, "stars": STARS})
 CLEAN = TABLE.to_csv(index=False, lineterminator="\n")
-seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 
 
 @pytest.fixture
@@ -105,9 +104,11 @@ def test_an_accent_far_down_the_file_decides_the_encoding(read, monkeypatch):
         ('review,stars\n"a\nb",1\nc,inf\n', "line 4: .*'inf'"),
         ("review,stars\na,1 kg\nb,2 kg\n", "line 2: .*with a unit"),
         ('review,stars\na,"1,234"\nb,2\n', "line 2: .*decimals or thousands"),
+        ("review\tstars\na\t7\nb\t1.200\n", "line 3: .*decimals or thousands"),
+        ("review\tprice\tstars\na\t4,5\t1.234\n", "line 2: .*decimals or thousands"),
         ('review,stars\na,1.5\nb,"2,5"\n', "line 3: .*decimal mark is '.'"),
-        ("review,stars\na,1\nb, c,2\nd,3\n", "line 3: the row has 3 fields"),
-        ("review,stars\na,1\nb", "line 3: the row has 1 field"),
+        ("review,stars\na,1\nb, c,2\nd,3\n", "line 3: the header has 2 fields, this row 3"),
+        ("review,stars\na,1\nb", "line 3: the header has 2 fields, this row 1"),
         ('review,stars\na,1\n"b,2\nc,3\n', "line 3: a quote"),
         ("reviews,stars\na,1\n", "line 1: there is no column 'review'.*Did you mean 'reviews'"),
         ("review,stars,stars\na,1,2\n", "2 columns are called 'stars'"),
@@ -127,6 +128,13 @@ def test_a_bad_table_is_refused_by_file_and_line(read, content, message):
 def test_a_wrong_encoding_names_the_line(read):
     with pytest.raises(ValueError, match="line 3: is not valid utf-8"):
         read(b"review,stars\na,1\n\xe9,2\n", encoding="utf-8")
+
+
+@pytest.mark.parametrize("text", ["電池がすぐに切れてしまいます。", "Доставка была очень быстрой."])
+def test_one_damaged_byte_does_not_garble_a_utf8_file(read, text):
+    row = f"{text},1\n".encode()
+    with pytest.raises(ValueError, match="line 22: is not valid utf-8"):
+        read(b"review,stars\n" + row * 20 + row[:5] + b",2\n" + row * 20)
 
 
 def test_a_long_field_is_read_and_a_line_past_the_limit_refused(read):
@@ -186,8 +194,13 @@ def test_a_column_for_each_word(read):
     corpus = read(",cat,NA,stars\n0,2,0,1.5\n1,,3.0,2\n", text=None)
     assert corpus.vocabulary == ["cat", "NA"]
     assert corpus.counts.toarray().tolist() == [[2, 0], [0, 3]]
-    with pytest.raises(ValueError, match="line 2: the count of 'cat' is '-2'"):
+    with pytest.raises(ValueError, match="line 2: in column 'cat', the count -2"):
         read("cat,stars\n-2,1\n", text=None)
+    thousands = "cat;dog;stars\n0;0;1\n2;1.234;1\n"
+    with pytest.raises(ValueError, match=r"line 3: column 'dog' holds '1\.234', which could be"):
+        read(thousands, text=None)
+    assert read(thousands, text=None, decimal=",").counts.toarray().tolist() == [[0, 0], [2, 1234]]
+    assert read("cat,dog,stars\n0,,1\n", text=None).counts.toarray().tolist() == [[0, 0]]
 
 
 def test_the_text_column_is_found_or_asked_for(read):
@@ -286,7 +299,6 @@ ROWS = st.lists(
 )
 
 
-@seeded
 @given(ROWS, st.sampled_from(",;\t|"), st.sampled_from(["\n", "\r\n"]), st.sampled_from(["utf-8", "utf-16"]))
 def test_csv_round_trip(tmp_path_factory, rows, delimiter, newline, encoding):
     path = tmp_path_factory.getbasetemp() / "round.csv"
@@ -296,7 +308,6 @@ def test_csv_round_trip(tmp_path_factory, rows, delimiter, newline, encoding):
     assert list(zip(corpus.documents, corpus.y, strict=True)) == rows
 
 
-@seeded
 @given(ROWS, st.booleans())
 def test_json_lines_round_trip(tmp_path_factory, rows, ensure_ascii):
     path = tmp_path_factory.getbasetemp() / "round.jsonl"
@@ -306,7 +317,6 @@ def test_json_lines_round_trip(tmp_path_factory, rows, ensure_ascii):
     assert list(zip(corpus.documents, corpus.y, strict=True)) == rows
 
 
-@seeded
 @given(st.floats(-1e12, 1e12), st.sampled_from([",.", ".,", "\xa0,", "'."]))
 def test_number_round_trip(value, marks):
     text = f"{value:,.2f}".translate(str.maketrans(",.", marks))

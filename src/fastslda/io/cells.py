@@ -57,6 +57,12 @@ def looks_numeric(cell: Any) -> bool:
     return any(parse_number(as_text(cell).strip(), mark) is not None for mark in ".,")
 
 
+def has_decimal_comma(cell: Any) -> bool:
+    """Whether a cell is a number only if its comma is the decimal mark."""
+    text = as_text(cell).strip()
+    return "," in text and parse_number(text, ",") is not None and parse_number(text, ".") is None
+
+
 class Column:
     """Reads one column batch by batch. The first batch with values decides between numbers and labels.
 
@@ -98,8 +104,17 @@ class Column:
         labels = False if options.family else options.classes
         return cls(name, labels, decimal, known=options.known_classes, family=options.family)
 
-    def read(self, cells: Sequence[Any], fault: Fault, decimal_comma_likely: bool = False) -> NDArray[Any]:
-        """Floats with NaN for an empty cell, or labels (objects) with None."""
+    def read(
+        self,
+        cells: Sequence[Any],
+        fault: Fault,
+        decimal_comma_likely: bool = False,
+        names: Sequence[str] = (),
+    ) -> NDArray[Any]:
+        """Floats with NaN for an empty cell, or labels (objects) with None.
+
+        If the cells come from several columns, ``names`` has the column of each.
+        """
         texts = [as_text(cell).strip() for cell in cells]
         tally = Counter(texts)
         # Excel, JSON and Parquet have true numbers, which no decimal mark can change.
@@ -108,7 +123,8 @@ class Column:
         }
 
         def fault_at(text: str, cause: str) -> FileError:
-            return fault(texts.index(text), f"column {self.name!r} {cause}")
+            position = texts.index(text)
+            return fault(position, f"column {shown(names[position] if names else self.name)} {cause}")
 
         if self.holds_numbers is None and tally.keys() - _MISSING_NUMBERS:
             self.holds_numbers = self._decide(tally, fault_at)
@@ -179,12 +195,15 @@ class Column:
         self, texts: list[str], fault_at: Callable[[str, str], FileError], decimal_comma_likely: bool
     ) -> str:
         doubtful = None
+        # No program writes 7 beside 1.200 for decimals: it pads both with zeros, or neither.
+        has_whole_number = any(map(str.isdecimal, texts))
         for text in (text for text in texts if "," in text or "." in text):
             by_point, by_comma = parse_number(text, "."), parse_number(text, ",")
             if (by_point is None) != (by_comma is None):
                 self.decimal = "," if by_point is None else "."
                 return self.decimal
-            if by_point != by_comma and ("," in text or decimal_comma_likely):
+            may_be_grouped = "," in text or decimal_comma_likely or (has_whole_number and text.endswith("0"))
+            if by_point != by_comma and may_be_grouped:
                 doubtful = doubtful or text
         if doubtful:
             cause = f"holds {shown(doubtful)}, which could be decimals or thousands. Name the decimal mark."

@@ -27,6 +27,8 @@ _ENCODINGS = (
     *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
     *("euc-jp", "gb18030", "big5", "koi8-r"),
 )
+# For UTF-8 with a damaged byte, chardet names a code page that garbles every word, with less confidence.
+_NO_CONFIDENCE = 0.005
 
 logger = logging.getLogger(__name__)
 
@@ -105,18 +107,23 @@ def read_as(path: Path, description: str) -> Iterator[None]:
         raise FileError(path, None, f"cannot be read as {description} ({error}).") from error
 
 
+def _encoding_of(sample: bytes, path: Path) -> str:
+    import chardet
+
+    guess = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)
+    encoding = guess["encoding"] if guess["encoding"] and guess["confidence"] > _NO_CONFIDENCE else "utf-8"
+    if not encoding.lower().startswith(("utf", "ascii")):
+        logger.info("Reading %s as %s text.", path, encoding)
+    return encoding
+
+
 def _decoded(path: Path, encoding: str | None) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
     with open_bytes(path) as file:
         while raw := file.read(BLOCK_BYTES) + file.readline(4096):
             # ASCII reads the same in all the 8-bit encodings, so the choice waits for a block that tells.
             if decoder is None and (not raw.isascii() or b"\0" in raw):
-                import chardet
-
-                guess = chardet.detect(raw, max_bytes=len(raw), include_encodings=_ENCODINGS)["encoding"]
-                decoder = codecs.getincrementaldecoder(guess or "utf-8")()
-                if guess and not guess.lower().startswith(("utf", "ascii")):
-                    logger.info("Reading %s as %s text.", path, guess)
+                decoder = codecs.getincrementaldecoder(_encoding_of(raw, path))()
             yield decoder.decode(raw) if decoder else raw.decode("ascii")
     yield decoder.decode(b"", final=True) if decoder else ""
 
@@ -140,7 +147,7 @@ def text_blocks(path: Path, encoding: str | None = None) -> Iterator[tuple[int, 
             rest += text[end:]
     except UnicodeDecodeError as error:
         line += error.object[: error.start].count(b"\n")
-        cause = f"is not valid {encoding or error.encoding} text. If it has another encoding, name it."
+        cause = f"is not valid {encoding or error.encoding} text. Mend the line, or name the file's encoding."
         raise FileError(path, line, cause, "encoding") from None
     if rest or newlines.decode("", final=True):
         yield line, rest + "\n"

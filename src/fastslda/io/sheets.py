@@ -11,7 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from fastslda.io.cells import as_text, looks_numeric
+from fastslda.io.cells import as_text, has_decimal_comma, looks_numeric
 from fastslda.io.files import MAX_LINE_LENGTH, FileError, first_lines, open_bytes, read_as, text_lines
 from fastslda.io.header import HEADER_ROWS, find_header, listed, name_key, used_width
 from fastslda.io.options import ReadOptions
@@ -40,7 +40,7 @@ def open_csv(path: Path, options: ReadOptions) -> Table:
         quoted = not _has_bare_quotes(head)
     rows = _csv_rows(path, text_lines(path, options.encoding), delimiter, quoted)
     table = _below_header(path, rows, options, "line", is_padded=False)
-    table.decimal_comma_likely = delimiter == ";"
+    table.decimal_comma_likely |= delimiter == ";"
     return table
 
 
@@ -108,7 +108,8 @@ def _below_header(path: Path, rows: Iterator[Row], options: ReadOptions, unit: s
     number, header = head[position]
     names = [as_text(cell).strip() for cell in header]
     body = _body(path, chain(head[position + 1 :], rows), names, options.keep_empty_rows, is_padded)
-    return Table(path, names, body, unit, number)
+    decimal_comma_likely = any(has_decimal_comma(cell) for _, cells in head[position + 1 :] for cell in cells)
+    return Table(path, names, body, unit, number, decimal_comma_likely)
 
 
 def _body(
@@ -132,7 +133,7 @@ def _body(
             cause = (
                 "Is it cut short?" if len(cells) < width else "A text that holds the separator needs quotes."
             )
-            raise FileError(path, number, f"the row has {len(cells)} fields, the header {width}. {cause}")
+            raise FileError(path, number, f"the header has {width} fields, this row {len(cells)}. {cause}")
         last = number, cells
         yield last
     filled = [cell for cell in last[1] if as_text(cell).strip()]

@@ -13,7 +13,8 @@ from scipy import sparse
 
 from fastslda.corpus import Corpus
 from fastslda.io import records, sheets
-from fastslda.io.cells import Column, Fault, as_text, looks_numeric, parse_number
+from fastslda.io.cells import Column, Fault, as_text, looks_numeric
+from fastslda.io.counts import check_counts, tidy
 from fastslda.io.files import FileError, shown
 from fastslda.io.header import find_column, listed, name_key
 from fastslda.io.options import ReadOptions
@@ -44,6 +45,7 @@ class TableReader:
         self.batch_size = batch_size
         self._columns: dict[tuple[str, str], Column] = {}
         self._word_columns: dict[str, int] = {}
+        self._counts = Column("counts", False, options.decimal, required=True)
 
     def batches(self, path: Path, format: str) -> Iterator[Corpus]:
         table = _OPENERS[format](path, replace(self.options, format=format))
@@ -74,7 +76,7 @@ class TableReader:
                 return FileError(path, table.place(numbers[row]), cause)
 
             if words:
-                counts.append(_word_counts(table, pending, words))
+                counts.append(self._word_counts(table, pending, words))
                 corpus = Corpus(sparse.vstack(counts, format="csr"), [table.names[i] for i in words])
             else:
                 corpus = self._documents({name: cells[name] for name in options.text_columns}, fault)
@@ -92,7 +94,7 @@ class TableReader:
             if words:
                 pending.append((number, row))
                 if len(pending) * len(words) >= _BATCH_CELLS:
-                    counts.append(_word_counts(table, pending, words))
+                    counts.append(self._word_counts(table, pending, words))
                     pending.clear()
             if self.batch_size and (len(numbers) >= self.batch_size or size >= _BATCH_CHARACTERS):
                 yield batch()
@@ -130,8 +132,25 @@ class TableReader:
                 values.append(value or 0)
             ends.append(len(values))
         counts = sparse.csr_array((values, columns, ends), (len(cells), len(column_of)), dtype=np.float64)
-        counts.eliminate_zeros()
-        return Corpus(counts.sorted_indices(), list(column_of))
+        return Corpus(tidy(counts), list(column_of))
+
+    def _word_counts(self, table: Table, rows: Sequence[records.Row], words: list[int]) -> sparse.csr_array:
+        """The counts in a table with a column for each word. An empty cell is 0."""
+        filled = [
+            (row, column, cell)
+            for row, (_, cells) in enumerate(rows)
+            for column, position in enumerate(words)
+            if (cell := cells[position]) and cell != "0" and as_text(cell).strip()
+        ]
+        at_rows, at_columns, cells = ([entry[part] for entry in filled] for part in range(3))
+        names = [table.names[words[column]] for column in at_columns]
+
+        def fault(entry: int, cause: str) -> FileError:
+            return FileError(table.path, table.place(rows[at_rows[entry]][0]), cause)
+
+        values = self._counts.read(cells, fault, table.decimal_comma_likely, names)
+        check_counts(values, lambda entry, cause: fault(entry, f"in column {shown(names[entry])}, {cause}"))
+        return tidy(sparse.coo_array((values, (at_rows, at_columns)), (len(rows), len(words))))
 
     def _add_columns(
         self, corpus: Corpus, options: ReadOptions, cells: dict[str, list[Any]], fault: Fault, comma: bool
@@ -220,22 +239,3 @@ def _has_words(cell: Any) -> bool:
 
 def _word_positions(table: Table, taken: set[int]) -> list[int]:
     return [i for i, name in enumerate(table.names) if i not in taken and not _INDEX_NAME.fullmatch(name)]
-
-
-def _word_counts(table: Table, rows: Sequence[records.Row], words: list[int]) -> sparse.csr_array:
-    """The counts in a table with a column for each word. An empty cell is 0."""
-    counts = np.zeros((len(rows), len(words)))
-    for row, (number, cells) in enumerate(rows):
-        for column, position in enumerate(words):
-            cell = cells[position]
-            if cell and cell != "0" and (text := as_text(cell).strip()):
-                value = (
-                    float(text)
-                    if text.isdecimal()
-                    else parse_number(text, "," if "," in text and table.decimal_comma_likely else ".")
-                )
-                if value is None or not 0 <= value < 1e300:
-                    cause = f"the count of {shown(table.names[position])} is {shown(cell)}, not 0 or more."
-                    raise FileError(table.path, table.place(number), cause)
-                counts[row, column] = value
-    return sparse.csr_array(counts)
