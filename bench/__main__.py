@@ -1,13 +1,15 @@
-"""Runs a benchmark, and writes NAME.csv (every run) and NAME.md (their summary) to the results folder.
+"""Runs a benchmark, saves every run in bench/results/NAME.csv, and puts their summary in the docs.
 
 A benchmark is a module with ``KEY``, the columns that identify a row, and ``measure(options)``, which yields
-rows. It may add ``SEEDS``, ``summarise(table)`` and ``draw(summary, path)``.
+rows. It may add ``SEEDS``, ``summarise(table)`` and ``draw(summary, path)``, whose docstring describes
+the picture.
 """
 
 import argparse
 import tempfile
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -18,6 +20,7 @@ from bench.options import Options, skipping
 BENCHMARKS = [
     "peers",
     "threads",
+    "kernel",
     "families",
     "labels",
     "guessing",
@@ -38,8 +41,8 @@ def parser() -> argparse.ArgumentParser:
     add("--only", nargs="+", metavar="NAME", help="only these of the benchmark's tools or cases")
     add("--seeds", nargs="+", type=int, help="a run for each (default: 0 1 2 for most)")
     add("--threads", type=int, default=2, help="for every tool (default: 2)")
-    add("--rows", type=int, help="a trial on this many documents, kept out of the results folder")
-    add("--results", type=Path, help="folder to write to (default: bench/results)")
+    add("--rows", type=int, help="a trial on this many documents, which leaves the docs alone")
+    add("--results", type=Path, help="write to this folder, and leave the docs alone")
     add("--summary", action="store_true", help="measure nothing; summarise the saved rows again")
     main = argparse.ArgumentParser("python -m bench", description="Benchmarks of fastslda and its peers.")
     commands = main.add_subparsers(dest="name", required=True, metavar="BENCHMARK")
@@ -52,22 +55,32 @@ def parser() -> argparse.ArgumentParser:
 def main() -> None:
     given = parser().parse_args()
     benchmark = import_module(f"bench.{given.name}")
-    folder = given.results or (Path(tempfile.mkdtemp(prefix="bench-")) if given.rows else results.FOLDER)
-    path = folder / f"{given.name}.csv"
+    aside = given.results or (Path(tempfile.mkdtemp(prefix="bench-")) if given.rows else None)
+    path = (aside or results.FOLDER) / f"{given.name}.csv"
     if not given.summary:
         seeds = given.seeds or getattr(benchmark, "SEEDS", [0, 1, 2])
         options = Options(given.data, given.corpora, given.only, seeds, given.threads, given.rows)
         with threadpool_limits(given.threads), skipping(given.name):
             for row in benchmark.measure(options):
-                results.record(path, row, benchmark.KEY)
+                results.record(path, row, benchmark.KEY, given.threads)
                 print(*(f"{name}={results.cell(value)}" for name, value in row.items()), flush=True)
     if path.exists():
-        table = pd.read_csv(path).drop(columns=["cpu", "date"])
-        summary = benchmark.summarise(table) if hasattr(benchmark, "summarise") else table
-        path.with_suffix(".md").write_text(results.markdown(summary), encoding="utf-8")
-        if hasattr(benchmark, "draw"):
-            benchmark.draw(summary, path.with_suffix(".png"))
-        print(f"\n{results.markdown(summary)}\nSaved in {folder}")
+        report(benchmark, path, aside)
+
+
+def report(benchmark: ModuleType, path: Path, aside: Path | None) -> None:
+    name, runs = path.stem, pd.read_csv(path)
+    table = runs.drop(columns=results.CIRCUMSTANCES)
+    summary = benchmark.summarise(table) if hasattr(benchmark, "summarise") else table
+    text = results.markdown(name, summary, runs)
+    print(f"\n{text}\nSaved {path}")
+    if hasattr(benchmark, "draw"):
+        folder = aside or results.IMAGES
+        folder.mkdir(exist_ok=True)
+        benchmark.draw(summary, folder / f"{name}.png")
+        text += f"\n![{benchmark.draw.__doc__}]({results.IMAGES.name}/{name}.png)\n"
+    if aside is None:
+        results.publish(name, text)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,7 @@ PEER_DOCUMENTS = 50_000
 
 
 def measure(options: Options) -> Iterator[dict]:
+    ours.slda(planted(**CENTRE, seed=0), 0, options.threads)  # so that no shape pays for first imports
     for shape in options.chosen(SHAPES):
         for seed in options.seeds:
             problem = planted(**SHAPES[shape], seed=seed).head(options.rows)
@@ -70,6 +71,6 @@ def _tomotopy(problem: Problem, seed: int, threads: int) -> dict[str, float]:
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
     summary = over_seeds(table, KEY)
     theirs = summary.get("tomotopy_seconds", np.nan)
-    return summary.assign(
-        default_vs_tomotopy=theirs / summary.default_seconds, coef_vs_tomotopy=theirs / summary.coef_seconds
-    )
+    ratios = {f"{name}_vs_tomotopy": theirs / summary[f"{name}_seconds"] for name in ("default", "coef")}
+    summary = summary.assign(**ratios)
+    return summary[["shape", *summary.filter(regex="seconds|share"), *ratios, *summary.filter(like="score")]]

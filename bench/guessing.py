@@ -46,7 +46,9 @@ def measure(options: Options) -> Iterator[dict]:
 
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
-    """Adds the default's lead over both, and the standard error of its lead over refine="coef"."""
-    table = table.assign(over_guess=table.default - table.guess, over_coef=table.default - table.coef)
-    errors = table.groupby(["corpus", "case"], sort=False).over_coef.sem()
-    return over_seeds(table, KEY).assign(standard_error=errors.to_numpy())
+    """Adds the default's lead over refine="coef", with its standard error."""
+    table = table.assign(default_less_coef=table.default - table.coef)
+    errors = table.groupby(["corpus", "case"], sort=False).default_less_coef.sem()
+    summary = over_seeds(table, KEY)
+    summary.insert(summary.columns.get_loc("runs"), "standard_error", errors.to_numpy())
+    return summary.round(3)

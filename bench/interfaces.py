@@ -69,13 +69,13 @@ def _command_line(problem: Problem, train: list, test: list, seed: int, threads:
         folder = Path(name)
 
         def run(*arguments: object) -> float:
-            command = [sys.executable, "-m", "fastslda", *map(str, arguments)]
+            command = [sys.executable, "-m", "fastslda", *map(str, arguments), "-q"]
             return timed(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)[0]
 
         pd.DataFrame({"text": train, "y": problem.y_train}).to_csv(folder / "train.csv", index=False)
         pd.DataFrame({"text": test}).to_csv(folder / "test.csv", index=False)
         model, output = folder / "model.slda", folder / "predictions.csv"
-        settings = ["-k", problem.n_topics, "--seed", seed, "--jobs", threads]
+        settings = ["-k", problem.n_topics, "--seed", seed, "--jobs", threads, "--holdout", 0]
         fit_seconds = run(
             "fit", folder / "train.csv", "--text", "text", "--target", "y", "-o", model, *settings
         )

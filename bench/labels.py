@@ -57,6 +57,7 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def draw(summary: pd.DataFrame, path: Path) -> None:
+    """Test R² against the number of labels."""
     panels = summary.groupby("corpus")
     figure = Figure(figsize=(6 * len(panels), 3.8), layout="constrained")
     for axes, (corpus, rows) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):

@@ -16,7 +16,7 @@ from bench.quality import quality
 from bench.results import over_seeds
 from bench.tools import TOOLS
 
-KEY = ("corpus", "topics", "tool", "threads", "seed")
+KEY = ("corpus", "tool", "seed")
 ONE_SEED = ("tomotopy-lda", "sklearn-lda", "topica", "r-lda")
 ONE_CORPUS = ("topica", "r-lda")
 SCORES = {"gaussian": "R²", "poisson": "D²", "classes": "accuracy"}
@@ -31,9 +31,7 @@ def measure(options: Options) -> Iterator[dict]:
                     run = TOOLS[tool](problem, seed, options.threads)
                     yield {
                         "corpus": problem.name,
-                        "topics": problem.n_topics,
                         "tool": tool,
-                        "threads": options.threads,
                         "seed": seed,
                         "fit_seconds": run.fit_seconds,
                         "predict_seconds": run.predict_seconds,
@@ -54,8 +52,8 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
     summary = over_seeds(table, KEY).sort_values(["corpus", "tool"], key=lambda names: names.map(order))
 
     def speed_up(time: str, peers: dict[str, str]) -> pd.Series:
-        times = summary.set_index(["corpus", "threads", "tool"])[time]
-        theirs = times.reindex(zip(summary.corpus, summary.threads, summary.tool.map(peers), strict=True))
+        times = summary.set_index(["corpus", "tool"])[time]
+        theirs = times.reindex(zip(summary.corpus, summary.tool.map(peers), strict=True))
         return theirs.to_numpy() / summary[time]
 
     tomotopy = {"fastslda": "tomotopy", "fastslda-coef": "tomotopy", "fastslda-lda": "tomotopy-lda"}

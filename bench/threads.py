@@ -1,45 +1,79 @@
 """One thread against several, and the serial share of a fit.
 
-The serial share is the Karp-Flatt estimate from the two times. It is an upper bound: contention for memory
-and uneven shares of work count as serial too.
+The serial share comes from a third fit, which plans its work for 16 threads and runs it all on one. It is the
+time spent outside the tasks that would have been shared.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 from bench.options import Options
 from bench.results import over_seeds
-from bench.tools import TOOLS
+from bench.timing import timed
+from bench.tools import ours
+from fastslda._kernels.team import Team
 
-KEY = ("corpus", "tool", "threads", "seed")
+KEY = ("corpus", "refine", "seed")
+MANY = 16
 
 
 def measure(options: Options) -> Iterator[dict]:
     for problem in options.problems("imdb"):
-        for tool in options.chosen(["fastslda", "fastslda-coef"]):
+        for refine in options.chosen(["topics", "coef"]):
             for seed in options.seeds:
-                one, many = (TOOLS[tool](problem, seed, threads) for threads in (1, options.threads))
+                one, many = (ours.slda(problem, seed, n, refine=refine) for n in (1, options.threads))
+                model = ours.estimator(problem, seed, MANY, refine=refine)
                 yield {
                     "corpus": problem.name,
-                    "tool": tool,
-                    "threads": options.threads,
+                    "refine": refine,
                     "seed": seed,
                     "one_thread_fit_seconds": one.fit_seconds,
                     "fit_seconds": many.fit_seconds,
                     "one_thread_predict_seconds": one.predict_seconds,
                     "predict_seconds": many.predict_seconds,
                     "same_bits": np.array_equal(one.topics, many.topics),
+                    **_shares(model.fit, problem.X_train, problem.y_train),
                 }
+
+
+def _shares(fit: Callable, *data: Any) -> dict[str, float]:
+    """The serial share, and the speed-up if every task gained in full from the threads that it asks for."""
+    asked: list[int] = []
+    shared: list[tuple[float, int]] = []
+    run, map_ = Team.run, Team.map
+
+    def start_none(team: Team, work: Callable, n_threads: int) -> list:
+        asked.append(min(n_threads, team.n_threads))
+        return []
+
+    def watched(method: Callable, team: Team, *arguments: Any) -> Any:
+        place = len(asked)
+        seconds, result = timed(method, team, *arguments)
+        if asked[place] > 1:
+            shared.append((seconds, asked[place]))
+        return result
+
+    def run_after(team: Team, task: Any, meanwhile: Callable | None = None) -> Any:
+        result = meanwhile() if meanwhile else None
+        watched(run, team, task)
+        return result
+
+    with mock.patch.multiple(
+        Team, _start=start_none, run=run_after, map=lambda *given: watched(map_, *given)
+    ):
+        total, _ = timed(fit, *data)
+    serial = total - sum(seconds for seconds, _ in shared)
+    ideal = serial + sum(seconds / n_threads for seconds, n_threads in shared)
+    return {"serial_share": serial / total, f"limit_on_{MANY}_cores": total / ideal}
 
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
     summary = over_seeds(table, KEY)
-    speed_up = summary.one_thread_fit_seconds / summary.fit_seconds
-    return summary.assign(
-        same_bits=summary.same_bits == 1,
-        fit_speed_up=speed_up,
-        predict_speed_up=summary.one_thread_predict_seconds / summary.predict_seconds,
-        serial_share=(summary.threads / speed_up - 1) / (summary.threads - 1),
-    )
+    for place, step in enumerate(("fit", "predict"), start=2):
+        one, many = summary.pop(f"one_thread_{step}_seconds"), summary.pop(f"{step}_seconds")
+        summary.insert(place, f"{step}_speed-up", one / many)
+    return summary.assign(same_bits=summary.same_bits == 1)
