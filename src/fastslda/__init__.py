@@ -14,6 +14,13 @@ if TYPE_CHECKING:
     from fastslda.families import Family as Family
     from fastslda.io.reading import read_corpus as read_corpus
     from fastslda.io.text import TextVectorizer as TextVectorizer
+    from fastslda.report.page import write_report as write_report
+    from fastslda.report.plots import plot_convergence as plot_convergence
+    from fastslda.report.plots import plot_posterior as plot_posterior
+    from fastslda.report.plots import plot_predictions as plot_predictions
+    from fastslda.report.plots import plot_predictive as plot_predictive
+    from fastslda.report.plots import plot_search as plot_search
+    from fastslda.report.plots import plot_topics as plot_topics
 
 __version__ = "0.1.0.dev0"
 
@@ -28,7 +35,14 @@ _MODULES = {
     "TextVectorizer": "io.text",
     "choose_n_components": "estimators.search",
     "load": "estimators.loading",
+    "plot_convergence": "report.plots",
+    "plot_posterior": "report.plots",
+    "plot_predictions": "report.plots",
+    "plot_predictive": "report.plots",
+    "plot_search": "report.plots",
+    "plot_topics": "report.plots",
     "read_corpus": "io.reading",
+    "write_report": "report.page",
 }
 __all__ = list(_MODULES)
 

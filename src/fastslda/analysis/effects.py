@@ -39,8 +39,8 @@ class Sample:
         return Sample(*parts)
 
 
-def fewest_documents(n_terms: int) -> int:
-    return n_terms + _SPARE_DOCUMENTS
+class TooFewDocuments(ValueError):
+    pass
 
 
 def effect_scale(likelihood: Likelihood) -> str:
@@ -67,8 +67,8 @@ def realistic_shifts(proportions: Floats, weights: Floats) -> tuple[Floats, Floa
 def estimate_effects(likelihood: Likelihood, sample: Sample, level: float) -> pd.DataFrame:
     """A row for each topic, then for each covariate. What the sample cannot tell apart is NaN."""
     n_topics, n_covariates = sample.proportions.shape[1], sample.covariates.shape[1]
-    if len(sample.y) < (needed := fewest_documents(n_topics + n_covariates)):
-        raise ValueError(
+    if len(sample.y) < (needed := n_topics + n_covariates + _SPARE_DOCUMENTS):
+        raise TooFewDocuments(
             f"The effects of {n_topics + n_covariates} topics and covariates need at least {needed} labelled "
             f"documents with words, got {len(sample.y)}. Hold out more, or fit fewer topics."
         )
@@ -145,7 +145,7 @@ def _regress(
     if sample.clusters is not None:
         groups = np.unique(sample.clusters, return_inverse=True)[1]
         if not (freedom := min(freedom, int(groups.max()))):
-            raise ValueError("cluster has one value for all the labelled documents. Leave it out.")
+            raise TooFewDocuments("The labelled documents all lie in one cluster.")
         clustered = robust(groups, _leave_clusters_out(white, residuals, left_out, groups))
         variance = np.maximum(variance, clustered * groups.max() / (groups.max() + 1))
     return contrasts @ coef[:, 0] * unit, np.sqrt(variance) * unit, freedom

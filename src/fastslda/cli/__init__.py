@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from fastslda.cli import convert, demo, evaluate, fit, predict, topics
+from fastslda.cli import convert, demo, evaluate, fit, predict, report, topics
 from fastslda.cli.console import plain_messages
 
 
@@ -29,7 +29,7 @@ def main() -> None:
     \b
     Examples:
       fastslda demo
-      fastslda fit reviews.csv --text review --target stars -k 20 -o reviews.slda
+      fastslda fit reviews.csv --text review --target stars -k 20 -o reviews.slda --report report.html
       fastslda predict reviews.slda new.csv -o predictions.csv
     """
 
@@ -38,6 +38,7 @@ main.add_command(fit.fit)
 main.add_command(predict.predict)
 main.add_command(predict.transform)
 main.add_command(topics.topics)
+main.add_command(report.report)
 main.add_command(evaluate.evaluate)
 main.add_command(convert.convert)
 main.add_command(demo.demo)

@@ -20,7 +20,7 @@ import click
 )
 @click.pass_context
 def demo(context: click.Context, folder: Path) -> None:
-    """Write synthetic reviews of headphones, fit a model to their stars, and predict for new ones.
+    """Write synthetic reviews of headphones, fit a model to their stars, write a report, and predict.
 
     \b
     Example:
@@ -34,11 +34,14 @@ def demo(context: click.Context, folder: Path) -> None:
         context.find_root().command.main(arguments, "fastslda", standalone_mode=False)
 
     folder.mkdir(parents=True, exist_ok=True)
-    reviews, new, model = (str(folder / f"demo{end}") for end in ("-reviews.csv", "-new.csv", ".slda"))
+    ends = "-reviews.csv", "-new.csv", ".slda", "-report.html"
+    reviews, new, model, page = (str(folder / f"demo{end}") for end in ends)
     write_table([synthetic_reviews(3000)], reviews)
     write_table([synthetic_reviews(5, seed=1)], new)
     click.echo(
         f"Wrote {reviews}: 3,000 synthetic reviews, made from {len(THEMES)} themes that set their stars."
     )
-    run("fit", reviews, "--text", "review", "--target", "stars", "-k", str(len(THEMES)), "-o", model)
+    columns = "--text", "review", "--target", "stars"
+    run("fit", reviews, *columns, "-k", str(len(THEMES)), "-o", model, "--report", page)
     run("predict", model, new, "--id", "id")
+    click.echo(f"\nOpen {Path(page).resolve().as_uri()} in a browser to explore the model.")

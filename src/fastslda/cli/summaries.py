@@ -9,58 +9,50 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 
+from fastslda.analysis.effects import DIFFERENCE
 from fastslda.cli.console import print_table, printable
 from fastslda.corpus import Corpus
+from fastslda.report.findings import Findings, spell_effects, spell_intervals
 
 
-def _is_ratio(model: Any) -> bool:
-    """Whether the model's link is a logarithm, of the mean or of the odds."""
-    return hasattr(model, "classes_") or model.family in ("poisson", "gamma", "binomial")
-
-
-def topic_table(model: Any, n_words: int) -> pd.DataFrame:
-    """A row for each topic: its share of the corpus, its coefficients and its top words."""
-    sizes = model.components_.sum(axis=1)
-    table = {"topic": np.arange(len(sizes)), "share": sizes / sizes.sum()}
-    coef = getattr(model, "coef_", None)
-    if coef is not None and coef.ndim == 1:
-        if hasattr(model, "classes_"):
-            table["favours"] = model.classes_[(coef > 0).astype(int)]
-        table["coefficient"] = coef
-    elif coef is not None:
-        outputs = getattr(model, "classes_", range(coef.shape[1]))
-        if hasattr(model, "classes_"):
-            table["favours"] = model.classes_[coef.argmax(axis=1)]
-        table |= {f"coefficient_{name}": column for name, column in zip(outputs, coef.T, strict=True)}
-    return pd.DataFrame(table | {"words": [", ".join(map(str, words)) for words in model.top_words(n_words)]})
-
-
-def _effects(shifts: Any, as_ratios: bool) -> list[str]:
-    """Factors, or differences with as many decimals as give the largest three digits."""
-    if as_ratios:
-        return [f"x{ratio:.2f}" for ratio in np.exp(shifts)]
-    decimals = max(0, 2 - int(np.floor(np.log10(np.abs(shifts).max() or 1))))
-    return [f"{shift:+,.{decimals}f}" for shift in shifts]
-
-
-def print_topics(model: Any, n_words: int) -> None:
-    table = topic_table(model, n_words).sort_values("share", ascending=False)
-    columns: dict[str, Any] = {}
-    note = None
-    if "coefficient" in table:
+def print_topics(model: Any, n_words: int, findings: Findings | None = None) -> None:
+    """The topics, with their effects on held-out documents or else with the model's own coefficients."""
+    table = model.topic_table(n_words).sort_values("prevalence", ascending=False)
+    columns, note = {}, None
+    what = "the odds" if getattr(model, "family", None) == "binomial" else "the prediction"
+    what = f"the odds of {str(model.classes_[1])!r}" if hasattr(model, "classes_") else what
+    if findings is not None and findings.effects is not None and not findings.caveat:
+        table = findings.effects.sort_values("effect", ascending=False)
+        table = table.sort_values("topic", key=pd.isna, kind="stable")
+        effects, intervals = spell_intervals(table)
+        stars = np.where(table["p_adjusted"] < 0.05, "*", "").tolist()
+        columns = {"effect": effects, "95% interval": intervals, "": stars}
+        note = (
+            f"effect: the change in {what} when the topic's share rises by a standard deviation, from "
+            f"{findings.judged.sum():,} held-out documents.\n"
+            "*: beyond chance, allowing for the number of topics."
+        )
+    elif "coefficient" in table:
         table = table.sort_values("coefficient", ascending=False)
-        columns["effect"] = _effects(0.1 * table["coefficient"].to_numpy(), _is_ratio(model))
-        what = "the odds" if getattr(model, "family", None) == "binomial" else "the prediction"
-        what = f"the odds of {str(model.classes_[1])!r}" if hasattr(model, "classes_") else what
-        note = f"effect: the change in {what} when a tenth of an average document turns to the topic."
+        columns["coefficient"] = spell_effects(table["coefficient"], DIFFERENCE)
+        note = "coefficient: what a document wholly on the topic adds to the linear predictor."
+        if findings is not None:
+            note += f" The effects have no intervals: {findings.caveat}"
     elif "favours" in table:
         table = table.sort_values("favours", kind="stable")
         columns["favours"] = table["favours"].tolist()
         note = "favours: the class that more of the topic makes likelier."
-    first = {"topic": table["topic"].tolist(), "share": [f"{share:.1%}" for share in table["share"]]}
-    print_table(first | columns | {"words": table["words"].tolist()}, right=["topic", "share", "effect"])
+    first = {
+        "topic": ["" if pd.isna(topic) else topic for topic in table["topic"]],
+        "share": ["" if pd.isna(share) else f"{share:.1%}" for share in table["prevalence"]],
+    }
+    words = [
+        words if name == f"topic {topic}" else f"{name}: {words}".removesuffix(": ")
+        for topic, name, words in zip(table["topic"], table["name"], table["words"], strict=True)
+    ]
+    print_table(first | columns | {"words": words}, right=[*first, "effect", "95% interval", "coefficient"])
     if note:
-        click.echo(note)
+        click.echo("\n".join(map(printable, note.splitlines())))
 
 
 def scores(model: Any, corpus: Corpus) -> dict[str, float]:

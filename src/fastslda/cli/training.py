@@ -1,14 +1,18 @@
-"""The choices that ``fit`` makes for the user: which model, and which documents to hold out."""
+"""What ``fit`` chooses for the user: which model, how many topics, and which documents to hold out."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import click
 import numpy as np
 import pandas as pd
 
 import fastslda
-from fastslda.cli.console import say
+from fastslda.cli.console import print_table, say
+from fastslda.cli.options import given
 from fastslda.corpus import Corpus
 from fastslda.io.files import FileError
 from fastslda.io.header import listed
@@ -51,9 +55,69 @@ def choose_model(corpus: Corpus, family: str | None, where: str, **parameters: A
     return fastslda.SLDAClassifier(**parameters)
 
 
-def hold_out(corpus: Corpus, share: float | None, seed: int) -> tuple[Corpus, Corpus]:
-    """Split off a test set. By default: a fifth of a small corpus, a tenth of a large one, at most 10,000."""
-    if share is None:
-        n = len(corpus) if corpus.y is None else int(np.sum(~pd.isna(np.asarray(corpus.y))))
-        share = min(n / 5, max(n / 10, 400), 10_000) / n if n >= _FEWEST_TO_HOLD_OUT_FROM else 0
-    return corpus.split(share, seed)
+@dataclass(frozen=True)
+class Holdout:
+    """How ``fit`` splits its file. The model keeps it, so that ``report`` can find the same rows."""
+
+    n_documents: int
+    share: float
+    seed: int
+    cluster: str | None
+
+    @classmethod
+    def choose(cls, corpus: Corpus, share: float | None, seed: int, cluster: str | None) -> Holdout:
+        """A fifth of a small corpus, a tenth of a large one, at most 10,000; or a third of the groups."""
+        if share is None:
+            n = len(corpus) if corpus.y is None else int(np.sum(~pd.isna(np.asarray(corpus.y))))
+            share = min(n / 5, max(n / 10, 400), 10_000) / n if n >= _FEWEST_TO_HOLD_OUT_FROM else 0
+            share = share if cluster is None else 1 / 3
+        return cls(len(corpus), share, seed, cluster)
+
+    @classmethod
+    def recall(cls, model: Any, corpus: Corpus) -> Holdout | None:
+        """The model's split, if it was fitted on this corpus and held some of it out."""
+        saved = model.metadata_.get("holdout")
+        if not (saved and saved["share"] and saved["n_documents"] == len(corpus)):
+            return None
+        sample = model._describe(corpus[:: 1 + len(corpus) // 1000])
+        return cls(**saved) if sample.training_share(model._fitted.fingerprints) else None
+
+    def split(self, corpus: Corpus, groups: Any) -> tuple[Corpus, Corpus, Any]:
+        """The documents to fit on, those held out, and the groups of the latter.
+
+        Topics can learn the noise of a group that they have seen, so groups are held out whole.
+        """
+        if groups is None:
+            return *corpus.split(self.share, self.seed), None
+        names, groups = np.unique(groups, return_inverse=True)
+        held = np.random.default_rng(self.seed).permutation(len(names))[groups] < int(self.share * len(names))
+        # A model can be judged only on the classes and categories that it has met.
+        columns = pd.DataFrame(corpus.covariates).assign(**{"": corpus.y}).select_dtypes(exclude="floating")
+        for _, column in columns.items():
+            held &= column.isin(column[~held]).to_numpy()
+        return corpus[~held], corpus[held], groups[held]
+
+
+def read_groups(files: Sequence[str], reading: dict[str, Any], cluster: str | None) -> Any:
+    """The cells of the ``--cluster`` column, read as text."""
+    if cluster is None:
+        return None
+    if cluster.lower() in map(str.lower, reading.get("covariates") or ()):
+        raise click.UsageError("Give a column to --cluster if it has many groups, or else to --covariates.")
+    return np.array(fastslda.read_corpus(files, **given(**reading) | {"id": cluster}).ids, str)
+
+
+def choose_size(model: Any, train: Corpus) -> None:
+    """For ``-k auto``: try several numbers of topics, show them, and set the best."""
+    say("Trying several numbers of topics.")
+    search = fastslda.choose_n_components(model, train)
+    forms = {"score": "{:.3f}", "perplexity": "{:,.1f}", "coherence": "{:.3f}"}
+    columns = {"topics": search.table["n_components"].tolist()}
+    columns |= {
+        name: list(map(form.format, search.table[name]))
+        for name, form in forms.items()
+        if name in search.table
+    }
+    print_table(columns | {"": ["chosen" * chosen for chosen in search.table["chosen"]]}, right=list(columns))
+    click.echo()
+    model.set_params(n_components=search.n_components)

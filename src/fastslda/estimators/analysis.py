@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from fastslda.analysis import documents, intervals
-from fastslda.chunks import Floats, Labels
+from fastslda.chunks import Floats
 from fastslda.corpus import Corpus
 from fastslda.estimators.covariates import Covariates
 from fastslda.estimators.inputs import as_corpus
@@ -181,7 +181,7 @@ class ResponseAnalysis(TopicAnalysis):
         own = likelihood_of("binomial") if likelihood.coupled else likelihood
         tables, all_y = [], likelihood.expand(labels.y)
         for name, reading in self._readings():
-            y, offset = all_y[:, reading.argmax()], _offset_of(labels, reading, likelihood)
+            y, offset = all_y[:, reading.argmax()], _one_output(labels.offset, reading, likelihood)
             sample = effects.Sample(described.proportions, labels.covariates, y, offset, weights, clusters)
             sample = sample[~np.isnan(y) & (weights > 0)]
             with self._backend():
@@ -199,6 +199,26 @@ class ResponseAnalysis(TopicAnalysis):
         return table.assign(
             p_adjusted=effects.holm(table["p_value"].where(table["topic"].notna()).to_numpy())
         )
+
+    def _fitted_effects(self, described: documents.Described) -> pd.DataFrame:
+        """The topics' rows of `effects` by the model's own coefficients, which have no errors."""
+        import pandas as pd
+
+        from fastslda.analysis import effects
+
+        line, likelihood = self._fitted.line, self._response.likelihood
+        mean, shift, moves = effects.realistic_shifts(
+            described.proportions, described.has_words.astype(float)
+        )
+        scale = effects.effect_scale(likelihood_of("binomial") if likelihood.coupled else likelihood)
+        before = (line.intercept + mean @ line.topics)[None]
+        after, tables = before + moves @ line.topics, []
+        for name, reading in self._readings():
+            change = _one_output(after, reading, likelihood) - _one_output(before, reading, likelihood)
+            effect = change if scale == effects.DIFFERENCE else np.exp(change.clip(-700, 700))
+            table = self._topic_rows().assign(prevalence=mean, shift=shift, scale=scale, effect=effect)
+            tables.append(table if name is None else table.assign(output=name))
+        return pd.concat(tables, ignore_index=True).assign(low=np.nan, high=np.nan, p_adjusted=np.nan)
 
     def _check_unseen(self, described: documents.Described, purpose: str) -> None:
         share = described.training_share(self._fitted.fingerprints)
@@ -261,12 +281,12 @@ class IntervalAnalysis(ResponseAnalysis):
             )
 
 
-def _offset_of(labels: Labels, reading: Floats, likelihood: Likelihood) -> Floats:
-    """One output's offset. A class's is on its log-odds against the others, were they all as likely."""
+def _one_output(terms: Floats, reading: Floats, likelihood: Likelihood) -> Floats:
+    """A term of the linear predictor for one output. A class's is on its log-odds against the others."""
     column = reading.argmax()
-    if not (likelihood.coupled and labels.offset.any()):
-        return labels.offset[:, column]
-    return labels.offset[:, column] - np.logaddexp.reduce(np.delete(labels.offset, column, axis=1), axis=1)
+    if not (likelihood.coupled and terms.any()):
+        return terms[:, column]
+    return terms[:, column] - np.logaddexp.reduce(np.delete(terms, column, axis=1), axis=1)
 
 
 def _covariate_rows(covariates: Covariates) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from sklearn.base import clone, is_regressor
 from fastslda.corpus import Corpus
 from fastslda.estimators.inputs import Words, as_corpus
 from fastslda.estimators.parameters import MAX_TOPICS, check_number
-from fastslda.estimators.topic_analysis import TopicAnalysis
+from fastslda.estimators.topic_analysis import TopicAnalysis, labelled_rows
 
 _CANDIDATES = (2, 3, 5, 8, 12, 20, 30, 50, 80)
 _DOCUMENTS_PER_TOPIC = 20
@@ -80,7 +80,7 @@ def _split(corpus: Corpus, is_numeric: bool) -> tuple[Corpus, Corpus]:
         corpus = replace(corpus, covariates=pd.DataFrame(corpus.covariates))
     y, labelled = corpus.y, np.ones(len(corpus), bool)
     if y is not None:
-        labelled = ~pd.isna(np.asarray(corpus[:].y, object)).reshape(len(corpus), -1).all(axis=1)
+        labelled = labelled_rows(corpus)
         y = np.where(labelled, 0.0, np.nan) if is_numeric or np.ndim(y) > 1 else y
     if (n := int(labelled.sum())) < _FEWEST_DOCUMENTS:
         raise ValueError(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from sklearn.base import clone
 
 from fastslda.analysis import documents, words
@@ -16,7 +17,7 @@ from fastslda.corpus import Corpus
 from fastslda.estimators.base import TopicModel
 from fastslda.estimators.inputs import as_corpus, as_texts
 from fastslda.estimators.parameters import check_number
-from fastslda.estimators.targets import as_weights, refuse
+from fastslda.estimators.targets import as_rows, as_weights, is_missing, refuse
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +65,7 @@ class TopicAnalysis(TopicModel):
     def coherence(self, X: Any, n_words: int = 10) -> Floats:
         """Each topic's mean NPMI of its top words in ``X``: -1 never together, 0 by chance, 1 always."""
         n_words = check_number("n_words", n_words, 2, 1000, whole=True)
-        counts = documents.stack(self._map(documents.counts_of, as_corpus(X)))
+        counts = self._counts(as_corpus(X))
         if not counts.nnz or counts.shape[1] < 2:
             raise ValueError("X has no pair of the model's words, so they have no coherence in it.")
         return words.npmi(counts, words.top_columns(self.components_, n_words))
@@ -184,11 +185,17 @@ class TopicAnalysis(TopicModel):
 
         table = pd.DataFrame({"topic": np.arange(self._n_features_out), "name": self.topic_names_})
         if n_words is not None:
-            table["words"] = [", ".join(map(str, topic)) for topic in self.top_words(n_words)]
+            table["words"] = [
+                ", ".join(map(str, topic)) for topic in self.top_words(n_words, "distinctiveness")
+            ]
         return table
 
     def _describe(self, corpus: Corpus) -> documents.Described:
         return documents.Described.join(self._map(documents.Described.of, corpus))
+
+    def _counts(self, corpus: Corpus) -> csr_array:
+        """In the model's columns."""
+        return documents.stack(self._map(documents.counts_of, corpus))
 
     def _counted(self, corpus: Corpus) -> Corpus:
         """The corpus with any texts counted, for work that reads it several times."""
@@ -199,8 +206,7 @@ class TopicAnalysis(TopicModel):
         return replace(corpus, documents=counts, vocabulary=self.vocabulary_)
 
     def _partners(self, other: Any) -> tuple[words.Numbers, Floats]:
-        if not isinstance(other, TopicAnalysis):
-            raise TypeError(f"other must be a fitted topic model, got {other!r:.60}. Read a file with load.")
+        check_topic_model(other, "other")
         if self.vocabulary_ is not None and other.vocabulary_ not in (None, self.vocabulary_):
             columns = self._encoding.words.columns_of(other.vocabulary_)
         elif self.n_features_in_ == other.n_features_in_:
@@ -211,6 +217,12 @@ class TopicAnalysis(TopicModel):
                 "match them by. Fit both on texts or on Corpus(counts, vocabulary)."
             )
         return words.match_topics(self.components_, other.components_, columns)
+
+
+def check_topic_model(model: Any, name: str) -> None:
+    if not isinstance(model, TopicAnalysis):
+        raise TypeError(f"{name} must be a fitted topic model, got {model!r:.60}. Read a file with load.")
+    model._check_fitted()
 
 
 def check_count(name: str, value: Any) -> int:
@@ -235,6 +247,13 @@ def check_level(level: Any) -> float:
 def weights_of(corpus: Corpus, n_documents: int) -> Floats:
     weights = as_weights(corpus.sample_weight, n_documents)
     return np.ones(n_documents) if weights is None else weights
+
+
+def labelled_rows(corpus: Corpus) -> NDArray[np.bool_]:
+    if corpus.y is None:
+        return np.zeros(len(corpus), bool)
+    missing = is_missing(as_rows(corpus.y, "y", len(corpus))).reshape(len(corpus), -1).all(axis=1)
+    return ~missing & (weights_of(corpus, len(corpus)) > 0)
 
 
 def number_groups(values: Any, name: str, n_documents: int) -> tuple[words.Numbers, Any]:

@@ -1,0 +1,1 @@
+"""Plots, and a page on which to explore a model."""

@@ -1,0 +1,184 @@
+"""What the page shows, as JSON types: topics, effects, words to search and documents to open."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastslda.analysis import documents, words
+from fastslda.analysis.effects import DIFFERENCE
+from fastslda.corpus import Corpus
+from fastslda.estimators.inputs import as_texts
+from fastslda.estimators.targets import as_rows, is_missing
+from fastslda.estimators.topic_analysis import named
+from fastslda.report.findings import Findings, spell_intervals
+
+_TOP_WORDS = 15
+_SEARCHED_WORDS = 30_000
+_TYPICAL_DOCUMENTS = 5
+_CHARACTERS = 2_500
+_BAG_WORDS = 200
+# With more classes than this, a topic has effects for only so many: its strongest.
+_OUTPUTS_PER_TOPIC = 50
+
+
+def topics_of(model: Any, findings: Findings) -> list[dict[str, Any]]:
+    components, described = model.components_, findings.described
+    leading = words.top_columns(components, _TOP_WORDS)
+    distinct = words.top_columns(components, _TOP_WORDS, "distinctiveness")
+    coherence = (
+        words.npmi(described.counts, leading[:, :10]) if leading.shape[1] > 1 else np.zeros(len(leading))
+    )
+    shares = described.proportions[described.has_words].mean(axis=0)
+    return [
+        {
+            "name": "" if name == f"topic {topic}" else name,
+            "words": _spelled(model, leading[topic]),
+            "probabilities": _rounded(components[topic, leading[topic]] / components[topic].sum()),
+            "distinct": _spelled(model, distinct[topic]),
+            "share": float(shares[topic]),
+            "coherence": float(coherence[topic]),
+        }
+        for topic, name in enumerate(model.topic_names_)
+    ]
+
+
+def effects_of(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """``at``, ``low`` and ``high`` are places on the axis, on which ratios lie by their logarithm."""
+    places = table[["effect", "low", "high"]].to_numpy(float)
+    if table["scale"].iloc[0] != DIFFERENCE:
+        places = np.log(places)
+    text, interval = spell_intervals(table)
+    rows = pd.DataFrame(
+        {
+            "output": pd.factorize(table["output"])[0] if "output" in table else 0,
+            "topic": table["topic"],
+            "name": (table["name"] + " " + table["words"]).where(table["topic"].isna()),
+            **dict(zip(("at", "low", "high"), places.T, strict=True)),
+            **{"text": text, "interval": interval, "p": table["p_adjusted"], "shift": table["shift"]},
+        }
+    )
+    rank = rows["low"].fillna(rows["at"]).groupby(rows["topic"].fillna(-1)).rank("first", ascending=False)
+    records = rows[(rank <= _OUTPUTS_PER_TOPIC) | rows["topic"].isna()].to_dict("records")
+    return [{name: _plain(value) for name, value in row.items()} for row in records]
+
+
+def index_of(model: Any) -> dict[str, Any]:
+    """The commonest words, each with its main topics and their percentages of its uses."""
+    columns = np.argsort(-model.components_.sum(axis=0), kind="stable")[:_SEARCHED_WORDS]
+    uses = np.maximum(model.components_[:, columns].T - model.topic_word_prior_, 1e-12)
+    topics = np.argsort(-uses, axis=1)[:, :3]
+    percents = np.rint(100 * np.take_along_axis(uses, topics, 1) / uses.sum(axis=1, keepdims=True))
+    return {
+        "words": _spelled(model, columns),
+        "topics": topics.tolist(),
+        "percents": percents.astype(int).tolist(),
+    }
+
+
+def choose_documents(findings: Findings, n_documents: int) -> tuple[list[int], list[list[int]]]:
+    """The rows to show, typical ones and then a sample; and the places among them of each topic's own."""
+    described = findings.described
+    each = min(_TYPICAL_DOCUMENTS, n_documents // described.proportions.shape[1])
+    typical = described.most_typical(each).tolist() if each else [[]] * described.proportions.shape[1]
+    sample = np.random.default_rng(0).permutation(np.flatnonzero(described.has_words))[:n_documents]
+    rows = list(dict.fromkeys([row for own in typical for row in own] + sample.tolist()))[:n_documents]
+    places = {row: place for place, row in enumerate(rows)}
+    return rows, [[places[row] for row in own] for own in typical]
+
+
+def documents_of(model: Any, corpus: Corpus, findings: Findings, rows: list[int]) -> list[dict[str, Any]]:
+    if not rows:
+        return []
+    counted, texts = findings.counted[rows], as_texts(corpus[rows].documents)
+    shares = [own for part in model._map(documents.word_shares, counted) for own in part]
+    verdicts = _verdicts(model, counted) if hasattr(model, "predict") else [({}, None)] * len(rows)
+    ids = [f"row {row + 1:,}" for row in rows] if counted.ids is None else list(map(str, counted.ids))
+    shown = []
+    for own, (verdict, coef), text, name in zip(
+        shares, verdicts, [None] * len(rows) if texts is None else texts, ids, strict=True
+    ):
+        mixture = own.shares.sum(axis=0)
+        main = [topic for topic in np.argsort(-mixture)[:4].tolist() if mixture[topic] >= 0.03]
+        pushes = own.shares.sum(axis=1) if coef is None else own.shares @ coef
+        order = np.argsort(-np.abs(pushes), kind="stable")
+        columns = own.words[order]
+        if isinstance(text, str):
+            is_cut = len(text) > _CHARACTERS
+            pieces, used = _pieces(model.vectorizer_.spans(text[:_CHARACTERS]), text[:_CHARACTERS], columns)
+        else:
+            used, is_cut = np.arange(min(len(order), _BAG_WORDS)), len(order) > _BAG_WORDS
+            pieces = _bag(_spelled(model, columns[used]), own.counts[order[used]])
+        shown.append(
+            {
+                **verdict,
+                "id": name,
+                "pieces": pieces,
+                "cut": is_cut,
+                "mixture": [[topic, round(float(mixture[topic]), 3)] for topic in main],
+                "words": _spelled(model, columns[used]),
+                "pushes": _rounded(pushes[order[used]]),
+                "topics": own.shares[order[used]].argmax(axis=1).tolist(),
+            }
+        )
+    return shown
+
+
+def _verdicts(model: Any, corpus: Corpus) -> list[tuple[dict[str, str], Any]]:
+    """For each document: its prediction and label in words, and the coefficients that its words push by."""
+    predictors, classes = model._predictor(corpus, None, None), model._outputs.classes
+    means = model._response.likelihood.mean(predictors)
+    labels = np.full(len(corpus), None) if corpus.y is None else as_rows(corpus.y, "y", len(corpus))
+    labels = labels.reshape(len(corpus), -1)[:, 0]
+    verdicts = []
+    for predictor, mean, label, missing in zip(predictors, means, labels, is_missing(labels), strict=True):
+        output, reading = model._choose_output(None, predictor)
+        verdict = {"toward": "" if output is None else str(output)}
+        if classes is None:
+            verdict |= {"predicted": f"{mean[0]:.3g}", "actual": "" if missing else f"{float(label):.6g}"}
+        else:
+            verdict["predicted"] = f"{classes[mean.argmax()]} ({mean.max():.0%})"
+            verdict["actual"] = "" if missing else str(label)
+        verdicts.append((verdict, model._fitted.line.topics @ reading))
+    return verdicts
+
+
+def _pieces(spans: list[tuple[int, int, int]], text: str, columns: Any) -> tuple[list[Any], Any]:
+    """Plain text, a word, its number among those used, and so on; and their places in ``columns``.
+
+    Where phrases overlap, the one with the largest push is coloured.
+    """
+    place_of = {column: place for place, column in enumerate(columns.tolist())}
+    taken, chosen = bytearray(len(text)), []
+    for place, start, end in sorted((place_of[c], start, end) for start, end, c in spans if c in place_of):
+        if end > start and not any(taken[start:end]):
+            taken[start:end] = b"\1" * (end - start)
+            chosen.append((start, end, place))
+    number_of = {place: number for number, place in enumerate(sorted({place for *_, place in chosen}))}
+    pieces: list[Any] = []
+    position = 0
+    for start, end, place in sorted(chosen):
+        pieces += [text[position:start], text[start:end], number_of[place]]
+        position = end
+    return [*pieces, text[position:]], np.array(list(number_of), int)
+
+
+def _bag(names: list[str], counts: Any) -> list[Any]:
+    pieces: list[Any] = [""]
+    for number, (name, count) in enumerate(zip(names, counts, strict=True)):
+        pieces += [name, number, " " if count == 1 else f" ×{count:g} "]
+    return pieces
+
+
+def _spelled(model: Any, columns: Any) -> list[str]:
+    return list(map(str, named(model.vocabulary_, columns)))
+
+
+def _rounded(values: Any) -> list[float]:
+    return [float(f"{value:.3g}") for value in values.tolist()]
+
+
+def _plain(value: Any) -> Any:
+    return None if pd.isna(value) else float(f"{value:.4g}") if isinstance(value, float) else value

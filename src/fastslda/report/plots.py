@@ -1,0 +1,248 @@
+"""Plots. Each draws on ``ax``, or on a new figure, and returns the axes."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib import font_manager, ticker
+from matplotlib.axes import Axes
+from matplotlib.tri import Triangulation
+from scipy.stats import dirichlet
+from sklearn.metrics import confusion_matrix
+
+from fastslda.analysis.effects import DIFFERENCE
+from fastslda.analysis.words import largest
+from fastslda.estimators.inputs import as_corpus
+from fastslda.estimators.targets import as_rows, is_missing
+from fastslda.estimators.topic_analysis import check_count, check_topic_model, named
+
+_UP, _DOWN, _GREY = "#1f6fc5", "#c9560f", "#7b8594"
+# matplotlib's own font has no Japanese, Chinese or Korean. A glyph comes from the first font that has it.
+_WIDE_FONTS = (
+    *("Noto Sans CJK JP", "Noto Sans JP", "IPAexGothic", "IPAGothic", "Hiragino Sans", "PingFang SC"),
+    *("Apple SD Gothic Neo", "Yu Gothic", "Meiryo", "Microsoft YaHei", "Malgun Gothic"),
+)
+_GRID_STEPS = 120
+
+
+def plot_topics(
+    model: Any,
+    effects: pd.DataFrame | None = None,
+    *,
+    output: Any = None,
+    n_words: int = 6,
+    n_topics: int = 30,
+    ax: Axes | None = None,
+) -> Axes:
+    """The topics with their top words, placed along their effect.
+
+    Parameters
+    ----------
+    effects : DataFrame, optional
+        From ``model.effects``, for intervals. Else topics lie at their coefficient, or for `LDA` their share.
+    output : optional
+        The class or the column of ``y``, if there are several. By default the first.
+    n_topics : int, default=30
+        Show at most this many: those farthest from no effect.
+    """
+    check_topic_model(model, "model")
+    table, label, is_ratio = _places(model, effects, output)
+    distance = (np.log(table["effect"]) if is_ratio else table["effect"]).abs()
+    table = table.loc[distance.nlargest(check_count("n_topics", n_topics)).index].sort_values("effect")
+    ax, rows, neutral = _axes(ax, 9, 1.2 + 0.28 * len(table)), np.arange(len(table)), float(is_ratio)
+    colours = np.where(table["effect"] < neutral, _DOWN, _UP)
+    ax.axvline(neutral, color=_GREY, linewidth=0.8)
+    if "low" in table:
+        ax.hlines(rows, table["low"], table["high"], colors=colours.tolist())
+    faces = np.where(table["p_adjusted"] < 0.05, colours, "white") if "p_adjusted" in table else colours
+    ax.scatter(table["effect"], rows, c=faces.tolist(), edgecolors=colours.tolist(), zorder=3)
+    words, names = model.top_words(n_words, "distinctiveness"), model.topic_names_
+    labels = [f"{names[topic]}: {', '.join(map(str, words[topic]))}" for topic in table["topic"]]
+    ax.set_yticks(rows, labels, **_as_text())
+    ax.set_ylim(-0.7, len(table) - 0.3)
+    ax.grid(axis="y", color="#eceff3")
+    if is_ratio:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter("{x:g}" if np.diff(np.log10(ax.get_xlim()))[0] < 1 else "")
+    ax.set_xlabel(label, **_as_text())
+    return ax
+
+
+def _places(model: Any, effects: pd.DataFrame | None, output: Any) -> tuple[pd.DataFrame, str, bool]:
+    """A table with ``topic`` and ``effect``, what its axis measures, and whether that is a ratio."""
+    topics = np.arange(len(model.components_))
+    if not hasattr(model, "predict"):
+        return (
+            pd.DataFrame({"topic": topics, "effect": model.mean_proportions_}),
+            "Share of a document",
+            False,
+        )
+    name, reading = model._choose_output(output, np.zeros(1))
+    subject = "" if name is None else f" for {name}"
+    if effects is None:
+        table = pd.DataFrame({"topic": topics, "effect": model._fitted.line.topics @ reading})
+        return table, f"Coefficient{subject}", False
+    table = effects[effects["topic"].notna() & effects["effect"].notna()]
+    if (table := table if name is None else table[table["output"] == name]).empty:
+        raise ValueError(f"effects has no topic with an effect{subject}.")
+    scale = table["scale"].iloc[0]
+    return (
+        table,
+        f"{scale.capitalize()}{subject},\none standard deviation more of the topic",
+        scale != DIFFERENCE,
+    )
+
+
+def plot_predictions(
+    model: Any, X: Any, y: Any = None, *, output: int = 0, ax: Axes | None = None, **rows: Any
+) -> Axes:
+    """Predicted against actual, or for a classifier the confusion matrix.
+
+    ``output`` is the column of a 2-D ``y``, and ``rows`` are any ``covariates`` and ``offset``.
+    """
+    corpus = as_corpus(X, y=y, **rows)
+    if corpus.y is None:
+        raise ValueError("plot_predictions needs y, to compare the predictions with.")
+    predicted = model.predict(corpus)
+    actual = as_rows(corpus.y, "y", len(predicted)).reshape(len(predicted), -1)[:, output]
+    known = ~is_missing(actual)
+    actual, predicted = actual[known], predicted.reshape(len(known), -1)[known, output]
+    if hasattr(model, "classes_"):
+        classes = np.arange(2) if model._outputs.classes is None else model.classes_
+        size = min(4 + 0.3 * len(classes), 14)
+        ax = _confusion(_axes(ax, size + 1, size), actual.tolist(), predicted.tolist(), classes.tolist())
+    else:
+        ax, actual = _axes(ax, 5.5, 5), actual.astype(float)
+        opacity = float(np.clip(8 / max(len(actual), 1) ** 0.5, 0.03, 0.7))
+        ax.scatter(predicted, actual, s=14, color=_UP, alpha=opacity, linewidths=0, rasterized=True)
+        line = np.linspace(predicted.min(), predicted.max(), 200)
+        ax.plot(line, line, color=_GREY, linewidth=1)
+        if model.family in ("poisson", "gamma"):
+            for set_scale in (ax.set_xscale, ax.set_yscale):
+                set_scale("symlog", linthresh=actual[actual > 0].min(initial=predicted.max()))
+    ax.set(xlabel="Predicted", ylabel="Actual")
+    return ax
+
+
+def _confusion(ax: Axes, actual: list[Any], predicted: list[Any], classes: list[Any]) -> Axes:
+    classes = classes + sorted(set(actual) - set(classes), key=str)
+    counts = confusion_matrix(actual, predicted, labels=classes)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    ax.figure.colorbar(
+        ax.imshow(shares, cmap="Blues", vmin=0, vmax=1), ax=ax, label="Share of the row", shrink=0.7
+    )
+    names = list(map(str, classes))
+    ax.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor", **_as_text())
+    ax.set_yticks(range(len(names)), names, **_as_text())
+    for row, column in np.argwhere(counts) if len(names) <= 25 else ():
+        colour = "white" if shares[row, column] > 0.5 else "black"
+        ax.text(column, row, counts[row, column], ha="center", va="center", color=colour, fontsize=8)
+    return ax
+
+
+def plot_convergence(model: Any, *, ax: Axes | None = None) -> Axes:
+    """The bound after each exact pass. A default fit makes one; set ``tol`` for more."""
+    bounds, ax = model.bound_history_, _axes(ax, 6, 4)
+    ax.plot(np.arange(1, len(bounds) + 1), bounds, marker="o", markersize=3, color=_UP)
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, min_n_ticks=1))
+    ax.yaxis.set_major_formatter("{x:,.10g}")
+    title = "Converged" if model.converged_ else "Stopped at max_iter"
+    ax.set(xlabel="Exact pass", ylabel="Lower bound on the log-likelihood")
+    ax.set_title(title if len(bounds) > 1 else "One exact pass; fit with tol=1e-5 to follow more")
+    return ax
+
+
+def plot_search(search: Any, *, ax: Any = None) -> Any:
+    """The held-out score, perplexity and coherence that `choose_n_components` found at each size.
+
+    ``ax`` is an axes for each of those, or one to divide among them. Returns the list of axes.
+    """
+    table = search.table
+    measures = [name for name in ("score", "perplexity", "coherence") if name in table]
+    if ax is None or isinstance(ax, Axes):
+        whole = _axes(ax, 6, 2 * len(measures))
+        whole.set_axis_off()
+        height = 1 / len(measures)
+        ax = [whole.inset_axes((0, 1 - (n + 1) * height, 1, 0.88 * height)) for n in range(len(measures))]
+        for upper in ax[:-1]:
+            upper.tick_params(labelbottom=False)
+    for own, measure in zip(ax, measures, strict=True):
+        own.plot(table["n_components"], table[measure], marker="o", color=_UP)
+        own.axvline(search.n_components, color=_GREY, linestyle=":")
+        own.set(xscale="log", ylabel=measure.capitalize())
+        own.set_xticks(table["n_components"], table["n_components"])
+        own.minorticks_off()
+    own.set_xlabel(f"Topics ({search.n_components} chosen)")
+    return list(ax)
+
+
+def plot_posterior(model: Any, words: Any = None, *, ax: Axes | None = None) -> Axes:
+    """A `BayesianUnigram`'s posterior density for three words' probabilities, relative to their sum.
+
+    ``words`` are three words or column numbers; by default the likeliest. The corners, in column order, are
+    at (0, 0), (1, 0) and (1/2, √3/2).
+    """
+    parameters = model.posterior().alpha
+    columns = np.sort(largest(parameters[None], 3)[0]) if words is None else _columns(model, words)
+    if len(set(columns)) != 3 or len(columns) != 3:
+        raise ValueError(f"The triangle needs three different words, got {len(set(columns))}.")
+    own, corners = parameters[columns], np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
+    steps = np.argwhere(np.add.outer(*[np.arange(_GRID_STEPS)] * 2) < _GRID_STEPS)
+    # The density may be infinite on the edge, so the grid keeps off it. Draws fill in a narrow peak.
+    grid = (np.column_stack([steps, _GRID_STEPS - 1 - steps.sum(axis=1)]) + 1 / 3) / _GRID_STEPS
+    draws = np.random.default_rng(0).dirichlet(own / 4 + 0.75, 3000)
+    points = np.vstack([grid, draws[draws.min(axis=1) > grid.min()]])
+    ax, density = _axes(ax, 6, 4.6), dirichlet.pdf(points.T, own)
+    levels = ticker.MaxNLocator(12).tick_values(0, density.max())
+    filled = ax.tricontourf(Triangulation(*(points @ corners).T), density, levels, cmap="Blues")
+    ax.figure.colorbar(filled, ax=ax, label="Posterior density", shrink=0.8)
+    ax.fill(*corners.T, fill=False, color=_GREY)
+    for name, (x, y) in zip(named(model.vocabulary_, columns), corners, strict=True):
+        ax.text(x, y + (0.04 if y else -0.05), str(name), ha="center", va="center", **_as_text())
+    ax.set_aspect("equal")
+    ax.set_axis_off()
+    return ax
+
+
+def plot_predictive(model: Any, n_words: int = 20, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
+    """A `BayesianUnigram`'s probabilities for the likeliest next words, with credible intervals."""
+    columns = largest(model.predictive_[None], check_count("n_words", n_words))[0][::-1]
+    ax, rows = _axes(ax, 6, 1.2 + 0.25 * len(columns)), np.arange(len(columns))
+    ax.barh(rows, model.predictive_[columns], color="#9cc0e8")
+    ax.hlines(rows, *(end[columns] for end in model.credible_interval(level)), color="black", linewidth=1)
+    ax.set_yticks(rows, list(map(str, named(model.vocabulary_, columns))), **_as_text())
+    ax.set_xlabel(f"Predictive probability, with {level:.0%} credible intervals")
+    return ax
+
+
+def _columns(model: Any, words: Any) -> Any:
+    columns = np.array([model._words.columns_of([w])[0] if isinstance(w, str) else w for w in words])
+    if (unknown := (columns < 0) | (columns >= model.n_features_in_)).any():
+        raise ValueError(f"The model has no word {list(words)[unknown.argmax()]!r}.")
+    return columns
+
+
+def _axes(ax: Axes | None, width: float, height: float) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _as_text() -> dict[str, Any]:
+    """Properties for users' words: in any script, and with no formula between two dollar signs."""
+    return {"fontfamily": [*mpl.rcParams["font.family"], *_wide_fonts()], "parse_math": False}
+
+
+@cache
+def _wide_fonts() -> list[str]:
+    installed = set(font_manager.get_font_names())
+    return [name for name in _WIDE_FONTS if name in installed]

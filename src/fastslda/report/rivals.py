@@ -1,0 +1,143 @@
+"""A model's score beside those of a guess and of a regression on word vectors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import Ridge
+
+from fastslda.chunks import Floats, Labels
+from fastslda.corpus import Corpus
+from fastslda.estimators.topic_analysis import labelled_rows, weights_of
+from fastslda.families import Likelihood
+from fastslda.families.compiled import standard_units
+from fastslda.inference.regression import Design
+from fastslda.inference.solver import fit_baseline
+from fastslda.report.findings import Findings
+
+_MOST_TO_LEARN_FROM = 100_000
+_FEWEST_TO_LEARN_FROM = 30
+_N_FOLDS = 3
+_RIDGE = 1.0
+
+
+@dataclass(frozen=True)
+class Rival:
+    name: str
+    score: float
+    note: str
+
+
+@dataclass(frozen=True)
+class _Sample:
+    counts: sparse.csr_array
+    labels: Labels
+    weights: Floats
+
+    @classmethod
+    def of(cls, model: Any, corpus: Corpus) -> _Sample:
+        """Of labelled documents that have been counted."""
+        n_documents = len(corpus)
+        labels = model._encoding.labels(corpus, n_documents, with_y=True)
+        return cls(model._counts(corpus), labels, weights_of(corpus, n_documents))
+
+    def __getitem__(self, rows: Any) -> _Sample:
+        return _Sample(self.counts[rows], self.labels[rows], self.weights[rows])
+
+
+def compare(model: Any, findings: Findings, train: Corpus | None) -> tuple[str, list[Rival]]:
+    """The name of the score, and the model's own followed by its rivals'."""
+    corpus = findings.counted[findings.judged]
+    own = f"{model.n_components} topic{'s' * (model.n_components != 1)}"
+    if not hasattr(model, "predict"):
+        totals, shares = findings.described.counts[findings.judged].sum(axis=0), model.components_.sum(axis=0)
+        plain = np.exp(-totals @ np.log(shares / shares.sum()) / totals.sum())
+        return "Perplexity (lower is better)", [
+            Rival("This model", model.perplexity(corpus), own),
+            Rival("Word frequencies", float(plain), "no topics"),
+        ]
+    likelihood, test = model._response.likelihood, _Sample.of(model, corpus)
+    known = Corpus(test.counts, covariates=corpus.covariates, offset=corpus.offset)
+
+    def score(predictor: Floats) -> float:
+        y = test.labels.y
+        if likelihood.coupled:
+            return float(np.average(predictor.argmax(axis=1) == y[:, 0], weights=test.weights))
+        return likelihood.explained(y, predictor, test.weights[:, None] * ~np.isnan(y))
+
+    guess = "Guessing the commonest class" if likelihood.coupled else "Guessing the mean"
+    wordless = replace(known, documents=sparse.csr_array(test.counts.shape))
+    rivals = [
+        Rival("This model", score(model._predictor(known, None, None)), own),
+        Rival(
+            guess if corpus.covariates is None else "Covariates alone",
+            score(model._predictor(wordless, None, None)),
+            "reads no words",
+        ),
+    ]
+    with model._backend():
+        if linear := _linear_rival(model, test, train):
+            rivals.insert(1, Rival("Regression on word vectors", score(linear[0]), linear[1]))
+    name = "R²" if getattr(model, "family", None) == "gaussian" else "Deviance explained"
+    return "Accuracy" if likelihood.coupled else name, rivals
+
+
+def _linear_rival(model: Any, test: _Sample, train: Corpus | None) -> tuple[Floats, str] | None:
+    """Its predictors, and what it learned from: the training documents, or else the test set's other folds."""
+    likelihood, rng = model._response.likelihood, np.random.default_rng(0)
+    if train is not None:
+        rows = rng.permutation(np.flatnonzero(labelled_rows(train)))[:_MOST_TO_LEARN_FROM]
+        if len(rows) < _FEWEST_TO_LEARN_FROM:
+            return None
+        learned = _Sample.of(model, model._counted(train[rows]))
+        return _regress(likelihood, learned, test), f"ridge on tf-idf, fitted on {len(rows):,} documents"
+    order = rng.permutation(len(test.weights))
+    if len(order) < 1.5 * _FEWEST_TO_LEARN_FROM:
+        return None
+    predictor = np.empty(test.labels.offset.shape)
+    for fold in np.array_split(order, _N_FOLDS):
+        others = order[~np.isin(order, fold)][:_MOST_TO_LEARN_FROM]
+        predictor[fold] = _regress(likelihood, test[others], test[fold])
+    return (
+        predictor,
+        f"ridge on tf-idf, cross-validated: each fit saw only {len(others):,} of these documents",
+    )
+
+
+def _regress(likelihood: Likelihood, train: _Sample, test: _Sample) -> Floats:
+    """Least squares on the link's scale, which serves every family at the cost of the Gaussian."""
+    tfidf = TfidfTransformer(sublinear_tf=True).fit(train.counts)
+    origin, unit = standard_units(train.labels.covariates, train.weights)
+    seen, new = (
+        sparse.hstack(
+            [tfidf.transform(part.counts), sparse.csr_array((part.labels.covariates - origin) / unit)]
+        )
+        for part in (train, test)
+    )
+    seen, y, weights = seen.tocsr(), likelihood.expand(train.labels.y), train.weights / train.weights.mean()
+
+    def ridge(rows: Any, target: Floats) -> Ridge:
+        return Ridge(_RIDGE, solver="sparse_cg", tol=1e-2).fit(seen[rows], target[rows], weights[rows])
+
+    if likelihood.coupled:
+        return np.asarray(ridge(slice(None), y).predict(new))
+    predictor = test.labels.offset.copy()
+    for column, (own, offset) in enumerate(zip(y.T, train.labels.offset.T, strict=True)):
+        rows = np.flatnonzero(~np.isnan(own))
+        if len(rows) < _FEWEST_TO_LEARN_FROM // 2 or not np.ptp(own[rows]):
+            predictor[:, column] += likelihood.link(own[rows].clip(1e-9).mean()) if len(rows) else 0
+            continue
+        # A tenth of the way to the mean keeps a count of 0 inside the link's range.
+        target = likelihood.link(0.9 * own + 0.1 * own[rows].mean()) - offset
+        # Its level and slope come from rows that a first fit has not seen, by the family's own likelihood.
+        held, rest = np.split(rows, [min(len(rows) // 4, 2000)])
+        trial = ridge(rest, target).predict(seen[held])
+        centre, features = trial.mean(), np.column_stack([np.ones(len(held)), trial - trial.mean()])
+        design = Design(features, own[held, None], offset[held, None], weights[held, None])
+        level, slope = fit_baseline(likelihood, design)[:, 0] if trial.std() else (centre, 0)
+        predictor[:, column] += level + slope * (ridge(rows, target).predict(new) - centre)
+    return predictor
