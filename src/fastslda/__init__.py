@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastslda.corpus import Corpus as Corpus
+    from fastslda.estimators.checkpoints import Checkpoints as Checkpoints
     from fastslda.estimators.classifier import SLDAClassifier as SLDAClassifier
     from fastslda.estimators.lda import LDA as LDA
     from fastslda.estimators.loading import load as load
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from fastslda.estimators.unigram import BayesianUnigram as BayesianUnigram
     from fastslda.families import Family as Family
     from fastslda.io.reading import read_corpus as read_corpus
+    from fastslda.io.store import Store as Store
+    from fastslda.io.store_writing import write_store as write_store
     from fastslda.io.text import TextVectorizer as TextVectorizer
     from fastslda.report.page import write_report as write_report
     from fastslda.report.plots import plot_convergence as plot_convergence
@@ -27,11 +30,13 @@ __version__ = "0.1.0.dev0"
 # Imported on first use, so that `fastslda --help` does not wait for scikit-learn.
 _MODULES = {
     "BayesianUnigram": "estimators.unigram",
+    "Checkpoints": "estimators.checkpoints",
     "Corpus": "corpus",
     "Family": "families",
     "LDA": "estimators.lda",
     "SLDAClassifier": "estimators.classifier",
     "SLDARegressor": "estimators.regressor",
+    "Store": "io.store",
     "TextVectorizer": "io.text",
     "choose_n_components": "estimators.search",
     "load": "estimators.loading",
@@ -43,6 +48,7 @@ _MODULES = {
     "plot_topics": "report.plots",
     "read_corpus": "io.reading",
     "write_report": "report.page",
+    "write_store": "io.store_writing",
 }
 __all__ = list(_MODULES)
 

@@ -98,7 +98,7 @@ class Corpus:
         for name, values in fields.items():
             if _n_rows(values) != len(self):
                 raise ValueError(f"{name} has {_n_rows(values)} rows, but there are {len(self)} documents.")
-        return replace(self, **{name: _take(values, positions) for name, values in fields.items()})
+        return replace(self, **{name: take_rows(values, positions) for name, values in fields.items()})
 
     def split(self, share: float, random_state: int | None = 0) -> tuple[Corpus, Corpus]:
         """Hold out a random ``share`` of the labelled documents; return the rest and those held out.
@@ -159,7 +159,7 @@ def _n_rows(values: Any) -> int:
     return int(values.shape[0]) if hasattr(values, "shape") else len(values)
 
 
-def _take(values: Any, positions: np.ndarray) -> Any:
+def take_rows(values: Any, positions: np.ndarray) -> Any:
     if hasattr(values, "iloc"):
         return values.iloc[positions].reset_index(drop=True)
     if sparse.issparse(values):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -12,6 +12,7 @@ from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from fastslda._kernels.team import Team
+from fastslda.backends.pages import Pages, Reader, chunks_of
 from fastslda.chunks import Batch, Chunk, Matrix
 from fastslda.inference.seam import Result, State
 
@@ -27,13 +28,22 @@ class ThreadBackend:
     def reduce(
         self, step: Callable[[Iterable[Chunk], State, Team], Result], batch: Batch, state: State
     ) -> Result:
-        return step(batch, state, self.team)
+        return step(chunks_of(batch, self.team), state, self.team)
+
+    def map_pages(
+        self,
+        function: Callable[[Reader, Pages, Any], Result],
+        reader: Reader,
+        groups: Sequence[Pages],
+        state: Any,
+    ) -> Iterator[Result]:
+        return (function(reader, pages, state) for pages in groups)
 
 
 def map_chunks(
     function: Callable[[Chunk, State, Team], Result], documents: Matrix, state: State, n_jobs: int | None
 ) -> list[Result]:
-    """``function`` of consecutive chunks. Each thread checks, copies and sweeps a chunk while it is in the cache."""
+    """``function`` of consecutive chunks. A thread checks, copies and sweeps each while it is in cache."""
     parts = documents.cut(documents.rows, _ENTRIES_PER_TURN)
     if len(parts) < 2:
         return [function(documents.chunk(documents.rows), state, Team())]

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
 
+import fastslda
 from fastslda.cli import options
-from fastslda.cli.console import say, working_on
+from fastslda.cli.console import is_quiet, say, working_on
 from fastslda.io.options import COUNT_FORMATS
 
 
-@click.command(short_help="Write documents as word counts for another tool.")
+@click.command(short_help="Write documents to a store on disk, or as counts for another tool.")
 @options.files
 @click.option("-o", "--output", metavar="OUT", required=True, help="The file to write; add .gz to pack it.")
-@click.option("--to", type=click.Choice(COUNT_FORMATS), help="The format to write.  [default: by the suffix]")
+@click.option(
+    "--to",
+    type=click.Choice(["corpus", *COUNT_FORMATS]),
+    help="The format to write.  [default: by the suffix]",
+)
+@click.option("--append", is_flag=True, help="Add to the store, reading the columns that it was made from.")
 @options.columns
 @options.labels
 @click.option(
@@ -25,21 +32,29 @@ from fastslda.io.options import COUNT_FORMATS
 @options.row_id
 @options.reading
 @options.quiet
-def convert(files: tuple[str, ...], output: str, to: str | None, **values: Any) -> None:
-    """Write texts or counts as .ldac, .svmlight, .uci, .mtx or .npz.
+def convert(files: tuple[str, ...], output: str, to: str | None, append: bool, **values: Any) -> None:
+    """Write texts or counts as a .corpus store, or as .ldac, .svmlight, .uci, .mtx or .npz.
 
-    The words go to OUT.vocab and the labels to OUT.labels, where the other commands find them.
+    A store holds the words, targets, weights and covariates, and may be larger than memory: fit, predict and
+    transform stream it. With the other formats the words go to OUT.vocab and the labels to OUT.labels.
 
     \b
     Examples:
+      fastslda convert 'reviews-*.csv' --text review --target stars -o reviews.corpus
+      fastslda convert this-week.csv --append -o reviews.corpus
       fastslda convert docword.kos.txt.gz -o kos.mtx
-      fastslda convert reviews.csv --text review --target stars -o reviews.svmlight
     """
     options.check_output(output, *files, values["vocabulary"], values["labels"])
     from fastslda.cli import inputs
+    from fastslda.io.store_file import STORE_FORMAT, has_store_suffix
     from fastslda.io.writing import count_format, write_corpus
 
     vectorizer = options.pop_vectorizer(values)
+    if to == STORE_FORMAT or (to is None and has_store_suffix(output)):
+        _write_store(files, output, append, vectorizer if options.typed_word_options() else None, values)
+        return
+    if append:
+        raise click.UsageError("--append adds to a store. Name an output that ends in .corpus.")
     format = count_format(output, to)
     for name in (name for name in ("covariates", "offset", "weight") if values[name]):
         raise click.UsageError(f"The {format} format has no place for --{name}.")
@@ -50,3 +65,22 @@ def convert(files: tuple[str, ...], output: str, to: str | None, **values: Any) 
             counts = vectorizer.fit_transform(corpus.documents)
         corpus = replace(corpus, documents=counts, vocabulary=vectorizer.vocabulary_)
     say(f"Wrote {', '.join(map(str, write_corpus(corpus, output, format)))}.")
+
+
+def _write_store(
+    files: tuple[str, ...], output: str, append: bool, vectorizer: Any, values: dict[str, Any]
+) -> None:
+    from fastslda.cli import inputs
+
+    if append and vectorizer and Path(output).exists():
+        raise click.UsageError(f"{options.typed_word_options()[0]} was settled when {output} was made.")
+    with working_on(inputs.named(files)):
+        store = fastslda.write_store(
+            *(files, output),
+            append=append,
+            vectorizer=vectorizer,
+            verbose=False if is_quiet() else None,
+            **options.given(**values),
+        )
+    size = store.path.stat().st_size / 1e6
+    say(f"{output} holds {len(store):,} documents and {store.n_words:,} words, in {size:,.1f} MB.")

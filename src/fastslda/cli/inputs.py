@@ -18,11 +18,13 @@ from fastslda.io.files import FileError, expand
 from fastslda.io.formats import format_of
 from fastslda.io.options import TABLE_FORMATS, ReadOptions
 from fastslda.io.reading import read_batches, read_corpus
+from fastslda.io.store import Store
+from fastslda.io.store_file import STORE_FORMAT
 
 
 def load_model(path: str, n_jobs: int | None = None) -> Any:
     model = fastslda.load(path)
-    if not hasattr(model, "components_"):
+    if not hasattr(model, "mean_proportions_"):
         raise FileError(
             path, None, f"holds a {type(model).__name__}, which has no topics. Use it from Python."
         )
@@ -36,6 +38,14 @@ def named(files: Sequence[str]) -> str:
 def read(files: Sequence[str], **options: Any) -> Corpus:
     """Read whole files, and say what they were taken for."""
     corpus = read_corpus(files, **given(**options))
+    if isinstance(corpus, Store):
+        say(f"Opened {named(files)}: a store of {len(corpus):,} documents and {corpus.n_words:,} words.")
+        # As in any file, whole numbers are numbers unless they are said to be classes.
+        return (
+            corpus.with_target(float)
+            if corpus.kind_of("y") == "integers" and not options.get("classes")
+            else corpus
+        )
     details = [corpus.source["format"]]
     if corpus.source.get("text") and corpus.source["format"] not in ("folder", "lines"):
         details.append(f"text in {', '.join(map(repr, corpus.source['text']))}")
@@ -49,9 +59,17 @@ def read(files: Sequence[str], **options: Any) -> Corpus:
 
 def remember(model: Any, corpus: Corpus) -> None:
     """Keep in the model how its documents were read, for :func:`options_for`."""
-    covariates = {} if corpus.covariates is None else dict(corpus.covariates.items())
-    categorical = {name: sorted(set(cells)) for name, cells in covariates.items() if cells.dtype.kind != "f"}
-    model.metadata_["source"] = corpus.source | {"categorical": categorical, "counts": corpus.has_counts}
+    if isinstance(corpus, Store):
+        columns = [column for column in corpus.reader.columns.columns if column.name]
+        categorical = {column.name: sorted(column.labels) for column in columns if column.labels}
+    else:
+        covariates = {} if corpus.covariates is None else dict(corpus.covariates.items())
+        categorical = {
+            name: sorted(set(cells)) for name, cells in covariates.items() if cells.dtype.kind != "f"
+        }
+    source = dict(corpus.source)
+    was_counted = source.pop("text_settings", None) is None and corpus.has_counts
+    model.metadata_["source"] = source | {"categorical": categorical, "counts": was_counted}
 
 
 def options_for(model: Any, files: Sequence[str], options: dict[str, Any], labelled: bool) -> dict[str, Any]:
@@ -66,8 +84,10 @@ def options_for(model: Any, files: Sequence[str], options: dict[str, Any], label
         recalled |= {name: source.get(name) for name in ("covariates", "offset", "categorical")}
         if labelled and format != "folder":
             recalled["target"] = source.get("target")
+    elif format == STORE_FORMAT:
+        recalled = {}
     else:
-        recalled = {"zero_based": source.get("zero_based"), "n_words": model.components_.shape[1]}
+        recalled = {"zero_based": source.get("zero_based"), "n_words": model.n_features_in_}
     if labelled and hasattr(model, "classes_"):
         recalled |= {"classes": True, "known_classes": list(map(str, model.classes_))}
     elif labelled:
@@ -96,7 +116,7 @@ def batches_for(model: Any, files: Sequence[str], options: dict[str, Any]) -> It
 
 def in_model_columns(model: Any, corpus: Corpus, files: Sequence[str]) -> tuple[Corpus, NDArray[np.float64]]:
     """The documents as counts of the model's words, and the share of each document that those make up."""
-    vocabulary, n_words = model.vocabulary_, model.components_.shape[1]
+    vocabulary, n_words = model.vocabulary_, model.n_features_in_
     if not corpus.has_counts:
         if vocabulary is None:
             raise FileError(

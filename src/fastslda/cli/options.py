@@ -16,7 +16,7 @@ from fastslda.io.options import FORMATS
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -50,7 +50,7 @@ quiet = click.option(
 jobs = click.option("-j", "--jobs", "n_jobs", type=int, metavar="N", help="Threads.  [default: all cores]")
 row_id = click.option("--id", metavar="COLUMN", help="A column that names each row.")
 
-columns = _together(
+columns = together(
     click.option(
         "--text",
         metavar="COLUMN",
@@ -68,13 +68,13 @@ columns = _together(
     click.option("--offset", metavar="COLUMN", help="Added to the linear predictor, such as log exposure."),
 )
 
-labels = _together(
+labels = together(
     click.option("--target", metavar="COLUMN", help="The column to predict. An empty cell is no label."),
     click.option("--labels", metavar="FILE", help="For a count file: a label on each line."),
     click.option("--weight", metavar="COLUMN", help="How many times each row counts."),
 )
 
-reading = _together(
+reading = together(
     click.option(
         "--format", type=click.Choice(FORMATS), metavar="NAME", help=f"One of {', '.join(FORMATS)}."
     ),
@@ -88,7 +88,7 @@ reading = _together(
     click.option("--transpose", is_flag=True, help="The rows of the matrix are words."),
 )
 
-words = _together(
+words = together(
     click.option(
         "--stop-words",
         metavar="WHICH",
@@ -147,11 +147,13 @@ def check_output(output: str | None, *inputs: Any) -> None:
         raise click.UsageError(f"{output} is also an input. Choose another name for the output.")
 
 
+def typed_word_options() -> list[str]:
+    values = click.get_current_context().params
+    names = ("stop_words", "min_df", "max_df", "max_words", "ngrams", "tokenizer", "keep_case")
+    return [f"--{name.replace('_', '-')}" for name in names if values[name]]
+
+
 def check_word_options(has_counts: bool) -> None:
     """Refuse the ``words`` options where they would silently do nothing."""
-    values = click.get_current_context().params
-    for name in ("stop_words", "min_df", "max_df", "max_words", "ngrams", "tokenizer", "keep_case"):
-        if has_counts and values[name]:
-            raise click.UsageError(
-                f"--{name.replace('_', '-')} applies to texts, but the input holds counts."
-            )
+    if has_counts and (typed := typed_word_options()):
+        raise click.UsageError(f"{typed[0]} applies to texts, but the input holds counts.")

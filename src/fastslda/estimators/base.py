@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
+from itertools import chain
+from numbers import Integral
 from os import PathLike
 from typing import Any, Self, TypeVar
 
@@ -14,17 +16,20 @@ from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
 from fastslda._kernels.team import Team
-from fastslda.backends.threads import ThreadBackend, map_chunks, n_threads, one_blas_thread
+from fastslda.backends.pages import PagedDocuments
+from fastslda.backends.threads import ThreadBackend, map_chunks
 from fastslda.chunks import Chunk, Floats, Matrix
 from fastslda.corpus import Corpus
+from fastslda.estimators.checkpoints import Checkpointer
+from fastslda.estimators.columns import check_columns, remember_columns
 from fastslda.estimators.encoding import Encoding
-from fastslda.estimators.inputs import Words, as_corpus, as_texts
-from fastslda.estimators.parameters import check_jobs, check_number, settings_of
+from fastslda.estimators.inputs import Words, as_corpus, check_lengths, is_collection
+from fastslda.estimators.parameters import check_jobs, settings_of
 from fastslda.estimators.progress import Progress
 from fastslda.estimators.saving import save_topic_model
+from fastslda.estimators.sources import InMemory, Paged, backend_for, source_of
 from fastslda.estimators.targets import Outputs
 from fastslda.inference import predict
 from fastslda.inference.fit import fit_model
@@ -32,6 +37,7 @@ from fastslda.inference.model import HeldOut, Model
 from fastslda.inference.sampling import draw_documents
 from fastslda.inference.settings import Settings
 from fastslda.inference.update import update_model
+from fastslda.io.store import Store
 from fastslda.io.text import TextVectorizer
 
 T = TypeVar("T")
@@ -46,6 +52,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     init: Any
     vectorizer: TextVectorizer | None
     n_jobs: int | None
+    random_state: Any
     verbose: Any
 
     _model: Model
@@ -151,9 +158,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call fit first.")
 
-    def _learn_encoding(
-        self, words: Words, corpus: Corpus, n_documents: int, outputs: Outputs | None
-    ) -> Encoding:
+    def _learn_encoding(self, words: Words, source: InMemory | Paged, outputs: Outputs | None) -> Encoding:
         return Encoding(words)
 
     def _documents(
@@ -165,27 +170,38 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def _calibrate(self, held_out: HeldOut | None) -> None:
         """Keep what the analyses need of the predictions for held-out documents."""
 
-    def _fit(self, corpus: Corpus, validation: Corpus | None = None, outputs: Outputs | None = None) -> Self:
+    def _fit(
+        self,
+        corpus: Corpus,
+        validation: Corpus | None = None,
+        outputs: Outputs | None = None,
+        checkpoint: Any = None,
+        client: Any = None,
+    ) -> Self:
         settings = settings_of(self)
-        words, counts = Words.learn(corpus, self.vectorizer)
-        if words.n_words * settings.n_topics > MAX_CELLS:
-            raise ValueError(
-                f"{words.n_words:,} words × {settings.n_topics:,} topics is past the limit of {MAX_CELLS:,}. "
-                "Prune the vocabulary, or lower n_components."
-            )
-        encoding = self._learn_encoding(words, corpus, counts.shape[0], outputs)
-        settings = self._complete(settings, encoding)
-        with self._backend() as backend, closing(Progress(self.verbose)) as progress:
-            documents = self._documents(encoding, corpus, counts).for_fitting(backend.team)
-            _check_training(documents)
+        with (
+            self._backend(client, corpus, validation) as backend,
+            closing(Progress(self.verbose)) as progress,
+        ):
+            source = source_of(corpus, self, backend)
+            words = source.learn_words()
+            _check_size(words, settings)
+            encoding = self._learn_encoding(words, source, outputs)
+            settings, documents = self._complete(settings, encoding), source.documents(encoding)
+            _check_training(documents, encoding)
             held = None
             if validation is not None:
-                held = self._documents(encoding, validation, *words.match(validation, type(self).__name__))
-                held = held.for_fitting(backend.team).labelled()
+                held = source_of(validation, self, backend).read_with(words).documents(encoding).labelled()
                 if not held.n_documents:
                     raise ValueError("validation has no labelled document. Label some, or leave it out.")
-            model, held_out = fit_model(documents, settings, backend, progress, held)
-        self._remember_columns(corpus)
+            if checkpoint is None:
+                model, held_out = fit_model(documents, settings, backend, progress, held)
+            else:
+                is_seeded = isinstance(self.random_state, Integral)
+                saver = Checkpointer(checkpoint, progress, settings, is_seeded, documents, held)
+                model, held_out = fit_model(documents, saver.settings, backend, saver, held)
+                saver.finish()
+        remember_columns(self, source.head.documents)
         self._model, self._encoding, self._extras, self.metadata_ = model, encoding, {}, {}
         self._calibrate(held_out)
         if not model.converged and settings.tolerance != 0:
@@ -201,10 +217,11 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             raise ValueError(
                 f"n_components is {settings.n_topics}, but the model has {self._n_features_out}. Call fit."
             )
-        self._check_columns(corpus)
-        documents = self._documents(encoding, corpus, *encoding.words.match(corpus, type(self).__name__))
-        with self._backend() as backend:
-            self._model = update_model(self._model, documents.for_fitting(backend.team), settings, backend)
+        with self._backend(None, corpus) as backend:
+            source = source_of(corpus, self, backend)
+            check_columns(self, source.head.documents)
+            documents = source.read_with(encoding.words).documents(encoding)
+            self._model = update_model(self._model, documents, settings, backend)
         return self
 
     def _complete(self, settings: Settings, encoding: Encoding, starts: bool = True) -> Settings:
@@ -214,31 +231,24 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         )
         return replace(settings, likelihood=encoding.likelihood, start=start)
 
-    @contextmanager
-    def _backend(self) -> Iterator[ThreadBackend]:
-        with one_blas_thread(), Team(n_threads(check_jobs(self.n_jobs))) as team:
-            yield ThreadBackend(team)
-
-    def _remember_columns(self, corpus: Corpus) -> None:
-        vars(self).pop("feature_names_in_", None)
-        names = list(getattr(corpus.documents, "columns", ()))
-        if names and all(isinstance(name, str) for name in names) and as_texts(corpus.documents) is None:
-            self.feature_names_in_ = np.array(names, dtype=object)
-
-    def _check_columns(self, corpus: Corpus) -> None:
-        """A table of counts must have the columns of the one fitted on, as everywhere in scikit-learn."""
-        table = corpus.documents
-        if "feature_names_in_" in vars(self) and hasattr(table, "columns") and as_texts(table) is None:
-            validate_data(self, table, reset=False, skip_check_array=True)
+    def _backend(self, client: Any = None, *corpora: Corpus | None) -> AbstractContextManager[ThreadBackend]:
+        return backend_for(self.n_jobs, client, *corpora)
 
     def _map(
         self, function: Callable[[Chunk, Model, Team], T], corpus: Corpus, with_covariates: bool = False
     ) -> list[T]:
         """``function`` of each chunk of new documents, in order."""
-        model = self._fitted
-        self._check_columns(corpus)
-        documents = self._encoding.to_predict(corpus, type(self).__name__, with_covariates)
-        return map_chunks(function, documents, model, check_jobs(self.n_jobs))
+        work = (function, self._fitted, self._encoding, type(self).__name__, with_covariates)
+        if isinstance(corpus, Store):
+            parts = (_map_corpus(block, (*work, self.n_jobs)) for block in corpus.blocks(ids=False))
+            return list(chain.from_iterable(parts))
+        if is_collection(corpus):
+            with self._backend(None, corpus) as backend:
+                source: Any = source_of(replace(corpus, y=None, sample_weight=None), self, backend)
+                check_columns(self, source.head.documents)
+                return list(chain.from_iterable(source.map(_map_corpus, (*work, 1))))
+        check_columns(self, corpus.documents)
+        return _map_corpus(corpus, (*work, self.n_jobs))
 
     def _proportions(self, X: Any) -> Floats:
         return np.concatenate([values for values, _ in self._map(predict.proportions, as_corpus(X))])
@@ -247,24 +257,36 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return np.concatenate(self._map(predict.word_log_likelihoods, as_corpus(X))).sum(axis=0)
 
     def _draw(self, n_documents: int, length: Any, rng: np.random.Generator) -> tuple[csr_array, Floats]:
-        n_documents = check_number("n_documents", n_documents, 1, 2**31 - 1, whole=True)
-        lengths = np.asarray(length)
-        if lengths.dtype.kind not in "iu" or lengths.shape not in ((), (n_documents,)) or lengths.min() < 1:
-            raise ValueError(
-                f"length must be a positive whole number, or one for each document, got {length!r:.40}."
-            )
-        return draw_documents(self._fitted, np.broadcast_to(lengths, n_documents).astype(np.int64), rng)
+        return draw_documents(self._fitted, check_lengths(n_documents, length), rng)
 
 
-def _check_training(documents: Matrix) -> None:
-    if documents.labels is not None and not documents.labelled().n_documents:
+def _map_corpus(corpus: Corpus, work: tuple[Any, ...]) -> list[Any]:
+    function, model, encoding, owner, with_covariates, n_jobs = work
+    return map_chunks(
+        function, encoding.to_predict(corpus, owner, with_covariates), model, check_jobs(n_jobs)
+    )
+
+
+def _check_size(words: Words, settings: Settings) -> None:
+    if words.n_words * settings.n_topics > MAX_CELLS:
+        raise ValueError(
+            f"{words.n_words:,} words × {settings.n_topics:,} topics is past the limit of {MAX_CELLS:,}. "
+            "Prune the vocabulary, or lower n_components."
+        )
+
+
+def _check_training(documents: Matrix | PagedDocuments, encoding: Encoding) -> None:
+    if encoding.outputs is not None and not documents.labelled().n_documents:
         raise ValueError(
             "y has no label: every value is NaN or None, or has the weight 0. Label some, or use LDA."
         )
     if not documents.has_words():
         raise ValueError("X has no words: every document is empty. Pass word counts or texts.")
     if documents.looks_fractional():
-        message = "X holds fractional values. Topic models expect word counts, not tf-idf; they are used as they are."
+        message = (
+            "X holds fractional values. Topic models expect word counts, not tf-idf; they are used as they "
+            "are."
+        )
         warnings.warn(message, stacklevel=4)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from os import PathLike
 from typing import Any
 
@@ -15,6 +14,8 @@ from sklearn.base import clone
 from sklearn.utils import check_array
 
 from fastslda.corpus import Corpus
+from fastslda.estimators.parameters import check_number
+from fastslda.io.store import Store
 from fastslda.io.text import TextVectorizer
 
 _COUNT_TYPES = tuple(map(np.dtype, (np.float64, np.float32, np.int64, np.int32)))
@@ -26,7 +27,31 @@ def as_corpus(X: Any, **rows: Any) -> Corpus:
     """``X`` with the arguments that have a row for each document. Those given replace a corpus's own."""
     if not isinstance(X, Corpus):
         return Corpus(X, **rows)
-    return replace(X, **{name: values for name, values in rows.items() if values is not None})
+    rows = {name: values for name, values in rows.items() if values is not None}
+    return X.with_fields(**rows) if isinstance(X, Store) else replace(X, **rows)
+
+
+def is_collection(corpus: Corpus | None) -> bool:
+    """Whether the documents are a Dask collection."""
+    return (
+        corpus is not None and not isinstance(corpus, Store) and hasattr(corpus.documents, "__dask_graph__")
+    )
+
+
+def has(corpus: Corpus, name: str) -> bool:
+    """Whether the corpus has this field. A store's is not read to find out."""
+    return corpus.has(name) if isinstance(corpus, Store) else getattr(corpus, name) is not None
+
+
+def check_lengths(n_documents: Any, length: Any) -> NDArray[np.int64]:
+    """The number of tokens of each document to draw."""
+    n_documents = check_number("n_documents", n_documents, 1, 2**31 - 1, whole=True)
+    lengths = np.asarray(length)
+    if lengths.dtype.kind not in "iu" or lengths.shape not in ((), (n_documents,)) or lengths.min() < 1:
+        raise ValueError(
+            f"length must be a positive whole number, or one for each document, got {length!r:.40}."
+        )
+    return np.broadcast_to(lengths, n_documents).astype(np.int64)
 
 
 def as_texts(documents: Any) -> Any | None:
@@ -39,7 +64,9 @@ def as_texts(documents: Any) -> Any | None:
             "Wrap one text in a list, or read a file with read_corpus."
         )
     if isinstance(documents, Iterator):
-        raise TypeError("X is a generator, which can be read only once. Pass a list, or a corpus store.")
+        raise TypeError(
+            "X is a generator, which can be read only once. Pass a list, or a store from write_store."
+        )
     if hasattr(documents, "iloc") and documents.ndim == 2:
         return as_texts(documents.iloc[:, 0]) if documents.shape[1] == 1 else None
     if (
@@ -123,18 +150,15 @@ class Words:
             return counts, None if list(names) == self.vocabulary else self.columns_of(names)
         if counts.shape[1] != self.n_words:
             raise ValueError(
-                f"X has {counts.shape[1]} features, but {owner} is expecting {self.n_words} features as input. "
-                "Count new documents with the training vocabulary."
+                f"X has {counts.shape[1]} features, but {owner} is expecting {self.n_words} features as "
+                "input. Count new documents with the training vocabulary."
             )
         return counts, None
 
     def columns_of(self, names: Any) -> NDArray[np.int32]:
         """The column of each word, or -1."""
-        return np.array([self._columns.get(name, -1) for name in names], np.int32)
-
-    @cached_property
-    def _columns(self) -> dict[str, int]:
-        return {word: column for column, word in reversed(list(enumerate(self.vocabulary or ())))}
+        assert self.vectorizer is not None
+        return self.vectorizer.columns_.of(list(names))
 
 
 def _names_of(corpus: Corpus) -> Any:

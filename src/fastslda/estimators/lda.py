@@ -13,7 +13,7 @@ from fastslda.io.text import TextVectorizer
 
 
 class LDA(TopicAnalysis):
-    """Latent Dirichlet allocation. The parameters and attributes are those of `SLDARegressor` that concern topics.
+    """Latent Dirichlet allocation. Parameters and attributes are as in `SLDARegressor`, less y's.
 
     Examples
     --------
@@ -49,9 +49,11 @@ class LDA(TopicAnalysis):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the topics of counts, texts, token lists or a `Corpus`. ``y`` is ignored."""
-        return self._fit(as_corpus(X, sample_weight=sample_weight))
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, checkpoint: Any = None, client: Any = None
+    ) -> Self:
+        """Find the topics. The arguments are those of `SLDARegressor.fit`; ``y`` is ignored."""
+        return self._fit(as_corpus(X, sample_weight=sample_weight), checkpoint=checkpoint, client=client)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Update the model with new documents. The first call is `fit`, and fixes the vocabulary."""

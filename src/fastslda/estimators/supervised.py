@@ -13,7 +13,8 @@ from fastslda.corpus import Corpus
 from fastslda.estimators.analysis import ResponseAnalysis
 from fastslda.estimators.covariates import Covariates
 from fastslda.estimators.encoding import Encoding
-from fastslda.estimators.inputs import Words, as_corpus
+from fastslda.estimators.inputs import Words, as_corpus, has
+from fastslda.estimators.sources import InMemory, Paged
 from fastslda.estimators.targets import Outputs, as_rows, as_weights
 from fastslda.families import Likelihood
 from fastslda.inference import predict
@@ -30,12 +31,15 @@ class SupervisedModel(ResponseAnalysis):
         covariates: Any = None,
         offset: Any = None,
         validation: Any = None,
+        checkpoint: Any = None,
+        client: Any = None,
     ) -> Self:
         """Find topics that predict ``y``.
 
         Parameters
         ----------
         X : counts of shape (n_documents, n_words), texts, token lists or a Corpus
+            A `Store` is streamed from disk, and a Dask collection stays on its workers.
         y : array-like of shape (n_documents,) or (n_documents, n_outputs)
             NaN or None marks a missing response. A document without any shapes the topics only.
         sample_weight : array-like of shape (n_documents,), optional
@@ -47,15 +51,19 @@ class SupervisedModel(ResponseAnalysis):
         validation : (X, y) or Corpus, optional
             Documents on which to choose the penalties and the stopping point, in place of a random part of
             ``X``. They are not fitted on. A Corpus can carry their covariates, offset and weights.
+        checkpoint : path or Checkpoints, optional
+            A folder in which to save the progress every minute. The same call resumes from it.
+        client : distributed.Client, optional
+            The cluster on which to fit a store. A Dask collection takes the current one by default.
         """
         corpus = self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
         if isinstance(validation, tuple | list) and len(validation) == 2:
             validation = self._labelled(*validation)
         elif not isinstance(validation, Corpus | None):
             raise TypeError(f"validation must be (X, y) or a Corpus, got {validation!r:.60}.")
-        if validation is not None and corpus.offset is not None and validation.offset is None:
+        if validation is not None and has(corpus, "offset") and not has(validation, "offset"):
             raise ValueError("validation needs an offset too. Pass Corpus(X, y=y, offset=offset).")
-        return self._fit(corpus, validation)
+        return self._fit(corpus, validation, None, checkpoint, client)
 
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, covariates: Any = None, offset: Any = None
@@ -89,7 +97,7 @@ class SupervisedModel(ResponseAnalysis):
 
     @property
     def coef_(self) -> Floats:
-        """Each topic's effect on the linear predictor, of shape (n_components,) or (n_components, n_outputs)."""
+        """Effects on the linear predictor, of shape (n_components,) or (n_components, n_outputs)."""
         return self._outputs.present(self._fitted.line.topics.copy())
 
     @property
@@ -142,13 +150,12 @@ class SupervisedModel(ResponseAnalysis):
 
     def _labelled(self, X: Any, y: Any, **rows: Any) -> Corpus:
         corpus = as_corpus(X, y=y, **rows)
-        if corpus.y is None:
+        if not has(corpus, "y"):
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         return corpus
 
-    def _learn_encoding(
-        self, words: Words, corpus: Corpus, n_documents: int, outputs: Outputs | None
-    ) -> Encoding:
+    def _learn_encoding(self, words: Words, source: InMemory | Paged, outputs: Outputs | None) -> Encoding:
+        corpus, n_documents = source.digest, len(source.digest)
         outputs = outputs or self._learn_outputs(as_rows(corpus.y, "y", n_documents))
         return Encoding(
             words, outputs, self._likelihood(outputs), Covariates.learn(corpus.covariates, n_documents)

@@ -229,17 +229,6 @@ def check_count(name: str, value: Any) -> int:
     return int(check_number(name, value, 1, 1e300, whole=True))
 
 
-def check_lengths(n_documents: Any, length: Any) -> NDArray[np.int64]:
-    """The number of tokens of each document to draw."""
-    n_documents = check_number("n_documents", n_documents, 1, 2**31 - 1, whole=True)
-    lengths = np.asarray(length)
-    if lengths.dtype.kind not in "iu" or lengths.shape not in ((), (n_documents,)) or lengths.min() < 1:
-        raise ValueError(
-            f"length must be a positive whole number, or one for each document, got {length!r:.40}."
-        )
-    return np.broadcast_to(lengths, n_documents).astype(np.int64)
-
-
 def check_level(level: Any) -> float:
     return float(check_number("level", level, 0.001, 0.9999))
 

@@ -9,6 +9,7 @@ from fastslda.io.files import FileError, first_lines, open_bytes, suffix_of
 from fastslda.io.header import name_key
 from fastslda.io.options import ReadOptions
 from fastslda.io.pairs import tell_apart
+from fastslda.io.store_file import STORE_FORMAT, is_store
 
 SUFFIXES = {
     suffix: format
@@ -41,6 +42,8 @@ def format_of(path: Path, options: ReadOptions) -> str:
         if options.format not in (None, "folder"):
             raise FileError(path, None, f"is a folder. To read the files in it, use a glob like '{path}/*'.")
         return "folder"
+    if is_store(path):
+        return STORE_FORMAT
     if options.format:
         return options.format
     with open_bytes(path) as file:

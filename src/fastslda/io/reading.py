@@ -14,6 +14,8 @@ from fastslda.io.counts import read_vocabulary, with_labels, without_blank_end
 from fastslda.io.files import FileError, PathLike, expand
 from fastslda.io.formats import format_of
 from fastslda.io.options import TABLE_FORMATS, ReadOptions
+from fastslda.io.store import open_store
+from fastslda.io.store_file import STORE_FORMAT, is_store
 from fastslda.io.tables import TableReader
 
 
@@ -22,6 +24,7 @@ def read_corpus(path: PathLike | Sequence[PathLike], **options: Any) -> Corpus:
 
     Tables are CSV, TSV, Excel, JSON Lines, Parquet, a folder of text files, or a text on each line. Count
     files are LDA-C, SVMlight, UCI bag-of-words, MatrixMarket or SciPy's .npz. Any file may be gzipped.
+    A corpus store is only opened: the result is a `Store`, which stays on disk.
 
     Parameters
     ----------
@@ -74,6 +77,8 @@ def read_corpus(path: PathLike | Sequence[PathLike], **options: Any) -> Corpus:
     --------
     >>> corpus = read_corpus("reviews.csv", text="review", target="stars")  # doctest: +SKIP
     """
+    if len(paths := expand(path)) == 1 and is_store(paths[0]):
+        return open_store(paths[0], **options)
     return Corpus.concatenate(read_batches(path, batch_size=None, **options))
 
 
@@ -97,6 +102,8 @@ def read_batches(
         if format in TABLE_FORMATS:
             _refuse(files[0], format, settings, "vocabulary", "labels", "transpose")
             batches: Iterator[Corpus] = (batch for file in files for batch in tables.batches(file, format))
+        elif format == STORE_FORMAT:
+            batches = (block for file in files for block in open_store(file, **options).blocks())
         else:
             _refuse(files[0], format, settings, "text", "target", "covariates", "offset", "weight", "id")
             batches = _count_batches(files, format, settings, streaming=batch_size is not None)

@@ -1,0 +1,335 @@
+"""Documents that are read as they are needed, a few pages at a time.
+
+A corpus is a row of blocks. A block's documents are sorted by their keys, which are hashes, and cut into
+pages. A page is thus a random sample of its block, and a range of keys lies in few pages.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import blake2b
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from fastslda._kernels.team import Team
+from fastslda.chunks import Batch, Chunk, Matrix, smallest_keys, within
+from fastslda.corpus import Corpus
+
+T = TypeVar("T")
+Keys = NDArray[np.uint64]
+# A table with a row for each page, and at least the columns of PAGE_FIELDS.
+Pages = NDArray[Any]
+PAGE_FIELDS = [
+    *[("block", "<u4"), ("n_documents", "<u4"), ("n_entries", "<u4")],
+    *[("first_key", "<u8"), ("last_key", "<u8")],
+]
+
+# A page is read whole. Smaller ones mix a batch better; larger ones take fewer reads.
+_PAGE_ENTRIES, _PAGE_DOCUMENTS = 8192, (8, 256)
+_FEWEST_PAGES_IN_BATCH = 8
+# So few entries, such as those of the held-out documents, stay in memory once read: 16 bytes each.
+_KEPT_ENTRIES = 2**21
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def tidied(documents: Matrix) -> csr_array:
+    """The rows, checked and in the model's columns, with their words in order and distinct."""
+    chunk = documents.chunk(documents.rows)
+    indptr = chunk.indptr.astype(np.int32) if len(chunk.words) < 2**31 else chunk.indptr
+    return csr_array((chunk.counts, chunk.words, indptr), shape=(len(chunk), chunk.n_words))
+
+
+def in_key_order(counts: csr_array) -> tuple[csr_array, Keys, NDArray[np.intp]]:
+    """The sorted rows, their keys, and where each one was."""
+    keys = Matrix(counts, counts.shape[1], np.arange(counts.shape[0])).for_fitting(Team()).sample_keys()
+    order = np.argsort(keys, kind="stable")
+    return counts[order], keys[order], order
+
+
+def paginate(block: int, keys: Keys, indptr: NDArray[Any], columns: Any) -> tuple[Pages, NDArray[np.intp]]:
+    """The pages of a block whose documents are in the order of their keys, and the rows where they start."""
+    size = np.clip(_PAGE_ENTRIES * len(keys) // max(int(indptr[-1]), 1), *_PAGE_DOCUMENTS)
+    edges = np.linspace(0, len(keys), -(-len(keys) // size) + 1).round().astype(np.intp)
+    pages = np.zeros(len(edges) - 1, columns)
+    pages["block"], pages["n_documents"], pages["n_entries"] = block, np.diff(edges), np.diff(indptr[edges])
+    pages["first_key"], pages["last_key"] = keys[edges[:-1]], keys[edges[1:] - 1]
+    return pages, edges
+
+
+def by_block(pages: Pages) -> list[Pages]:
+    return np.split(pages, np.flatnonzero(np.diff(pages["block"])) + 1) if len(pages) else []
+
+
+class Rows(NamedTuple):
+    """Documents with their keys, their numbers in the corpus, and which of the pages read each came from."""
+
+    corpus: Corpus
+    keys: Keys
+    numbers: NDArray[np.int64]
+    pages: NDArray[np.intp]
+
+    def take(self, rows: Any) -> Rows:
+        return Rows(self.corpus[rows], self.keys[rows], self.numbers[rows], self.pages[rows])
+
+
+class Reader(Protocol):
+    def read(self, pages: Pages, words: bool = True) -> Rows:
+        """Without ``words`` the documents come empty, and far faster."""
+
+
+class Runner(Protocol):
+    def map_pages(
+        self, function: Callable[[Reader, Pages, Any], T], reader: Reader, groups: Sequence[Pages], state: Any
+    ) -> Iterable[T]:
+        """``function`` of each group of pages, in order, wherever those can be read."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which documents count, and how they turn into numbers. Those of weight 0 never count."""
+
+    encode: Callable[[Corpus], Matrix]
+    only_labelled: bool = False
+    # Ranges of keys, and whether the documents must lie inside each or outside.
+    ranges: tuple[tuple[float, float, bool], ...] = ()
+
+    def of(self, rows: Rows) -> tuple[Matrix, NDArray[np.intp]] | None:
+        """The chosen documents, and the page of each."""
+        weights = rows.corpus.sample_weight
+        if not len(rows.keys) or (weights is not None and not np.any(np.asarray(weights) != 0)):
+            return None
+        matrix = self.encode(rows.corpus)
+        chosen = np.ones(len(rows.keys), bool) if matrix.weights is None else matrix.weights > 0
+        if self.only_labelled and matrix.labels:
+            chosen &= matrix.labels.present
+        for low, high, inside in self.ranges:
+            chosen &= within(rows.keys, low, high) == inside
+        return replace(matrix, rows=np.flatnonzero(chosen), keys=rows.keys), rows.pages[chosen]
+
+
+@dataclass
+class Part:
+    """A batch, or a piece of one: of the chosen documents of some pages, each ``n_turns``-th.
+
+    ``places`` picks the pages from ``table``. ``turns`` says how far from its turn each one's first is.
+    """
+
+    reader: Reader
+    selection: Selection
+    table: Pages
+    places: NDArray[np.intp]
+    turns: NDArray[np.int64]
+    n_turns: int
+    n_words: int
+    max_entries: int
+    keeps: bool = False
+    _pieces: list[Part] | None = field(default=None, init=False)
+    _chunk: Chunk | None = field(default=None, init=False)
+
+    @property
+    def pages(self) -> Pages:
+        return self.table[self.places]
+
+    @property
+    def n_entries(self) -> int:
+        """Of the pages, whether their documents are chosen or not."""
+        return int(self.table["n_entries"][self.places].sum())
+
+    def only(self, which: Any) -> Part:
+        """Some of the pages, with a table of their own."""
+        table = self.table[self.places[which]]
+        return replace(self, table=table, places=np.arange(len(table)), turns=self.turns[which])
+
+    def pieces(self) -> list[Part]:
+        """Parts that make a chunk each."""
+        if self._pieces is not None:
+            return self._pieces
+        pages = self.pages
+        ends = np.cumsum(np.maximum(pages["n_entries"], 16 * pages["n_documents"]), dtype=np.int64)
+        n_pieces = -(-int(ends[-1]) // (self.max_entries * min(self.n_turns, 4)))
+        pieces = [self.only(which) for which in _even_runs(ends, np.arange(1, n_pieces) / n_pieces)]
+        self._pieces = pieces if self.keeps else None
+        return pieces
+
+    def load(self) -> Chunk | None:
+        if self._chunk is not None:
+            return self._chunk
+        found = self.selection.of(self.reader.read(self.pages))
+        if found is None:
+            return None
+        matrix, pages = found
+        in_page = np.arange(len(pages))
+        in_page -= np.maximum.accumulate(in_page * (np.diff(pages, prepend=-1) != 0))
+        rows = matrix.rows[(self.turns[pages] + in_page) % self.n_turns == 0]
+        chunk = matrix._chunk_to_fit(rows) if len(rows) else None
+        self._chunk = chunk if self.keeps else None
+        return chunk
+
+
+def chunks_of(batch: Batch, team: Team) -> Iterator[Chunk]:
+    """The chunks of a batch, in order. Those that have to be read are read by all threads at once."""
+    waiting: list[Part] = []
+    for item in batch:
+        if isinstance(item, Chunk):
+            yield item
+            continue
+        for piece in item.pieces():
+            waiting.append(piece)
+            if len(waiting) == 2 * team.n_threads:
+                yield from filter(None, team.map(Part.load, waiting))
+                waiting = []
+    yield from filter(None, team.map(Part.load, waiting))
+
+
+class _Census(NamedTuple):
+    """Of all chosen documents, and of the labelled ones: how many each page has, and the smallest keys."""
+
+    sizes: NDArray[np.int32]
+    keys: tuple[Keys, Keys]
+    checksum: bytes
+
+
+@dataclass(frozen=True)
+class PagedDocuments:
+    """`Documents` that lie in pages. Of each page it holds only how many documents are chosen."""
+
+    runner: Runner
+    reader: Reader
+    selection: Selection
+    pages: Pages
+    n_words: int
+    sizes: NDArray[np.int32]
+    keys: tuple[Keys, Keys] | None = None
+    checksum: bytes = b""
+
+    @classmethod
+    def survey(
+        cls, runner: Runner, reader: Reader, pages: Pages, encode: Callable[[Corpus], Matrix], n_words: int
+    ) -> PagedDocuments:
+        """Check and count all but the words, so that a bad label is found before the fit starts."""
+        selection = Selection(encode)
+        return cls(runner, reader, selection, pages, n_words, *_census(runner, reader, pages, selection))
+
+    @property
+    def n_documents(self) -> int:
+        return int(self.sizes[:, 0].sum())
+
+    def labelled(self) -> PagedDocuments:
+        if np.array_equal(*self.sizes.T):
+            return self
+        keys = self.keys and (self.keys[1], self.keys[1])
+        selection = replace(self.selection, only_labelled=True)
+        return replace(self, selection=selection, sizes=self.sizes[:, [1, 1]], keys=keys)
+
+    def sample_keys(self) -> Keys:
+        return (self.keys or _census(self.runner, self.reader, self.pages, self.selection).keys)[0]
+
+    def has_words(self) -> bool:
+        return bool(self.pages["n_entries"][self.sizes[:, 0] > 0].any())
+
+    def looks_fractional(self) -> bool:
+        first = self.pages[np.flatnonzero(self.pages["n_entries"])[:1]]
+        return any(self.runner.map_pages(_looks_fractional, self.reader, [first], None))
+
+    def split(self, low: float, high: float) -> tuple[PagedDocuments, PagedDocuments]:
+        rest, held = (
+            replace(self.selection, ranges=(*self.selection.ranges, (low, high, inside)))
+            for inside in (False, True)
+        )
+        touched = within(self.pages["first_key"], 0, high) & within(self.pages["last_key"], low, 1)
+        census, sizes = _census(self.runner, self.reader, self.pages[touched], held), 0 * self.sizes
+        sizes[touched] = census.sizes
+        return (
+            replace(self, selection=rest, sizes=self.sizes - sizes, keys=None),
+            replace(self, selection=held, sizes=sizes, keys=census.keys),
+        )
+
+    def deal(self, n_batches: int, max_entries: int, seed: int, team: Team) -> list[Batch]:
+        """Any run of pages in the golden ratio's order is spread evenly over the corpus, sorted or not.
+
+        Where batches would get too few pages to be fair samples, several take turns on the same pages.
+        """
+        used = np.flatnonzero(self.sizes[:, 0])
+        if not len(used):
+            return [[] for _ in range(n_batches)]
+        order = used[np.argsort((np.arange(len(used)) * _GOLDEN + np.random.default_rng(seed).random()) % 1)]
+        sizes = self.sizes[order, 0]
+        ends = np.cumsum(sizes, dtype=np.int64)
+        n_groups = np.clip(len(used) // _FEWEST_PAGES_IN_BATCH, 1, n_batches)
+        firsts = np.arange(n_groups + 1) * n_batches // n_groups
+        groups = _even_runs(ends, firsts[1:-1] / n_batches)
+        firsts = np.arange(len(groups) + 1) * n_batches // len(groups)
+        n_entries = self.pages["n_entries"][order] / self.pages["n_documents"][order] @ sizes
+        return [
+            [
+                Part(
+                    *(
+                        self.reader,
+                        self.selection,
+                        self.pages,
+                        order[group],
+                        ends[group] - sizes[group] + turn,
+                    ),
+                    *(n_turns, self.n_words, max_entries, n_entries <= _KEPT_ENTRIES),
+                )
+            ]
+            for group, n_turns in zip(groups, np.diff(firsts).tolist(), strict=True)
+            for turn in range(n_turns)
+        ]
+
+
+def checksum_of(documents: Matrix) -> bytes:
+    """Changes with any document, label or weight."""
+    arrays = [documents.keys, documents.weights]
+    if labels := documents.labels:
+        arrays += [labels.y, labels.covariates, labels.offset[:, -1]]
+    found = blake2b(digest_size=16)
+    for array in (array for array in arrays if array is not None):
+        found.update(array[documents.rows].tobytes())
+    return found.digest()
+
+
+def _even_runs(ends: NDArray[np.int64], shares: NDArray[np.float64]) -> list[slice]:
+    """Consecutive items, cut where their running total passes each share of the whole."""
+    edges = np.unique([0, *np.searchsorted(ends, shares * ends[-1], "right"), len(ends)]).tolist()
+    return list(map(slice, edges, edges[1:]))
+
+
+def _census(runner: Runner, reader: Reader, pages: Pages, selection: Selection) -> _Census:
+    sizes, checksum = [np.empty((0, 2), np.int32)], blake2b(digest_size=16)
+    every = labelled = np.empty(0, np.uint64)
+    for found in runner.map_pages(_count, reader, by_block(pages), selection):
+        sizes.append(found.sizes)
+        checksum.update(found.checksum)
+        every, labelled = (
+            smallest_keys(np.append(*pair)) for pair in zip((every, labelled), found.keys, strict=True)
+        )
+    return _Census(np.concatenate(sizes), (every, labelled), checksum.digest())
+
+
+def _count(reader: Reader, pages: Pages, selection: Selection) -> _Census:
+    rows = reader.read(pages, words=False)
+    try:
+        # In the corpus's order, an error's row is one that users can find.
+        found = selection.of(rows := rows.take(np.argsort(rows.numbers)))
+    except ValueError as error:
+        if not (start := rows.numbers[0]):
+            raise
+        raise ValueError(f"Counting from row {start:,}: {error}") from error
+    if found is None:
+        return _Census(np.zeros((len(pages), 2), np.int32), (rows.keys[:0], rows.keys[:0]), b"")
+    matrix, own = found
+    keys = matrix.sample_keys()
+    present = matrix.labels.present[matrix.rows] if matrix.labels else slice(None)
+    sizes = np.column_stack([np.bincount(each, minlength=len(pages)) for each in (own, own[present])])
+    return _Census(
+        sizes.astype(np.int32), (smallest_keys(keys), smallest_keys(keys[present])), checksum_of(matrix)
+    )
+
+
+def _looks_fractional(reader: Reader, pages: Pages, _: None) -> bool:
+    return bool((reader.read(pages).corpus.counts.data % 1).any())

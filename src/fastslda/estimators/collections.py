@@ -1,0 +1,142 @@
+"""Dask arrays, tables, series and bags as documents. Their partitions never come to the client."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from operator import attrgetter
+from typing import Any, TypeVar
+
+import dask
+import numpy as np
+from sklearn.base import clone
+
+from fastslda.backends.partitions import Block, Blocks
+from fastslda.chunks import Matrix
+from fastslda.corpus import Corpus, take_rows
+from fastslda.estimators.inputs import Words, as_texts
+from fastslda.estimators.sources import Paged
+from fastslda.io.store_columns import FIELDS, row_fields
+from fastslda.io.text import TextVectorizer
+
+T = TypeVar("T")
+# Enough texts to tell their languages.
+_HEAD_DOCUMENTS = 300
+
+
+class Partitioned(Paged):
+    """Each partition becomes a `Corpus` on the worker of its lane, and then, for a fit, a `Block`."""
+
+    def __init__(self, corpus: Corpus, estimator: Any, backend: Any) -> None:
+        self.estimator, self.backend = estimator, backend
+        documents = self._place(corpus.documents)
+        sizes = backend.client.gather([self._submit(n, _size, part) for n, part in enumerate(documents)])
+        self.starts = np.cumsum([0, *sizes])
+        if not self.starts[-1]:
+            raise ValueError("X has no documents.")
+        fields = {
+            name: self._divide(name, corpus, sizes) for name in FIELDS if getattr(corpus, name) is not None
+        }
+        vocabulary = backend.send(corpus.vocabulary)
+        self.parts = {
+            n: self._submit(n, _corpus, part, vocabulary, {name: parts[n] for name, parts in fields.items()})
+            for n, part in enumerate(documents)
+            if sizes[n]
+        }
+        first = min(self.parts)
+        self.head = self._submit(first, _head, self.parts[first]).result()
+
+    def map(self, function: Callable[[Corpus, Any], T], state: Any) -> list[T]:
+        """``function`` of each partition, in order."""
+        shared = self.backend.send(state)
+        return self.backend.client.gather(
+            [self._submit(n, function, part, shared) for n, part in self.parts.items()]
+        )
+
+    def learn_words(self) -> Words:
+        if (texts := as_texts(self.head.documents)) is None:
+            words = Words.learn(self.head, None)[0]
+        else:
+            vectorizer = (
+                TextVectorizer() if self.estimator.vectorizer is None else clone(self.estimator.vectorizer)
+            )
+            vectorizer.choose_rules(list(texts))
+            shared = self.backend.send(vectorizer)
+            found = [self._submit(n, _count_documents, part, shared) for n, part in self.parts.items()][::-1]
+            vectorizer.fit_counts(found.pop().result() for _ in range(len(found)))
+            words = Words(len(vectorizer.vocabulary_), vectorizer)
+        self.read_with(words)
+        return words
+
+    def read_with(self, words: Words) -> Partitioned:
+        shared = self.backend.send((words, type(self.estimator).__name__))
+        blocks = {
+            n: self._submit(n, _block, part, n, self.starts[n], shared) for n, part in self.parts.items()
+        }
+        tables = [self._submit(n, attrgetter("pages"), block) for n, block in blocks.items()]
+        self.reader, self.pages, self.parts = (
+            Blocks(blocks),
+            np.concatenate(self.backend.client.gather(tables)),
+            {},
+        )
+        return self
+
+    def _submit(self, number: int, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self.backend.submit(self.backend.lane_of(number), function, *arguments)
+
+    def _place(self, collection: Any) -> list[Any]:
+        """A future for each run of rows."""
+        if hasattr(collection, "chunks") and collection.ndim > 1:
+            collection = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
+        delayed = collection.to_delayed()
+        delayed = list(delayed.ravel()) if isinstance(delayed, np.ndarray) else delayed
+        lanes = self.backend.lanes[: len(delayed)]
+        futures = [
+            self.backend.client.compute(delayed[number :: len(lanes)], **lane.placement)
+            for number, lane in enumerate(lanes)
+        ]
+        return [futures[number % len(lanes)][number // len(lanes)] for number in range(len(delayed))]
+
+    def _divide(self, name: str, corpus: Corpus, sizes: list[int]) -> list[Any]:
+        """A field's values for each partition."""
+        values = getattr(corpus, name)
+        if not dask.is_dask_collection(values):
+            whole = row_fields(Corpus([], **{name: values}), self.starts[-1])[name]
+            runs = map(np.arange, self.starts[:-1], self.starts[1:])
+            return [self.backend.send(take_rows(whole, rows)) for rows in runs]
+        if hasattr(values, "chunks") and not np.isnan(values.shape[0]):
+            if values.shape[0] != self.starts[-1]:
+                raise ValueError(f"{name} has {values.shape[0]} rows, but X has {self.starts[-1]} documents.")
+            values = values.rechunk({0: tuple(sizes)})
+        if len(parts := self._place(values)) != len(sizes):
+            raise ValueError(
+                f"{name} has {len(parts)} partitions, but X has {len(sizes)}. Partition them alike."
+            )
+        return parts
+
+
+def _size(documents: Any) -> int:
+    return len(Corpus(documents))
+
+
+def _corpus(documents: Any, vocabulary: Any, fields: dict[str, Any]) -> Corpus:
+    documents = documents.tocsr() if hasattr(documents, "tocsr") else documents
+    try:
+        return Corpus(documents, vocabulary, **row_fields(Corpus([], **fields), _size(documents)))
+    except ValueError as error:
+        raise ValueError(f"In a partition, {error} Partition them alike.") from None
+
+
+def _head(corpus: Corpus) -> Corpus:
+    return corpus[:1] if as_texts(corpus.documents) is None else corpus[:: 1 + len(corpus) // _HEAD_DOCUMENTS]
+
+
+def _count_documents(corpus: Corpus, vectorizer: TextVectorizer) -> Any:
+    return vectorizer.count_documents(list(as_texts(corpus.documents)))
+
+
+def _block(corpus: Corpus, number: int, first: int, shared: tuple[Words, str]) -> Block:
+    words, owner = shared
+    counts, columns = words.match(corpus, owner)
+    matrix = Matrix(counts, words.n_words, np.arange(len(corpus)), words_of_columns=columns)
+    return Block.of(number, first, matrix, replace(corpus, vocabulary=None))
