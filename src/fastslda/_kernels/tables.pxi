@@ -241,7 +241,7 @@ cdef class TiltTopics(WordTask):
     """An AdaGrad step on W, where table = base × exp W; `totals` gets the change in the table.
 
     `sums` is the gradient in log B. Normalising the topics takes table × `drift` from it, and the penalty
-    takes (flat + by_count × base) × W.
+    takes (flat + by_count × max(base, table)) × W, so that top words neither sink nor are overtaken.
     """
 
     cdef const double[:, ::1] sums
@@ -273,7 +273,7 @@ cdef class TiltTopics(WordTask):
             step = splat(self.rate) / (vsqrt(square) + splat(self.floor))
             # The penalty is taken implicitly, so that no size of it can overshoot.
             tilt = (load(&self.tilts[word, k]) + step * slope) / (
-                splat(1) + step * (splat(self.flat) + splat(self.by_count) * base)
+                splat(1) + step * (splat(self.flat) + splat(self.by_count) * vmax(base, before))
             )
             tilt = vmin(vmax(tilt, splat(-10)), splat(10))
             after = base * vexp(tilt)

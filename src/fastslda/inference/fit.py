@@ -92,7 +92,7 @@ class _Fit:
         if not choice.n_steps:
             return self.finish(em, batches, choice if carries_on else replace(choice, coefs=[]), None)
         labelled = self.labelled(documents, batches)
-        if refinement is not None and refinement.n_steps == choice.n_steps:
+        if refinement is not None:
             n_steps = 0 if validation is not None else int(T["more"] * choice.n_steps)
             refinement.move_to(em.topics)
         else:
@@ -110,7 +110,7 @@ class _Fit:
         if self.settings.refine != "topics":
             return choice, None
         search = choose_refinement(folds, choice, self.baseline, self.settings, self.backend, self.monitor)
-        return search.best, search.refinements[0]
+        return search.best, search.best_refinement()
 
     def refine(self, refinement: Refinement, n_steps: int, batches: Sequence[Batch]) -> Refinement:
         last = refinement.n_steps + n_steps

@@ -33,13 +33,13 @@ class Refinement:
 
     @classmethod
     def start(cls, topics: Topics, regression: Regression, rule: Rule, penalty: float) -> Refinement:
-        whole = topics.whole()
+        whole = topics.smoothed(T['sm'])
         tilts, squares = aligned_zeros(*whole.counts.shape), aligned_zeros(*whole.counts.shape)
         return cls(aligned_copy(whole.counts), tilts, squares, whole, regression, rule, penalty)
 
     def move_to(self, topics: Topics) -> None:
         """Put the same tilts on other topics."""
-        self.base = topics.whole().counts
+        self.base = topics.smoothed(T['sm']).counts
         table = aligned_copy(self.tilts)
         np.exp(table, out=table)
         table *= self.base
@@ -62,8 +62,7 @@ class Refinement:
 
         totals = block_totals(len(words.words), len(words.totals))
         drift = pad(words.totals[: topics.n_topics] / topics.totals)
-        # The penalty starts high and eases off, so that choosing when to stop also chooses its strength.
-        strength = (1 + T["boost"] / (1 + self.n_steps / T["ease"]) ** 2) / n_batches
+        strength = (T["s0"] + T["boost"] * 0.5 ** (self.n_steps / T["ease"])) / n_batches
         task = engine.TiltTopics(
             *(words.words, words.rows, self.base, drift, T["arate"]),
             *(T["l0"] * strength, T["l1"] * strength, T["floor"]),

@@ -32,27 +32,27 @@ T: dict[str, Any] = dict(
     fsteps=24,
     nstart=1,
     eta0=2.0, temper=1.0, drate=1.0, mom=0.8, xtok=60, xmom=0.5,
-    crate=0.3,
+    crate=0.1, sm=0.15, s0=0.7,
     cpen=1.0,
-    boost=0.0,
+    boost=2.0,
     ease=30,
-    arate=0.3,
-    l0=0.03,
-    l1=0.005,
+    arate=0.45,
+    l0=0.01,
+    l1=0.003,
     floor=1e-3,
     drop=0.5,
     stol=1e-4,
-    patience=3,
+    patience=2,
     trace=None,
-    slack=0.005,
-    gain=0.001,
+    slack=0.3,
+    gain=0.003,
     more=0.3,
     usteps=1,
-    rounds=12,
-    round=2,
-    T=5,
+    rounds=8,
+    round=4,
+    T=3,
     damped=True,
-    ra=1.0,
+    ra=3.3, cra=1.0,
     cT=5,
     alpha=0.3,
     beta=0.05,
@@ -128,7 +128,7 @@ class Settings:
 
     def steps_per_round(self, n_batches: int) -> int:
         """Steps of refinement between two looks at the held-out documents."""
-        return min(max(T["round"] * n_batches, 4), 48)
+        return min(T["round"] * n_batches, 32)
 
     def quick(self) -> Settings:
         """The fixed schedule, for trials."""
@@ -139,7 +139,7 @@ class Settings:
         if self.refine is None:
             return exact_rule(document_prior, 1e-4 if self.tolerance is None else self.tolerance)
         return Rule(
-            document_prior * T["ra"], T["T"] if self.refine == "topics" else T["cT"], damped=T["damped"]
+            document_prior * (T["ra"] if self.refine == "topics" else T["cra"]), T["T"] if self.refine == "topics" else T["cT"], damped=T["damped"]
         )
 
     def for_size(self, n_labelled: int, n_columns: int) -> Settings:

@@ -134,12 +134,16 @@ class Topics:
     def copy(self) -> Topics:
         return replace(self, counts=aligned_copy(self.counts), seen=self.seen.copy())
 
-    def whole(self) -> Topics:
-        """The same λ in a new table, with the prior added in."""
-        table = aligned_empty(*self.counts.shape)
+    def smoothed(self, count: float) -> Topics:
+        """λ in a new table with the prior added in, and each word drawn toward the topics' sizes.
+
+        A word moves as if it had ``count`` more tokens in the average topic, and keeps its total.
+        """
+        table, sizes = aligned_empty(*self.counts.shape), self.sizes
         np.multiply(self.counts, np.float32(self.gain), out=table)
-        table += pad(np.full(self.n_topics, self.prior))
-        return Topics(table, 1.0, self.sizes, 0.0, self.seen.copy())
+        table += pad(self.prior + count * sizes / sizes.mean())
+        table *= (1 - count * self.n_topics / (table @ pad(np.ones(self.n_topics))))[:, None]
+        return Topics.of_table(table, self.n_topics, 0.0, self.seen.copy())
 
     def with_prior(self, prior: float) -> Topics:
         """The same λ, with this prior apart. A count is negative where refinement left λ under the prior."""

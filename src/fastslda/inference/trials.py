@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastslda._kernels.team import aligned_copy
 from fastslda.chunks import Batch, Floats
 from fastslda.inference.em import EMState
 from fastslda.inference.features import Features
@@ -18,6 +19,7 @@ from fastslda.inference.seam import Backend, Monitor
 from fastslda.inference.settings import Settings, T
 from fastslda.inference.solver import Solver, fit_baseline, spread_baseline, without_topics
 from fastslda.inference.start import Baseline
+from fastslda.inference.topics import Table
 
 # Ridge penalties, as multiples of the information in a typical direction among the topics.
 _PENALTIES = 10.0 ** np.arange(0, -4.1, -0.8)
@@ -76,10 +78,20 @@ class Search:
 
     refinements: list[Refinement]
     best: Choice
+    # The first fold's tilts after the best round.
+    best_tilts: Table | None = None
     n_rounds: int = 0
     # The lowest loss of any round, and how many rounds have passed since.
     lowest: float = np.inf
     n_idle: int = 0
+
+    def best_refinement(self) -> Refinement | None:
+        """The first fold's, taken back to the best round. Its topics are stale until `move_to`."""
+        if self.best_tilts is None:
+            return None
+        last = self.refinements[0]
+        regression = replace(last.regression, coef=self.best.coefs[0])
+        return replace(last, tilts=self.best_tilts, regression=regression, n_steps=self.best.n_steps)
 
 
 def choose_refinement(
@@ -112,8 +124,9 @@ def choose_refinement(
         if T["trace"]:
             T["trace"](search, forecast)
         # The last digits of a loss are noise: between near equals, the later round is the safer.
-        if forecast.loss < min(search.lowest * (1 + T["slack"]), start.forecast.loss):
+        if forecast.loss < min(search.lowest * (1 + T["slack"] / len(forecast.keys) ** 0.5), start.forecast.loss):
             search.best = replace(start, forecast=forecast, coefs=coefs, n_steps=search.n_rounds * n_steps)
+            search.best_tilts = aligned_copy(search.refinements[0].tilts)
         search.n_idle = 0 if forecast.loss < search.lowest * (1 - T["gain"]) else search.n_idle + 1
         search.lowest = min(search.lowest, forecast.loss)
         monitor.advance("search", search)
