@@ -99,6 +99,7 @@ def fit(
     model = training.choose_model(corpus, family, inputs.named(files), **parameters)
     if (effects or cluster) and corpus.y is None:
         raise click.UsageError(f"{'--effects' if effects else '--cluster'} needs a target.")
+    corpus = training.numbered(corpus) if page else corpus
     split = training.Holdout.choose(corpus, holdout, seed, cluster)
     train, held_out, groups = split.split(corpus, training.read_groups(files, target | values, cluster))
 

@@ -63,7 +63,7 @@ def report(
 
     model = inputs.load_model(model_path, n_jobs)
     reading = inputs.options_for(model, files, values, hasattr(model, "predict"))
-    corpus = inputs.read(files, **reading)
+    corpus = training.numbered(inputs.read(files, **reading))
     if corpus.has_counts or model.vocabulary_ is None:
         corpus = inputs.in_model_columns(model, corpus, files)[0]
     train, holdout = None, training.Holdout.recall(model, corpus)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import click
@@ -96,6 +96,13 @@ class Holdout:
         for _, column in columns.items():
             held &= column.isin(column[~held]).to_numpy()
         return corpus[~held], corpus[held], groups[held]
+
+
+def numbered(corpus: Corpus) -> Corpus:
+    """With ids, by which readers of a report can find a held-out document in the file."""
+    if corpus.ids is not None:
+        return corpus
+    return replace(corpus, ids=[f"document {number}" for number in range(1, len(corpus) + 1)])
 
 
 def read_groups(files: Sequence[str], reading: dict[str, Any], cluster: str | None) -> Any:

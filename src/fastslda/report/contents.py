@@ -81,12 +81,12 @@ def index_of(model: Any) -> dict[str, Any]:
 def choose_documents(findings: Findings, n_documents: int) -> tuple[list[int], list[list[int]]]:
     """The rows to show, typical ones and then a sample; and the places among them of each topic's own."""
     described = findings.described
-    each = min(_TYPICAL_DOCUMENTS, n_documents // described.proportions.shape[1])
-    typical = described.most_typical(each).tolist() if each else [[]] * described.proportions.shape[1]
+    each = min(max(n_documents // described.proportions.shape[1], 1), _TYPICAL_DOCUMENTS)
+    typical = described.most_typical(each).tolist()
     sample = np.random.default_rng(0).permutation(np.flatnonzero(described.has_words))[:n_documents]
     rows = list(dict.fromkeys([row for own in typical for row in own] + sample.tolist()))[:n_documents]
     places = {row: place for place, row in enumerate(rows)}
-    return rows, [[places[row] for row in own] for own in typical]
+    return rows, [[places[row] for row in own if row in places] for own in typical]
 
 
 def documents_of(model: Any, corpus: Corpus, findings: Findings, rows: list[int]) -> list[dict[str, Any]]:
@@ -95,7 +95,7 @@ def documents_of(model: Any, corpus: Corpus, findings: Findings, rows: list[int]
     counted, texts = findings.counted[rows], as_texts(corpus[rows].documents)
     shares = [own for part in model._map(documents.word_shares, counted) for own in part]
     verdicts = _verdicts(model, counted) if hasattr(model, "predict") else [({}, None)] * len(rows)
-    ids = [f"row {row + 1:,}" for row in rows] if counted.ids is None else list(map(str, counted.ids))
+    ids = [f"row {row}" for row in rows] if counted.ids is None else list(map(str, counted.ids))
     shown = []
     for own, (verdict, coef), text, name in zip(
         shares, verdicts, [None] * len(rows) if texts is None else texts, ids, strict=True
@@ -139,7 +139,8 @@ def _verdicts(model: Any, corpus: Corpus) -> list[tuple[dict[str, str], Any]]:
         if classes is None:
             verdict |= {"predicted": f"{mean[0]:.3g}", "actual": "" if missing else f"{float(label):.6g}"}
         else:
-            verdict["predicted"] = f"{classes[mean.argmax()]} ({mean.max():.0%})"
+            chance = ">99%" if mean.max() > 0.99 else f"{mean.max():.0%}"
+            verdict["predicted"] = f"{classes[mean.argmax()]} ({chance})"
             verdict["actual"] = "" if missing else str(label)
         verdicts.append((verdict, model._fitted.line.topics @ reading))
     return verdicts

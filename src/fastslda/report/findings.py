@@ -55,7 +55,7 @@ def spell_effects(values: Any, scale: str) -> list[str]:
     """Factors, or differences with as many decimals as give the largest three digits."""
     values = np.asarray(values, float)
     if scale != DIFFERENCE:
-        return ["" if np.isnan(v) else f"×{v:.2f}" if 0.1 <= v < 100 else f"×{v:.3g}" for v in values]
+        return ["" if np.isnan(v) else f"×{v:.2f}" if 0.1 <= v < 10 else f"×{v:.3g}" for v in values]
     decimals = max(0, 2 - int(np.floor(np.log10(np.nanmax(np.abs(values), initial=0) or 1))))
     return ["" if np.isnan(value) else f"{value:+,.{decimals}f}" for value in values]
 

@@ -40,7 +40,7 @@ function ranked() {
   const topics = data.topics.map((_, k) => k);
   if (!data.scale) return topics.sort((a, b) => data.topics[b].share - data.topics[a].share);
   const at = (k) => effectOf(k).at ?? 0;
-  return topics.filter(effectOf).sort((a, b) => at(b) - at(a));
+  return topics.filter(effectOf).sort((a, b) => effectOf(a).output - effectOf(b).output || at(b) - at(a));
 }
 
 // The axis holds every estimate. An interval far wider than all of them runs off its end.
@@ -71,12 +71,12 @@ function topicRow(k, place, largest) {
   const look = effect ? `.${tone(effect.at)}${isClear(effect) ? "" : ".unsure"}` : "";
   const bar = el("span.range.share", { style: `width:${(100 * topic.share) / largest}%` });
   const name = topic.name && el("b", {}, topic.name);
-  const favoured = state.output < 0 && el("small", {}, `toward ${data.outputs[effect.output]}`);
+  const favoured = state.output < 0 && el("b.class", {}, data.outputs[effect.output]);
   return el(
     `button.row${look}`,
     { id: `topic-${k}`, ariaCurrent: k === state.topic, title: effect?.interval ?? "", onclick: () => showTopic(k, true) },
     el("small", {}, String(k)),
-    el("span.label", {}, name, topic.distinct.slice(0, 7).join(", "), favoured),
+    el("span.label", {}, favoured, name, topic.distinct.slice(0, 7).join(", ")),
     el("span.plot", {}, effect ? marks(effect, place) : bar),
     el("span.number", {}, effect ? effect.text || "unknown" : percent(topic.share)),
   );
@@ -97,6 +97,11 @@ function drawTopics() {
       "document rises by one standard deviation. ",
     hasIntervals && "Lines are 95% intervals. A hollow dot could be chance, given how many effects were tested.",
   );
+  const leaders = (kind, label, order) => {
+    const own = order.filter((k) => isClear(effectOf(k)) && tone(effectOf(k).at) === kind).slice(0, 2);
+    return own.length && el(`p.${kind}`, {}, el("b", {}, label), own.map((k) => chip(title(k), () => showTopic(k, true))));
+  };
+  fill("leaders", hasIntervals && state.output >= 0 && [leaders("up", "Raise most", topics), leaders("down", "Lower most", [...topics].reverse())]);
   const covariates = data.effects.filter((effect) => effect.topic === null && effect.output === state.output);
   const row = (effect) => el("tr", {}, el("td", {}, effect.name), el("td.number", {}, effect.text), el("td.muted", {}, effect.interval));
   fill("covariates", covariates.length && [el("h3", {}, "Covariates, for a rise of 1"), el("table", {}, covariates.map(row))]);
@@ -151,7 +156,7 @@ function showTopic(k, opens) {
 
 // A document's pieces are plain text, a word, that word's number, plain text, and so on.
 const plain = (pieces) => pieces.filter((_, i) => i % 3 !== 2).join("");
-const verdict = (own) => [own.id, own.predicted && `predicted ${own.predicted}`, own.actual && `actual ${own.actual}`].filter(Boolean).join(" · ");
+const verdict = (own, name) => [name, own.predicted && `predicted ${own.predicted}`, own.actual && `actual ${own.actual}`].filter(Boolean).join(" · ");
 
 function excerpt(d, at) {
   const own = data.documents[d], clip = (text, ...range) => Array.from(text).slice(...range).join("");
@@ -159,7 +164,7 @@ function excerpt(d, at) {
   const length = (at ? 110 : 170) / (/[\u3000-\u9fff]/.test(after) ? 2 : 1);
   const lead = at > 0 && [before.length > 50 && "…", clip(before, -50), el("mark", {}, own.pieces[at])];
   const text = [lead, clip(after, 0, length), after.length > length && "…"];
-  return el("button.excerpt", { onclick: () => showDocument(d) }, text, el("small", {}, verdict(own)));
+  return el("button.excerpt", { onclick: () => showDocument(d) }, text, el("small", {}, verdict(own, own.id)));
 }
 
 function showDocument(d) {
@@ -170,7 +175,7 @@ function showDocument(d) {
     const hint = `${own.words[n]}: ${data.scale ? `${signed(push)}, ` : ""}topic ${k} (${title(k)})`;
     return el(`mark.${tone(push)}`, { style: `--fill:${weight}%`, title: hint }, text);
   };
-  const text = own.pieces.map((piece, i) => (i % 3 === 0 ? piece : i % 3 === 1 && word(piece, own.pieces[i + 1])));
+  const text = own.pieces.map((piece, i) => (i % 3 === 0 ? piece.replace(/\n\s*\n/g, "\n\n") : i % 3 === 1 && word(piece, own.pieces[i + 1])));
   const what = !own.toward ? "the prediction" : data.classes ? `the odds of “${own.toward}”` : `column ${own.toward}`;
   const legend = data.scale
     ? [el("mark.up", {}, "Blue"), ` words raise ${what} and `, el("mark.down", {}, "orange"), " ones lower it; the deeper, the more."]
@@ -179,7 +184,8 @@ function showDocument(d) {
   showPanel(
     true,
     el("button.back", { onclick: () => showTopic(state.topic, true) }, `← Topic ${state.topic}`),
-    el("h2", {}, verdict(own)),
+    el("h2", {}, own.id),
+    el("p", {}, verdict(own)),
     el("p.muted", {}, legend),
     el("div.text", {}, text, own.cut && el("small", {}, " … (the rest is not in this page)")),
     data.scale && [el("h3", {}, isRatio ? "Largest pushes, on the log scale" : "Largest pushes"), strongest],

@@ -87,7 +87,7 @@ def compare(model: Any, findings: Findings, train: Corpus | None) -> tuple[str, 
 
 
 def _linear_rival(model: Any, test: _Sample, train: Corpus | None) -> tuple[Floats, str] | None:
-    """Its predictors, and what it learned from: the training documents, or else the test set's other folds."""
+    """Its predictors, and what it learned from: the training documents, or else the other test folds."""
     likelihood, rng = model._response.likelihood, np.random.default_rng(0)
     if train is not None:
         rows = rng.permutation(np.flatnonzero(labelled_rows(train)))[:_MOST_TO_LEARN_FROM]
