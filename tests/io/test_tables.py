@@ -51,6 +51,7 @@ SAVED_AS = {
     "header case": CLEAN.replace("id,review,stars", "ID, Review ,STARS"),
     "title": "Reviews, March\n\nSorted by:,stars\n" + CLEAN,
     "empty rows": CLEAN.replace("\n2,", "\n\n,,\n  \n2,") + ",,\n\n",
+    "two files joined": CLEAN.replace("\n2,", "\n\ufeffid,review,stars\n2,"),
     "thousands": CLEAN.replace("1234.25", '"1,234.25"'),
     "NA from R": CLEAN.replace('review",\n', 'review",NA\n'),
 }
@@ -229,11 +230,12 @@ def test_json_lines(read):
     [
         ('{"stars": 1}', "the field 'review' is absent"),
         ('{"review": "a', "is not valid JSON"),
+        ('{\n"review": "a"\n}', "an object spans several lines"),
         ("[1]", "expected an object"),
         ('{"review": [1]}', "expected a text or a list of words"),
         ("[" * 100_000, "holds JSON that nests"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_bad_json_lines(read, line, message):
     with pytest.raises(ValueError, match=rf"t\.jsonl, line 2: {message}"):

@@ -67,6 +67,8 @@ def _json_values(path: Path, encoding: str | None, is_array: bool) -> Iterator[t
             return json.loads(text, strict=False)
         except json.JSONDecodeError as error:
             cause = f"is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})."
+            if text.strip() == "{":
+                cause = "an object spans several lines. Put each on one line, or all in one array."
             raise FileError(path, line + error.lineno - 1, cause) from None
         except (RecursionError, ValueError):
             raise FileError(path, line, "holds JSON that nests too deeply, or too long a number.") from None

@@ -107,9 +107,17 @@ def _below_header(path: Path, rows: Iterator[Row], options: ReadOptions, unit: s
     position, _ = find_header([cells for _, cells in head], options.named_columns or ["text"])
     number, header = head[position]
     names = [as_text(cell).strip() for cell in header]
-    body = _body(path, chain(head[position + 1 :], rows), names, options.keep_empty_rows, is_padded)
+    below = (row for row in chain(head[position + 1 :], rows) if not _repeats(header, row[1]))
+    body = _body(path, below, names, options.keep_empty_rows, is_padded)
     decimal_comma_likely = any(has_decimal_comma(cell) for _, cells in head[position + 1 :] for cell in cells)
     return Table(path, names, body, unit, number, decimal_comma_likely)
+
+
+def _repeats(header: Sequence[Any], cells: Sequence[Any]) -> bool:
+    """Whether a row is the header again, as in files joined end to end, each perhaps with its BOM."""
+    if len(header) < 2 or cells[1:] != header[1:]:
+        return False
+    return as_text(cells[0]).strip('\ufeff"') == as_text(header[0])
 
 
 def _body(
