@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fastslda import _kernels
-from fastslda._kernels.team import Team, padded
+from fastslda._kernels.team import Team, trimmed
 from fastslda.chunks import Labels, Matrix
 from fastslda.families import Softmax, likelihood_of
 from fastslda.inference.e_step import Expectation, e_step
@@ -121,7 +121,7 @@ def infer(X, topics, prior, max_sweeps, known=None, **rule):
 def reverse(X, topics, prior, responses, n_sweeps, weights=None, dropout=0.0, seed=0, **rule):
     """Label-free E z̄, and the gradient in log B of the labels' log-likelihood."""
     matrix, regression, view = _matrix(X, responses, weights), _regression(responses), _view(topics)
-    chunk, team, stride = matrix.chunk(matrix.rows), _StaleTeam(), padded(len(topics))
+    chunk, team, stride = matrix.chunk(matrix.rows), _StaleTeam(), trimmed(len(topics))
     proportions, lengths = np.zeros((len(chunk), len(topics))), np.zeros(len(chunk))
     entries = np.full(len(chunk.words), np.nan, np.float32), team.scratch_rows(len(chunk.words), stride)
     response = regression.for_kernel(regression.units.convert(chunk.labels))

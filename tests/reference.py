@@ -175,12 +175,19 @@ def fit_document(tokens, topics, prior, response=None, tolerance=1e-7, start=Non
     raise AssertionError("The reference has not converged.")
 
 
-def infer(counts, topics, prior, n_sweeps):
+def infer(counts, topics, prior, n_sweeps, momentum=0.0):
     """Label-free E z̄ after some sweeps from even proportions. Counts may be fractions."""
-    topic_counts = np.full(len(topics), counts.sum() / len(topics))
+    leading = topic_counts = np.full(len(topics), counts.sum() / len(topics))
     for _ in range(n_sweeps):
-        topic_counts = counts @ softmax(np.log(topics.T) + digamma(prior + topic_counts), axis=1)
+        before = topic_counts
+        topic_counts = counts @ softmax(np.log(topics.T) + digamma(prior + leading), axis=1)
+        leading = np.maximum(topic_counts + momentum * (topic_counts - before), topic_counts / 4)
     return topic_counts / counts.sum()
+
+
+def damp(counts):
+    """1 + log c for a count above 1."""
+    return np.minimum(counts, 1 + np.log(np.maximum(counts, 1)))
 
 
 def expected_logs(parameters):

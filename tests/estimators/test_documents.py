@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import planted
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-import planted
 from fastslda import LDA, Corpus
 
 each_estimator = pytest.mark.parametrize("family", ["none", "gaussian", "softmax"])
@@ -65,7 +65,9 @@ def test_fractions_warn_and_are_not_rounded():
 
 @each_estimator
 @pytest.mark.parametrize("container", [np.array, sparse.csr_array, sparse.coo_matrix])
-@pytest.mark.parametrize(("value", "cause"), [(-1, "Negative"), (np.nan, "NaN"), (np.inf, "inf"), (1e12, "limit")])
+@pytest.mark.parametrize(
+    ("value", "cause"), [(-1, "Negative"), (np.nan, "NaN"), (np.inf, "inf"), (1e12, "limit")]
+)
 def test_an_impossible_count_is_refused_by_place(family, container, value, cause):
     data = planted.draw(family, 30)
     X, model = data.X.toarray().astype(float), planted.fitted(family)
@@ -137,7 +139,9 @@ def test_a_sparse_matrix_of_more_than_2_to_the_31_cells_stays_sparse():
     n_documents, n_words, rng = 12_000, 200_000, np.random.default_rng(0)
     y = rng.integers(0, 2, n_documents)
     words = np.where(y[:, None], n_words - 20, 0) + rng.integers(0, 20, (n_documents, 4))
-    X = sparse.csr_array((np.ones(words.size), words.ravel(), 4 * np.arange(n_documents + 1)), (n_documents, n_words))
+    X = sparse.csr_array(
+        (np.ones(words.size), words.ravel(), 4 * np.arange(n_documents + 1)), (n_documents, n_words)
+    )
     assert planted.estimator("softmax", 2, refine="coef").fit(X, y).score(X, y) == 1
 
 

@@ -3,15 +3,16 @@
 import tracemalloc
 
 import numpy as np
+import planted
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-import planted
-
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::RuntimeWarning", "ignore::sklearn.exceptions.ConvergenceWarning"
+)
 
 
 def assert_sound(model, X, **known):
@@ -68,7 +69,9 @@ def test_very_long_documents(family, refine):
         },
     ),
 )
-def test_any_small_corpus_gives_a_sound_model(seed, family, shape, density, count, unlabelled, extras, parameters):
+def test_any_small_corpus_gives_a_sound_model(
+    seed, family, shape, density, count, unlabelled, extras, parameters
+):
     rng, n_documents = np.random.default_rng(seed), shape[0]
     X = count * rng.integers(1, 4, shape) * (rng.random(shape) < density)
     X[-1, 0] = count
@@ -79,7 +82,9 @@ def test_any_small_corpus_gives_a_sound_model(seed, family, shape, density, coun
     weights = rng.lognormal(0, 3, n_documents) if "sample_weight" in extras else None
     known = {}
     if "covariates" in extras and family != "none":
-        known["covariates"] = np.column_stack([rng.normal(size=n_documents), np.ones(n_documents)])[:, [0, 0, 1]]
+        known["covariates"] = np.column_stack([rng.normal(size=n_documents), np.ones(n_documents)])[
+            :, [0, 0, 1]
+        ]
     if "offset" in extras and family not in ("none", "softmax"):
         known["offset"] = rng.normal(0, 3, n_documents)
     model = planted.estimator(family, **parameters).fit(X, y, weights, **known)
@@ -107,7 +112,9 @@ def test_with_one_topic_the_log_likelihood_is_a_unigram_model():
     totals = train.sum(axis=0) + 0.5
     model = planted.estimator("none", 1, topic_word_prior=0.5).fit(train)
     assert_allclose(model.components_[0], totals, rtol=1e-6)
-    assert model.log_likelihood(test) == pytest.approx(test.sum(axis=0) @ np.log(totals / totals.sum()), rel=1e-6)
+    assert model.log_likelihood(test) == pytest.approx(
+        test.sum(axis=0) @ np.log(totals / totals.sum()), rel=1e-6
+    )
 
 
 @pytest.mark.parametrize("family", planted.KINDS)

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import planted
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
-
-import planted
-from fastslda import SLDAClassifier, SLDARegressor
 from planted import REFINEMENTS, NegativeBinomial
+
+from fastslda import SLDAClassifier, SLDARegressor
 
 GLMS = {
     "gaussian": sm.families.Gaussian(),
@@ -106,7 +106,9 @@ def test_one_topic_is_a_generalised_linear_model(family, refine):
     model.fit(X, y, weights, covariates=covariates, offset=offset)
     assert_allclose([model.intercept_, *model.covariate_coef_], glm.params, rtol=1e-5)
     assert_allclose(model.coef_, 0, atol=1e-12)
-    assert_allclose(model.predict(X, covariates=covariates, offset=offset), glm.predict(design, offset=offset), 1e-4, 1e-6)
+    assert_allclose(
+        model.predict(X, covariates=covariates, offset=offset), glm.predict(design, offset=offset), 1e-4, 1e-6
+    )
     assert model.dispersion_ == pytest.approx(glm.pearson_chi2 / weights[20:].sum(), rel=1e-4)
 
 
@@ -129,4 +131,6 @@ def test_categorical_covariates_are_expanded_as_in_a_formula():
     model = SLDARegressor(1).fit(X, y, covariates=table)
     assert_allclose(model.predict(X, covariates=table), expected, atol=1e-6)
     # Neither the order of the columns nor the categories in a batch matter.
-    assert_allclose(model.predict(X[2:3], covariates=table.loc[2:2, ["shop", "price"]]), expected[2], atol=1e-6)
+    assert_allclose(
+        model.predict(X[2:3], covariates=table.loc[2:2, ["shop", "price"]]), expected[2], atol=1e-6
+    )

@@ -1,13 +1,12 @@
 """`refine="topics"` helps where it can, and does no harm where it cannot."""
 
+import internals
 import numpy as np
+import planted
 import pytest
+import reference
 from numpy.testing import assert_allclose
 from scipy.special import log_softmax
-
-import internals
-import planted
-import reference
 
 each_family = pytest.mark.parametrize("family", planted.FAMILIES)
 
@@ -26,7 +25,9 @@ def test_refined_topics_predict_better_and_stay_topics(family):
     (X, y), test = draw_hidden(family, 1500, 0), draw_hidden(family, 1500, 1)
     y = np.where(np.arange(1500) % 10, y, np.nan)
     weights = np.random.default_rng(0).uniform(0.5, 1.5, 1500)
-    plain, refined = (planted.estimator(family, refine=refine).fit(X, y, weights) for refine in ("coef", "topics"))
+    plain, refined = (
+        planted.estimator(family, refine=refine).fit(X, y, weights) for refine in ("coef", "topics")
+    )
     assert plain.n_refine_steps_ == 0 < refined.n_refine_steps_
     assert refined.score(*test) > plain.score(*test) + 0.1
     assert refined.perplexity(test[0]) < 1.08 * plain.perplexity(test[0])
@@ -37,7 +38,7 @@ def test_the_components_are_the_whole_model():
     model = planted.estimator("gaussian").fit(X, y)
     assert model.n_refine_steps_ > 0
     prior, n_sweeps, damped = internals.rule_of(model)
-    counts = np.minimum(X[:20], 1 + np.log(np.maximum(X[:20], 1))) if damped else X[:20]
+    counts = reference.damp(X[:20]) if damped else X[:20]
     expected = [reference.infer(row, planted.word_shares(model), prior, n_sweeps) for row in counts]
     assert_allclose(model.transform(X[:20]), expected, atol=1e-5)
 
@@ -62,7 +63,9 @@ def test_shuffled_labels_predict_no_worse_than_the_mean(family, refine):
     assert -0.01 < np.mean(gains) < 0.01
 
 
-@pytest.mark.parametrize(("n_documents", "n_tokens", "n_components"), [(400, 3, 10), (40, 30, 10), (150, 30, 200)])
+@pytest.mark.parametrize(
+    ("n_documents", "n_tokens", "n_components"), [(400, 3, 10), (40, 30, 10), (150, 30, 200)]
+)
 def test_scant_evidence_is_no_worse_than_the_mean_or_the_plain_refit(n_documents, n_tokens, n_components):
     gains = {"coef": [], "topics": []}
     test = planted.draw("gaussian", 1000, n_tokens, n_words=1000, seed=99, strength=0.4)
@@ -88,7 +91,9 @@ def test_a_handful_of_documents_is_enough(family, n_documents):
 def test_a_class_of_one_does_not_spoil_the_others(seed):
     train, test = planted.draw("softmax", 300, seed=seed), planted.draw("softmax", 1000, seed=9)
     y = np.r_[3, train.y[1:]]
-    model, plain = (planted.estimator("softmax", random_state=seed).fit(train.X, labels) for labels in (y, train.y))
+    model, plain = (
+        planted.estimator("softmax", random_state=seed).fit(train.X, labels) for labels in (y, train.y)
+    )
     assert model.classes_.tolist() == [0, 1, 2, 3]
     assert 0 < model.predict_proba(test.X)[:, 3].mean() < 0.02
     assert model.score(test.X, test.y) > plain.score(test.X, test.y) - 0.02

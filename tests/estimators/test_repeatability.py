@@ -6,26 +6,28 @@ import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import internals
 import joblib
 import numpy as np
+import planted
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info
 
-import internals
-import planted
-
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("family", planted.KINDS)
-@pytest.mark.parametrize("options", [{}, {"refine": None, "batch_size": None, "max_iter": 6, "doc_topic_prior": "auto"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"refine": None, "batch_size": None, "max_iter": 6, "doc_topic_prior": "auto"}]
+)
 def test_one_seed_gives_one_model_on_any_number_of_threads(family, options):
     data, rng = planted.draw(family, 400, n_words=600), np.random.default_rng(0)
     y, weights = np.where(rng.random(400) < 0.1, np.nan, data.y), rng.uniform(0.5, 2, 400)
     known = {} if family == "none" else {"covariates": rng.normal(size=(400, 2))}
     with internals.threads_for_any_work():
         one, *others = (
-            planted.estimator(family, 7, n_jobs=n, **options).fit(data.X, y, weights, **known) for n in (1, 2, 4)
+            planted.estimator(family, 7, n_jobs=n, **options).fit(data.X, y, weights, **known)
+            for n in (1, 2, 4)
         )
         for model in others:
             planted.assert_same_bits(model, one)
@@ -71,6 +73,23 @@ def test_instruction_sets_agree_on_a_fitted_model(family):
     for name in internals.INSTRUCTION_SETS:
         with internals.instruction_set(name):
             assert_allclose(planted.outputs(model, X), expected, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("family", ["none", "gaussian", "softmax"])
+@pytest.mark.parametrize("refine", [None, "topics"])
+def test_many_threads_predict_with_one_model_at_once(family, refine):
+    X, model = planted.draw(family, 2500, seed=1).X, planted.fitted(family, refine)
+    expected, gate = planted.outputs(model, X), threading.Barrier(8)
+    # A fresh copy, so that the threads also race to build what a first prediction builds.
+    shared = pickle.loads(pickle.dumps(model))
+
+    def serve(thread):
+        gate.wait()
+        for rows in ([thread], np.arange(thread, 2500), np.arange(thread, 2500, 40), [2499 - thread]):
+            assert_array_equal(planted.outputs(shared, X[rows]), expected[rows])
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(serve, range(8)))
 
 
 def fit_on_threads(queue=None):
@@ -129,4 +148,6 @@ def test_ctrl_c_ends_a_fit_and_the_next_one_works():
     with pytest.raises(KeyboardInterrupt), internals.threads_for_any_work():
         model.fit(data.X, data.y)
     assert not hasattr(model, "components_")
-    planted.assert_same_bits(model.set_params(tol=None, max_iter=100).fit(data.X, data.y), planted.fitted("gaussian"))
+    planted.assert_same_bits(
+        model.set_params(tol=None, max_iter=100).fit(data.X, data.y), planted.fitted("gaussian")
+    )

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import planted
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 
-import planted
 from fastslda import SLDAClassifier
 
 each_family = pytest.mark.parametrize("family", planted.FAMILIES)
@@ -17,7 +17,10 @@ each_refinement = pytest.mark.parametrize("refine", planted.REFINEMENTS)
 @each_refinement
 def test_a_prediction_is_the_inverse_link_of_the_documented_line(family, refine):
     data, rng = planted.draw(family), np.random.default_rng(0)
-    covariates, offset = rng.normal(5, 2, (300, 2)), rng.normal(0, 0.1, (300, 3) if family == "softmax" else 300)
+    covariates, offset = (
+        rng.normal(5, 2, (300, 2)),
+        rng.normal(0, 0.1, (300, 3) if family == "softmax" else 300),
+    )
     known = {"covariates": covariates, "offset": offset}
     model = planted.estimator(family, refine=refine).fit(data.X, data.y, **known)
     proportions = model.transform(data.X)
@@ -100,7 +103,9 @@ def test_an_unlabelled_row_shapes_the_topics_only(family, refine):
     X = np.block([[data.X.toarray(), np.zeros((300, 10))], [np.zeros((60, 80)), extra]])
     model = planted.estimator(family, 5, refine=refine).fit(X, np.r_[data.y, np.full(60, np.nan)])
     assert planted.word_shares(model)[:, 80:].sum(axis=1).max() > 0.9
-    assert_allclose(planted.outputs(model, np.zeros((1, 90))), planted.outputs(planted.fitted(family), np.zeros((1, 80))))
+    assert_allclose(
+        planted.outputs(model, np.zeros((1, 90))), planted.outputs(planted.fitted(family), np.zeros((1, 80)))
+    )
     with_none = planted.estimator(family, 5, refine=refine).fit(X, [*data.y, *[None] * 60])
     assert_array_equal(with_none.coef_, model.coef_)
 
@@ -111,7 +116,9 @@ def test_missing_classes_in_a_series(dtype):
     y = pd.Series(np.array(["a", "b", "c"])[data.y]).astype(dtype).where(np.arange(300) % 3 > 0)
     model = planted.estimator("softmax").fit(data.X, y)
     assert model.classes_.tolist() == ["a", "b", "c"]
-    assert model.score(data.X, y) == (model.predict(data.X) == y.to_numpy(object, na_value=""))[y.notna()].mean()
+    assert (
+        model.score(data.X, y) == (model.predict(data.X) == y.to_numpy(object, na_value=""))[y.notna()].mean()
+    )
 
 
 @each_family
@@ -132,7 +139,11 @@ def test_a_wrong_length_is_refused_with_both_numbers(family, name):
     ("family", "name", "value"),
     [
         *[("poisson", "y", -1), ("binomial", "y", 1.5), ("gamma", "y", 0), ("gaussian", "y", np.inf)],
-        *[("gaussian", "sample_weight", -1), ("gaussian", "sample_weight", np.nan), ("poisson", "offset", -np.inf)],
+        *[
+            ("gaussian", "sample_weight", -1),
+            ("gaussian", "sample_weight", np.nan),
+            ("poisson", "offset", -np.inf),
+        ],
         *[("gaussian", "covariates", np.nan), ("softmax", "covariates", np.inf)],
     ],
 )
@@ -148,7 +159,15 @@ def test_an_impossible_value_is_refused_by_its_first_row(family, name, value):
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize(
     ("family", "value"),
-    [("gaussian", 0), ("gaussian", 7.1), ("poisson", 0), ("poisson", 3), ("binomial", 0), ("binomial", 1), ("gamma", 2)],
+    [
+        ("gaussian", 0),
+        ("gaussian", 7.1),
+        ("poisson", 0),
+        ("poisson", 3),
+        ("binomial", 0),
+        ("binomial", 1),
+        ("gamma", 2),
+    ],
 )
 def test_a_constant_response_is_predicted(family, value, refine):
     X = planted.draw(family, 60).X
@@ -175,7 +194,9 @@ def test_doubling_the_exposure_doubles_the_count(refine):
     data = planted.draw("poisson", offset=np.log(exposure))
     model = planted.estimator("poisson", refine=refine).fit(data.X, data.y, offset=np.log(exposure))
     X = np.vstack([data.X[:299].toarray(), np.zeros(80)])
-    assert_allclose(model.predict(X, offset=np.log(2 * exposure)), 2 * model.predict(X, offset=np.log(exposure)))
+    assert_allclose(
+        model.predict(X, offset=np.log(2 * exposure)), 2 * model.predict(X, offset=np.log(exposure))
+    )
     assert model.predict(data.X, offset=np.log(exposure)).sum() == pytest.approx(data.y.sum(), rel=0.05)
 
 
@@ -187,8 +208,16 @@ def test_a_weight_is_a_repeated_row_in_a_full_batch(family, refine):
     weights = rng.integers(0, 4, 120)
     rows = rng.permutation(np.repeat(np.arange(120), weights))
     model = planted.estimator(family, refine=refine, batch_size=None, tol=0, max_iter=20)
-    weighted = planted.outputs(model.fit(data.X, data.y, weights), data.X), model.components_, model.bound_history_
-    repeated = planted.outputs(model.fit(data.X[rows], data.y[rows]), data.X), model.components_, model.bound_history_
+    weighted = (
+        planted.outputs(model.fit(data.X, data.y, weights), data.X),
+        model.components_,
+        model.bound_history_,
+    )
+    repeated = (
+        planted.outputs(model.fit(data.X[rows], data.y[rows]), data.X),
+        model.components_,
+        model.bound_history_,
+    )
     for found, expected in zip(weighted, repeated, strict=True):
         assert_allclose(found, expected, rtol=1e-3, atol=1e-3)
 

@@ -7,10 +7,10 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import planted
 import pytest
 from numpy.testing import assert_array_equal
 
-import planted
 from fastslda import load
 
 
@@ -48,7 +48,12 @@ def test_a_saved_or_pickled_model_is_the_same_model(family, refine, path):
 
 @pytest.mark.parametrize(
     "classes",
-    [np.array(["a", "bb", "日本"]), np.array(["a", "b", "c"], object), np.array([-5, 0, 2**60]), np.array([1.0, 2, 4])],
+    [
+        np.array(["a", "bb", "日本"]),
+        np.array(["a", "b", "c"], object),
+        np.array([-5, 0, 2**60]),
+        np.array([1.0, 2, 4]),
+    ],
     ids=str,
 )
 def test_classes_keep_their_type(classes, path):

@@ -1,6 +1,7 @@
 """scikit-learn's contract, and its tools around the estimators."""
 
 import numpy as np
+import planted
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -11,7 +12,6 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks as checks
 
-import planted
 from fastslda import LDA, SLDAClassifier, SLDARegressor
 
 # The checks pass fractions as counts.
@@ -50,7 +50,9 @@ def test_checks_that_the_suite_leaves_out(estimator, check):
 @pytest.mark.parametrize("family", ["none", "gaussian", "softmax"])
 def test_an_unfitted_model_says_so(family, tmp_path):
     model, data = planted.estimator(family), planted.draw(family, 5)
-    calls = dict.fromkeys(["transform", "predict", "predict_proba", "decision_function", "perplexity"], (data.X,))
+    calls = dict.fromkeys(
+        ["transform", "predict", "predict_proba", "decision_function", "perplexity"], (data.X,)
+    )
     calls |= {"score": (data.X, data.y), "top_words": (), "sample": (), "save": (tmp_path / "model",)}
     for name, arguments in calls.items():
         if hasattr(model, name):

@@ -4,13 +4,12 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import planted
 import pytest
+import reference
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
-
-import planted
-import reference
 
 DOCUMENT_PRIOR, WORD_PRIOR = 1.0, 0.5
 EXACT = ["none", "gaussian", "poisson", "softmax"]
@@ -41,7 +40,9 @@ def converged(family):
         if family != "none":
             dispersion = 1 if family == "softmax" else model.dispersion_
             response = reference.FAMILIES[family](label, planted.eta(model), 0.0, dispersion)
-        documents.append((tokens, reference.fit_document(tokens, topics, DOCUMENT_PRIOR, response, 1e-6), response))
+        documents.append(
+            (tokens, reference.fit_document(tokens, topics, DOCUMENT_PRIOR, response, 1e-6), response)
+        )
     return model, documents
 
 
@@ -80,7 +81,8 @@ def test_the_bound_has_all_its_constants(family):
     model, documents = converged(family)
     topics = np.exp(reference.expected_logs(model.components_))
     bound = reference.dirichlet_terms(WORD_PRIOR, model.components_) + sum(
-        reference.document_bound(tokens, phi, topics, DOCUMENT_PRIOR, response) for tokens, phi, response in documents
+        reference.document_bound(tokens, phi, topics, DOCUMENT_PRIOR, response)
+        for tokens, phi, response in documents
     )
     assert model.bound_history_[-1] == pytest.approx(bound, rel=2e-6)
 

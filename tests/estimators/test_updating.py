@@ -3,11 +3,11 @@
 from copy import deepcopy
 
 import numpy as np
+import planted
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-import planted
 from fastslda import Corpus
 
 WORDS = [f"w{number}" for number in range(80)]
@@ -42,7 +42,9 @@ def test_one_more_document_moves_a_model_little(family):
 
 def test_unlabelled_and_empty_batches_leave_the_coefficients():
     model, new = deepcopy(planted.fitted("gaussian")), planted.draw("gaussian", seed=1)
-    assert_array_equal(model.partial_fit(np.zeros((3, 80)), np.ones(3)).components_, planted.fitted("gaussian").components_)
+    assert_array_equal(
+        model.partial_fit(np.zeros((3, 80)), np.ones(3)).components_, planted.fitted("gaussian").components_
+    )
     coef = planted.eta(model)
     assert_allclose(planted.eta(model.partial_fit(new.X, np.full(300, np.nan))), coef)
     assert model.score(new.X, new.y) > 0.7
@@ -63,7 +65,9 @@ def test_classes_can_be_named_before_they_are_seen():
 @pytest.mark.parametrize("batch_size", ["auto", None])
 def test_init_keeps_the_numbers_of_the_topics(family, batch_size):
     earlier, data = planted.fitted("none"), planted.draw(family, seed=1)
-    model = clone(planted.estimator(family, init=earlier, random_state=5, batch_size=batch_size)).fit(data.X, data.y)
+    model = clone(planted.estimator(family, init=earlier, random_state=5, batch_size=batch_size)).fit(
+        data.X, data.y
+    )
     order, distances = planted.match(model, planted.word_shares(earlier))
     assert_array_equal(order, np.arange(4))
     assert distances.max() < 0.2

@@ -40,7 +40,7 @@ def test_a_weighted_corpus_with_gaps_along_random_directions(family, n_topics, n
     X = draw_counts(rng, topics, [3000, 3, 0, 90, 20, 1, 40, 8, 200, 17])
     responses = draw_responses(rng, family, len(X), n_topics, n_outputs=5, strength=2, gaps=0.3)
     found = internals.reverse(X, topics, 0.3, responses, n_sweeps, weights, damped=damped)[1]
-    read = np.minimum(X, 1 + np.log(np.maximum(X, 1))) if damped else X
+    read = reference.damp(X) if damped else X
     directions = rng.normal(size=(2, *topics.shape))
 
     def total(steps):

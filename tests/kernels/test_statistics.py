@@ -29,7 +29,7 @@ def draw_corpus(family, n_topics, lengths=LENGTHS, n_words=300, **options):
 def test_a_corpus_adds_up_its_documents_taken_alone(family, exact, n_topics):
     X, topics, prior, responses = draw_corpus(family, n_topics, n_outputs=3, gaps=0.3)
     weights = np.resize([1, 0.5, 2, 0, 3, 1, 1], len(X))
-    options = {"exact": exact, "max_sweeps": 12, "tolerance": 1e-3, "prune_below": 0.05}
+    options = {"exact": exact, "max_sweeps": 12, "tolerance": 1e-3, "prune_below": 0.05, "momentum": 0.5}
     alone = [
         internals.expect(x, topics, prior, responses and [responses[d]], **options) for d, x in enumerate(X)
     ]
@@ -47,6 +47,21 @@ def test_a_corpus_adds_up_its_documents_taken_alone(family, exact, n_topics):
                 )
         assert_allclose(found.word_sums.sum(axis=0), weights @ X, rtol=1e-5)
         assert_allclose(found.word_sums.sum(axis=1), found.topic_totals)
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_sums_by_word_at_every_width_of_a_row(exact):
+    """Rows are padded to 16 topics, summed in groups of 8, and taken up to 8 vectors at a time."""
+    weights = np.array([1, 0.5, 0, 2, 1])
+    for n_topics in [*range(1, 18), *range(24, 138, 8), *range(25, 138, 8)]:
+        X, topics, prior, _ = draw_corpus("none", n_topics, [300, 1, 70, 0, 9])
+        # The first sweep starts from even proportions, so its φ is B over its sum.
+        expected = topics / topics.sum(axis=0) * (weights @ X)
+        found = internals.expect(
+            X, topics, prior, exact=exact, weights=weights, chunks=[[1, 4], [0, 2, 3]], max_sweeps=1
+        )
+        assert_allclose(found.word_sums, expected, rtol=2e-6, err_msg=f"K = {n_topics}")
+        assert_allclose(found.topic_totals, expected.sum(axis=1), rtol=2e-6, err_msg=f"K = {n_topics}")
 
 
 @pytest.mark.parametrize("family", ["none", *reference.FAMILIES])

@@ -134,14 +134,54 @@ def test_cheap_sweeps_are_nearly_exact_in_long_documents(family):
     assert np.abs(cheap - exact).sum() < 0.05 * np.abs(free - exact).sum()
 
 
-@pytest.mark.parametrize("n_sweeps", [1, 2, 5, 30])
-def test_each_label_free_sweep_matches(n_sweeps):
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("momentum", [0.5, 0.8])
+def test_momentum_leaves_the_fixed_point_in_place(family, momentum):
+    for n_topics in (2, 17, 65):
+        case, expected = converged(family, 20, n_topics)
+        assert_allclose(phi_of(internals.expect(*case, momentum=momentum), case[0])[1], expected, atol=2e-5)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_momentum_brings_a_few_sweeps_nearer_to_it(family):
+    rng = np.random.default_rng(0)
+    topics = draw_topics(rng, 20, 200)
+    case = draw_counts(rng, topics, [150] * 10), topics, 1.0, draw_responses(rng, family, 10, 20)
+    goal = internals.expect(*case, exact=False).word_sums
+    plain, pushed = (
+        np.abs(internals.expect(*case, exact=False, max_sweeps=6, momentum=momentum).word_sums - goal).sum()
+        for momentum in (0, 0.5)
+    )
+    assert pushed < 0.6 * plain
+
+
+@pytest.mark.parametrize("family", reference.FAMILIES)
+@pytest.mark.parametrize("n_tokens", [3, 30, 300])
+def test_a_budget_of_exact_sweeps_costs_little_at_any_length(family, n_tokens):
+    """A document of N tokens gets 1 + 60 / N of them: what is left out must be small beside the label's pull."""
+    errors = pulls = 0
+    for seed in range(8):
+        counts, topics, responses = draw_case(seed, family, n_tokens, 6)
+        exact, free = (internals.expect(counts, topics, 1.0, r) for r in (responses, None))
+        found = internals.expect(counts, topics, 1.0, responses, exact_tokens=60)
+        tokens, phi = phi_of(found, counts)
+        bound = reference.document_bound(tokens, phi, topics, 1.0, responses[0])
+        assert found.bound == pytest.approx(bound, rel=1e-5, abs=2e-4)
+        errors += np.abs(found.word_sums - exact.word_sums).sum()
+        pulls += np.abs(free.word_sums - exact.word_sums).sum()
+    assert 0 < errors < 0.02 * pulls
+
+
+@pytest.mark.parametrize(
+    ("n_sweeps", "momentum"), [(1, 0), (2, 0), (5, 0), (30, 0), (2, 0.8), (6, 0.8), (8, 0.5)]
+)
+def test_each_label_free_sweep_matches(n_sweeps, momentum):
     for n_topics in TOPIC_COUNTS:
         rng = np.random.default_rng(n_topics)
         topics, prior = draw_topics(rng, n_topics, 300), rng.uniform(0.1, 1, n_topics)
         X = draw_counts(rng, topics, [3, 3000, 1, 70, 17])
-        expected = [reference.infer(counts, topics, prior, n_sweeps) for counts in X]
-        proportions, lengths = internals.infer(X, topics, prior, n_sweeps)
+        expected = [reference.infer(counts, topics, prior, n_sweeps, momentum) for counts in X]
+        proportions, lengths = internals.infer(X, topics, prior, n_sweeps, momentum=momentum)
         assert_allclose(proportions, expected, atol=2e-5, err_msg=f"K = {n_topics}")
         assert_array_equal(lengths, X.sum(axis=1))
 
@@ -150,7 +190,7 @@ def test_damped_counts_and_unknown_words():
     rng = np.random.default_rng(0)
     topics, known = draw_topics(rng, 6, 50), np.arange(50) % 3 > 0
     X = np.vstack([draw_counts(rng, topics, [400, 9]), np.full(50, 0.5), ~known])
-    damped = np.where(X > 1, 1 + np.log(np.maximum(X, 1)), X) * known
+    damped = reference.damp(X) * known
     proportions, lengths = internals.infer(X, topics, 0.3, 5, known=known, damped=True)
     assert_allclose(proportions[:3], [reference.infer(row, topics, 0.3, 5) for row in damped[:3]], atol=1e-5)
     assert_allclose(lengths, damped.sum(axis=1), rtol=1e-6)
@@ -158,13 +198,13 @@ def test_damped_counts_and_unknown_words():
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("n_topics", [40, 200])
-def test_pruning_drops_only_topics_that_were_dying(family, n_topics):
+@pytest.mark.parametrize(("n_topics", "momentum"), [(40, 0), (200, 0), (200, 0.8)])
+def test_pruning_drops_only_topics_that_were_dying(family, n_topics, momentum):
     rng = np.random.default_rng(2)
     topics = draw_topics(rng, n_topics, 2000, concentration=0.02)
     X = np.array([rng.multinomial(80, row / row.sum()) for row in topics[:12] + topics[-12:]])
     responses = draw_responses(rng, family, len(X), n_topics, gaps=0.2)
-    options = {"exact": False, "max_sweeps": 30, "tolerance": 0}
+    options = {"exact": False, "max_sweeps": 30, "tolerance": 0, "momentum": momentum}
     whole = internals.expect(X, topics, 0.05, responses, **options)
     pruned = internals.expect(X, topics, 0.05, responses, prune_below=0.01, **options)
     assert np.count_nonzero(pruned.word_sums) < np.count_nonzero(whole.word_sums) / 2
@@ -183,13 +223,16 @@ def test_pruning_drops_only_topics_that_were_dying(family, n_topics):
     strength=st.sampled_from([1.0, 30.0]),
     dispersion=st.sampled_from([1e-6, 1.0, 1e6]),
     exact=st.booleans(),
+    shortcuts=st.sampled_from([{}, {"momentum": 0.8, "exact_tokens": 60}]),
 )
-def test_extreme_input_keeps_every_token(seed, family, n_topics, count, prior, strength, dispersion, exact):
+def test_extreme_input_keeps_every_token(
+    seed, family, n_topics, count, prior, strength, dispersion, exact, shortcuts
+):
     counts, topics, responses = draw_case(seed, family, 4, n_topics, strength=strength)
     topics = (topics / topics.max(axis=0)) ** 6
     if family not in ("none", "softmax"):
         responses = [replace(responses[0], dispersion=dispersion)]
-    options = {"exact": exact, "max_sweeps": 20, "tolerance": 1e-3, "prune_below": 0.01}
+    options = {"exact": exact, "max_sweeps": 20, "tolerance": 1e-3, "prune_below": 0.01, **shortcuts}
     found = internals.expect(count * counts, topics, prior, responses, **options)
     assert_allclose(found.word_sums.sum(axis=0), counts * max(count, 1 / 4), rtol=1e-4)
     assert found.proportions.sum() == pytest.approx(1)

@@ -119,9 +119,17 @@ class SLDAClassifier(ClassifierMixin, SupervisedModel):
         """The share of the labelled documents that get their class, or all their known labels, right."""
         corpus = self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
         predicted = self.predict(corpus)
-        y = as_rows(corpus.y, "y", len(predicted)).reshape(predicted.shape)
-        known = ~is_missing(y).reshape(len(y), -1)
-        right = np.where(known, y.reshape(known.shape), None) == predicted.reshape(known.shape)
+        y = as_rows(corpus.y, "y", len(predicted))
+        y, predicted = (array.reshape(-1, 1) if array.ndim == 1 else array for array in (y, predicted))
+        if y.shape != predicted.shape:
+            raise ValueError(f"y has {y.shape[1]} columns, but the model predicts {predicted.shape[1]}.")
+        known = ~is_missing(y)
+        if known.any() and isinstance(y[known][0], str) != isinstance(self.classes_[0], str):
+            raise ValueError(
+                f"y holds {y[known][:1].item()!r:.40}, but the classes are {self.classes_.tolist()!r:.80}. "
+                "Give both one type."
+            )
+        right = np.where(known, y, None) == predicted
         weights = self._scoring_weights(corpus, known).max(axis=1)
         return float(np.average((right | ~known).all(axis=1), weights=weights))
 

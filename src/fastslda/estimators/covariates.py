@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastslda.chunks import Floats
 from fastslda.estimators.targets import as_finite, as_rows, is_missing, refuse
@@ -26,7 +27,9 @@ class Covariates:
         if values is None:
             return cls({})
         columns, named = _columns(values, n_documents)
-        learned = cls({name: _levels(column) for name, column in columns.items()}, named)
+        learned = cls(
+            {name: _levels(column, _titled(name), n_documents) for name, column in columns.items()}, named
+        )
         if (size := len(learned.names)) > MAX_COLUMNS:
             raise ValueError(
                 f"covariates expand to {size:,} columns; the limit is {MAX_COLUMNS:,}. Merge rare categories, "
@@ -50,9 +53,9 @@ class Covariates:
                     f"The model was fitted with the covariates {list(self.levels)}. Pass them too."
                 )
             return np.empty((n_documents, 0))
-        if not self.levels:
-            raise ValueError("covariates were given, but the model was fitted without. Leave them out.")
         columns, named = _columns(values, n_documents)
+        if columns and not self.levels:
+            raise ValueError("covariates were given, but the model was fitted without. Leave them out.")
         if not (named and self.named):
             if len(columns) != len(self.levels):
                 raise ValueError(
@@ -61,8 +64,15 @@ class Covariates:
             columns = dict(zip(self.levels, columns.values(), strict=True))
         if absent := [name for name in self.levels if name not in columns]:
             raise ValueError(f"covariates lacks the column {absent[0]!r}, which the model was fitted with.")
-        parts = [_expand(columns[name], name, levels, n_documents) for name, levels in self.levels.items()]
-        return np.column_stack(parts).astype(np.float64, copy=False)
+        arrays = {name: as_rows(columns[name], _titled(name), n_documents) for name in self.levels}
+        gaps = {name: is_missing(array) for name, array in arrays.items()}
+        if incomplete := [name for name in gaps if gaps[name].any()]:
+            first = min(incomplete, key=lambda name: gaps[name].argmax())
+            refuse(
+                gaps[first], arrays[first], _titled(first), "is missing (NaN). Fill it in, or drop the row"
+            )
+        parts = [_expand(arrays[name], _titled(name), levels) for name, levels in self.levels.items()]
+        return np.column_stack([np.empty((n_documents, 0)), *parts])
 
 
 def _columns(values: Any, n_documents: int) -> tuple[dict[str, Any], bool]:
@@ -79,18 +89,19 @@ def _columns(values: Any, n_documents: int) -> tuple[dict[str, Any], bool]:
     return {f"x{number}": column for number, column in enumerate(columns)}, False
 
 
-def _levels(column: Any) -> list[str] | None:
+def _levels(column: Any, name: str, n_documents: int) -> list[str] | None:
     """A categorical's own order decides which level is the reference."""
-    array = as_rows(column, "covariates", len(column))
+    array = as_rows(column, name, n_documents)
     if array.ndim != 1:
-        raise ValueError(f"Each column of covariates must be 1-D, got the shape {array.shape}.")
+        raise ValueError(f"{name} must be 1-D, got the shape {array.shape}.")
     is_categorical = hasattr(column, "cat") and hasattr(column.cat, "categories")
     if not is_categorical and array.dtype.kind in "biuf":
         return None
     present = set(array[~is_missing(array)].tolist())
     if is_categorical:
         return [_spelled(level) for level in column.cat.categories if level in present]
-    return sorted(set(map(_spelled, present))) if any(isinstance(level, str) for level in present) else None
+    # Text among numbers, such as "n/a" among prices, is refused by `as_finite`: it makes no category.
+    return sorted(present) if present and all(isinstance(level, str) for level in present) else None
 
 
 def _spelled(level: Any) -> str:
@@ -98,12 +109,13 @@ def _spelled(level: Any) -> str:
     return str(int(level) if isinstance(level, float) and level.is_integer() else level)
 
 
-def _expand(column: Any, name: str, levels: list[str] | None, n_documents: int) -> Floats:
-    name = f"The covariate {name!r}"
+def _titled(name: str) -> str:
+    return f"The covariate {name!r}"
+
+
+def _expand(array: NDArray[Any], name: str, levels: list[str] | None) -> Floats:
     if levels is None:
-        return as_finite(column, name, n_documents)
-    array = as_rows(column, name, n_documents)
-    refuse(is_missing(array), array, name, "is missing (NaN). Fill it in, or drop the row")
+        return as_finite(array, name, len(array))
     number_of, cells = {level: number for number, level in enumerate(levels)}, array.tolist()
     found = {cell: number_of.get(_spelled(cell), -1) for cell in set(cells)}
     numbers = np.array([found[cell] for cell in cells], int)

@@ -12,18 +12,26 @@ from scipy.sparse import issparse
 from sklearn.utils import column_or_1d
 
 from fastslda.chunks import Floats
+from fastslda.estimators.parameters import check_number
 from fastslda.families import Likelihood
 
 MAX_OUTPUTS = 5_000
+MAX_WEIGHT = 1e15
 
 
 def as_rows(values: Any, name: str, n_documents: int) -> NDArray[Any]:
     """An array with a row for each document."""
-    if isinstance(values, list | tuple) and any(isinstance(value, str) for value in values):
-        array = np.array(values, dtype=object)  # NumPy would turn a NaN among strings into "nan".
-    else:
+    try:
         array = values.toarray() if issparse(values) else np.asarray(values)
-    if array.ndim not in (1, 2) or array.dtype.kind in "cmM" or not (array.size or array.ndim == 1):
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} differ in length. Give each the same columns.") from error
+    if array.dtype.kind == "U" and isinstance(values, list | tuple):
+        array = np.array(values, dtype=object)  # NumPy spells out a number or a NaN that is among strings.
+    if np.ma.is_masked(values):
+        array = np.where(values.mask, np.array(None), array)
+    if array.dtype.kind in "mM":
+        raise ValueError(f"{name} holds dates or durations. Convert them to numbers, such as days.")
+    if array.ndim not in (1, 2) or array.dtype.kind in "cV" or not (array.size or array.ndim == 1):
         raise ValueError(f"{name} must have a row of real values for each document, got {values!r:.60}.")
     if len(array) != n_documents:
         raise ValueError(
@@ -48,10 +56,10 @@ def as_numbers(values: Any, name: str, n_documents: int) -> Floats:
         return np.asarray(array, np.float64)
     import pandas as pd
 
-    numbers = np.asarray(pd.to_numeric(array.ravel().astype(object), errors="coerce"), float).reshape(
-        array.shape
-    )
-    refuse(np.isnan(numbers) & ~is_missing(array), array, name, "is not a number")
+    missing = is_missing(array)
+    cells = np.where(missing, np.nan, array.astype(object))
+    numbers = np.asarray(pd.to_numeric(cells.ravel(), errors="coerce"), float).reshape(array.shape)
+    refuse(np.isnan(numbers) & ~missing, array, name, "is not a number. Fix it, or drop the row")
     return numbers
 
 
@@ -81,7 +89,12 @@ def as_weights(values: Any, n_documents: int) -> Floats | None:
         raise ValueError(
             f"sample_weight must have one number for each document, got the shape {weights.shape}."
         )
-    refuse((weights < 0) | (weights > 1e15), weights, "sample_weight", "is not between 0 and 1e15")
+    refuse(
+        (weights < 0) | (weights > MAX_WEIGHT),
+        weights,
+        "sample_weight",
+        f"is not between 0 and {MAX_WEIGHT:g}",
+    )
     if not weights.any():
         raise ValueError("sample_weight is zero for every document. Give some a positive weight.")
     return weights
@@ -113,6 +126,8 @@ class Outputs:
         y = column_or_1d(y, warn=True) if y.ndim == 2 else y
         labels = y[~is_missing(y)]
         if labels.dtype == object:
+            if any(isinstance(label, list | tuple | set) for label in labels):
+                raise ValueError("y holds lists of labels. Turn them into 0 and 1 with MultiLabelBinarizer.")
             kinds = {isinstance(label, str) for label in set(labels)}
             if len(kinds) > 1:
                 raise ValueError("y mixes strings and numbers. Give all classes one type.")
@@ -170,15 +185,19 @@ class Outputs:
         own = np.nan_to_num(numbers[:, 0], nan=self.size).astype(int)
         if isinstance(class_weight, Mapping):
             labels = self.classes.tolist()
-            if unknown := [label for label in class_weight if label not in labels]:
+            unknown = [label for label in class_weight if label not in labels]
+            # A fold of a cross-validation may lack a class: only a name in place of another is a mistake.
+            if unknown and any(label not in class_weight for label in labels):
                 raise ValueError(f"class_weight names {unknown[0]!r}, which is not a class of y.")
-            factors = as_weights([class_weight.get(label, 1.0) for label in labels], self.size)
+            factors = np.array(
+                [check_number(f"class_weight[{c!r}]", class_weight.get(c, 1), 0, MAX_WEIGHT) for c in labels]
+            )
         elif isinstance(class_weight, str) and class_weight == "balanced":
             sizes = np.bincount(own, weights, self.size + 1)[:-1]
             factors = sizes.sum() / np.count_nonzero(sizes) / np.where(sizes > 0, sizes, np.inf)
         else:
             raise ValueError(f"class_weight must be None, 'balanced' or a dict, got {class_weight!r}.")
-        return np.append(factors, 1.0)[own]  # type: ignore[arg-type]
+        return np.append(factors, 1.0)[own]
 
     def _number_classes(self, y: NDArray[Any]) -> Floats:
         assert self.classes is not None
