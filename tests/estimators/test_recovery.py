@@ -6,6 +6,7 @@ import planted
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from scipy.special import expit
 from planted import REFINEMENTS, NegativeBinomial
 
 from fastslda import SLDAClassifier, SLDARegressor
@@ -65,6 +66,16 @@ def test_several_responses_with_gaps_share_the_topics(refine):
     assert model.predict(data.X).shape == (2000, 2)
 
 
+@pytest.mark.parametrize("family", ["poisson", "binomial", "gamma"])
+def test_several_counts_shares_or_amounts_with_gaps(family):
+    data, rng = planted.draw(family, 3000, 80), np.random.default_rng(0)
+    y = np.column_stack([data.y, planted.draw_y(family, 1 - data.predictor / 2, rng)])
+    y[rng.random(y.shape) < 0.3] = np.nan
+    model = planted.estimator(family, refine=None).fit(data.X, y)
+    found = planted.eta(model)[:, planted.match(model, data.topics)[0]]
+    assert_allclose(found, np.vstack([data.coef, 1 - data.coef / 2]), atol=0.2)
+
+
 def test_several_labels_with_gaps():
     data, rng = planted.draw("gaussian", 1000), np.random.default_rng(0)
     y = np.column_stack([data.predictor > 1, data.predictor < 0.5]).astype(float)
@@ -77,7 +88,10 @@ def test_several_labels_with_gaps():
 def test_the_document_prior_is_learned(family):
     data = planted.draw(family, 1500, 150)
     model = planted.estimator(family, doc_topic_prior="auto").fit(data.X, data.y)
-    assert_allclose(model.doc_topic_prior_, 0.3, rtol=0.3)
+    # The bound's own optimum lies below the planted 0.3, as mean-field estimates do.
+    best = planted.estimator("none", doc_topic_prior="auto", batch_size=None).fit(data.X).doc_topic_prior_
+    assert_allclose(best, 0.3, rtol=0.5)
+    assert_allclose(model.doc_topic_prior_, best.mean(), rtol=0.3)
 
 
 def test_unlabelled_documents_help_a_few_labels():
@@ -110,6 +124,29 @@ def test_one_topic_is_a_generalised_linear_model(family, refine):
         model.predict(X, covariates=covariates, offset=offset), glm.predict(design, offset=offset), 1e-4, 1e-6
     )
     assert model.dispersion_ == pytest.approx(glm.pearson_chi2 / weights[20:].sum(), rel=1e-4)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "binomial", "gamma"])
+@pytest.mark.parametrize("n_outputs", [2, 10])
+def test_one_topic_and_several_responses_are_separate_regressions(family, n_outputs):
+    X, _, covariates, offset, _ = draw_regression(family)
+    rng, design = np.random.default_rng(1), sm.add_constant(covariates)
+    predictors = offset + np.outer(np.linspace(-1, 1, n_outputs), covariates[:, 0])
+    y = np.column_stack([planted.draw_y(family, row[:, None], rng) for row in predictors])
+    y[rng.random(y.shape) < np.linspace(0, 0.7, n_outputs)] = np.nan
+    model = SLDARegressor(1, family=family).fit(X, y, covariates=covariates, offset=offset)
+    expected = [sm.GLM(own, design, GLMS[family], offset, missing="drop").fit(tol=1e-12).params for own in y.T]
+    assert_allclose(np.vstack([model.intercept_, model.covariate_coef_]).T, expected, atol=1e-4)
+
+
+def test_shares_weighted_by_their_trials_are_a_binomial_regression():
+    X, _, covariates, _, _ = draw_regression("binomial")
+    rng = np.random.default_rng(1)
+    trials = rng.integers(1, 200, 400)
+    wins = rng.binomial(trials, expit(covariates[:, 0] - 1))
+    glm = sm.GLM(np.column_stack([wins, trials - wins]), sm.add_constant(covariates), GLMS["binomial"]).fit()
+    model = SLDARegressor(1, family="binomial").fit(X, wins / trials, trials, covariates=covariates)
+    assert_allclose([model.intercept_, *model.covariate_coef_], glm.params, atol=1e-5)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

@@ -11,13 +11,14 @@ from scipy.special import log_softmax
 each_family = pytest.mark.parametrize("family", planted.FAMILIES)
 
 
-def draw_hidden(family, n_documents, seed):
-    """y follows a few words that the themes outweigh, so that EM's topics miss it."""
-    data, rng = planted.draw("none", n_documents, 60, seed=seed), np.random.default_rng(seed)
+def draw_hidden(family, n_documents, seed, offset=0.0):
+    """y follows a few words that the themes outweigh, which four topics miss and a fifth can catch."""
+    data, rng = planted.draw("none", n_documents, 60, seed=seed), np.random.default_rng([seed, 1])
     mood = rng.uniform(-1, 1, n_documents)
     chances = np.where(np.arange(20) % 2, 1 + mood[:, None], 1 - mood[:, None]) / 20
     predictor = np.outer(mood, [-3, 0, 3] if family == "softmax" else [1.5]) + (family == "poisson")
-    return np.hstack([data.X.toarray(), rng.multinomial(8, chances)]), planted.draw_y(family, predictor, rng)
+    X = np.hstack([data.X.toarray(), rng.multinomial(8, chances)])
+    return X, planted.draw_y(family, predictor + np.reshape(offset, (-1, 1)), rng)
 
 
 @each_family
@@ -26,16 +27,28 @@ def test_refined_topics_predict_better_and_stay_topics(family):
     y = np.where(np.arange(1500) % 10, y, np.nan)
     weights = np.random.default_rng(0).uniform(0.5, 1.5, 1500)
     plain, refined = (
-        planted.estimator(family, refine=refine).fit(X, y, weights) for refine in ("coef", "topics")
+        planted.estimator(family, 5, refine=refine).fit(X, y, weights) for refine in ("coef", "topics")
     )
     assert plain.n_refine_steps_ == 0 < refined.n_refine_steps_
     assert refined.score(*test) > plain.score(*test) + 0.1
     assert refined.perplexity(test[0]) < 1.08 * plain.perplexity(test[0])
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "gamma"])
+def test_refinement_works_beside_covariates_an_offset_and_a_second_response(family):
+    covariate, offset = np.random.default_rng(0).normal(0, 0.5, (2, 1500))
+    known = {"covariates": covariate, "offset": offset}
+    (X, y), (new, new_y) = (draw_hidden(family, 1500, seed, 0.8 * covariate + offset) for seed in (0, 1))
+    y = np.where(np.arange(1500)[:, None] % 3 == [0, 1], np.nan, y[:, None])
+    plain, refined = (planted.estimator(family, 5, refine=r).fit(X, y, **known) for r in ("coef", "topics"))
+    new_y = np.column_stack([new_y, new_y])
+    assert refined.score(new, new_y, **known) > plain.score(new, new_y, **known) + 0.05
+    assert_allclose(refined.covariate_coef_, 0.8, atol=0.15)
+
+
 def test_the_components_are_the_whole_model():
     X, y = draw_hidden("gaussian", 600, 0)
-    model = planted.estimator("gaussian").fit(X, y)
+    model = planted.estimator("gaussian", 5).fit(X, y)
     assert model.n_refine_steps_ > 0
     prior, n_sweeps, damped = internals.rule_of(model)
     counts = reference.damp(X[:20]) if damped else X[:20]
@@ -110,7 +123,7 @@ def test_copies_of_a_document_do_not_vouch_for_each_other():
 def test_validation_documents_choose_but_are_not_fitted_on():
     (X, y), (held, held_y) = draw_hidden("gaussian", 600, 0), draw_hidden("gaussian", 300, 1)
     X, held = np.pad(X, ((0, 0), (0, 1))), np.pad(held, ((0, 0), (0, 1)), constant_values=50)
-    trusting, wary = (planted.estimator("gaussian").fit(X, y, validation=(held, s * held_y)) for s in (1, -1))
+    trusting, wary = (planted.estimator("gaussian", 5).fit(X, y, validation=(held, s * held_y)) for s in (1, -1))
     assert trusting.score(held, held_y) > 0.3
     assert planted.word_shares(trusting)[:, -1].max() < 1e-4
     assert wary.predict(held).std() < 0.1 * trusting.predict(held).std()

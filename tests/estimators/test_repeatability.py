@@ -11,6 +11,8 @@ import joblib
 import numpy as np
 import planted
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info
 
@@ -40,6 +42,14 @@ def test_a_corpus_large_enough_for_threads_gives_the_same_bits():
     planted.assert_same_bits(one, four)
     assert_array_equal(one.predict(data.X), four.predict(data.X))
     assert one.perplexity(data.X) == four.perplexity(data.X)
+
+
+@settings(max_examples=12)
+@given(family=st.sampled_from(planted.KINDS), seed=st.integers(0, 2**16))
+def test_the_order_of_the_documents_does_not_matter(family, seed):
+    data, rows = planted.draw(family), np.random.default_rng(seed).permutation(300)
+    found = planted.outputs(planted.estimator(family).fit(data.X[rows], data.y[rows]), data.X)
+    assert_allclose(found, planted.outputs(planted.fitted(family), data.X), rtol=1e-3, atol=1e-4)
 
 
 def test_another_seed_gives_another_model():

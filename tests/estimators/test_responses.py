@@ -222,6 +222,20 @@ def test_a_weight_is_a_repeated_row_in_a_full_batch(family, refine):
         assert_allclose(found, expected, rtol=1e-3, atol=1e-3)
 
 
+@each_family
+def test_a_weight_is_nearly_a_repeated_row_in_minibatches(family):
+    """Copies may fall in different batches. The heavy rows have their own labels, so ignoring weights shows."""
+    data, other = planted.draw(family, 1500), planted.draw(family, 1500, strength=-1)
+    heavy = np.arange(1500) % 3 == 0
+    y, weights = np.where(heavy, data.y, other.y), np.where(heavy, 8, 1)
+    rows = np.repeat(np.arange(1500), weights)
+    weighted, repeated, plain = (
+        planted.outputs(planted.estimator(family, refine="coef").fit(*arguments), data.X)
+        for arguments in [(data.X, y, weights), (data.X[rows], y[rows]), (data.X, y)]
+    )
+    assert np.abs(weighted - repeated).mean() < 0.1 * np.abs(weighted - plain).mean()
+
+
 @pytest.mark.parametrize("family", planted.KINDS)
 def test_a_weight_of_zero_is_no_row(family):
     data, other = planted.draw(family), planted.draw(family, 50, seed=5)

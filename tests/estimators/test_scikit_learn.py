@@ -4,6 +4,7 @@ import numpy as np
 import planted
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import datasets
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
@@ -21,12 +22,29 @@ ESTIMATORS = [LDA(3), SLDARegressor(3), SLDAClassifier(3), SLDARegressor(3, fami
 
 
 def exceptions(estimator):
+    """These checks ignore the tags that ask for positive data. They are run again below, on such data."""
+    if isinstance(estimator, SLDAClassifier):
+        names = ["check_class_weight_classifiers", "check_decision_proba_consistency"]
+        return dict.fromkeys(names, "It passes negative counts.")
+    if getattr(estimator, "family", None) == "poisson":
+        return {"check_regressor_multioutput": "It passes a negative Poisson response."}
     return {}
 
 
 @checks.parametrize_with_checks(ESTIMATORS, expected_failed_checks=exceptions)
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(("estimator", "name"), [(e, name) for e in ESTIMATORS for name in exceptions(e)], ids=str)
+def test_the_exceptions_pass_on_positive_data(estimator, name, monkeypatch):
+    def make_blobs(**options):
+        X, y = datasets.make_blobs(**options)
+        return X - X.min(), y
+
+    monkeypatch.setattr(checks, "make_blobs", make_blobs)
+    monkeypatch.setattr(checks, "make_regression", lambda **options: map(abs, datasets.make_regression(**options)))
+    getattr(checks, name)(type(estimator).__name__, clone(estimator))
 
 
 @pytest.mark.filterwarnings("ignore:X .* feature names")

@@ -76,6 +76,17 @@ def test_the_gaussian_coefficients_and_variance_solve_4_14_and_4_16():
     assert model.dispersion_ == pytest.approx((y @ y - moment @ coef) / len(y), rel=1e-3)
 
 
+def test_learned_priors_are_where_the_bound_is_flat():
+    X = planted.draw("none", 60, 30, n_topics=3, n_words=18).X
+    model = textbook("none", doc_topic_prior="auto", topic_word_prior="auto", tol=1e-10, max_iter=3000).fit(X)
+    topics, prior = np.exp(reference.expected_logs(model.components_)), model.doc_topic_prior_
+    tokens = map(reference.tokens_of, X.toarray())
+    gamma = prior + np.array([reference.fit_document(own, topics, prior).sum(axis=0) for own in tokens])
+    for found, posterior in (prior, gamma), (np.array([model.topic_word_prior_]), model.components_):
+        best = minimize(lambda logs, q: -reference.dirichlet_terms(np.exp(logs), q), np.log(found), (posterior,))
+        assert_allclose(found, np.exp(best.x), rtol=2e-3)
+
+
 @pytest.mark.parametrize("family", EXACT)
 def test_the_bound_has_all_its_constants(family):
     model, documents = converged(family)
