@@ -46,9 +46,9 @@ def _shares(fit: Callable, *data: Any) -> dict[str, float]:
     shared: list[tuple[float, int]] = []
     run, map_ = Team.run, Team.map
 
-    def start_none(team: Team, work: Callable, n_threads: int) -> list:
-        asked.append(min(n_threads, team.n_threads))
-        return []
+    def none_but_count(team: Team, n_useful: int) -> int:
+        asked.append(min(n_useful, team.n_threads))
+        return 0
 
     def watched(method: Callable, team: Team, *arguments: Any) -> Any:
         place = len(asked)
@@ -63,7 +63,7 @@ def _shares(fit: Callable, *data: Any) -> dict[str, float]:
         return result
 
     with mock.patch.multiple(
-        Team, _start=start_none, run=run_after, map=lambda *given: watched(map_, *given)
+        Team, _n_others=none_but_count, run=run_after, map=lambda *given: watched(map_, *given)
     ):
         total, _ = timed(fit, *data)
     serial = total - sum(seconds for seconds, _ in shared)

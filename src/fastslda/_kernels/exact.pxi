@@ -321,7 +321,9 @@ cdef class ExactSweeps(Sweeps):
             # φ is not kept between passes. Rebuilding it under the earlier t keeps the bound from falling.
             held = document.held if document.labelled else NULL
         self.converge(document, held)
+        self.prefetch_rows(document, 0, document.n_words // 2)
         document.take_over()
+        self.prefetch_rows(document, document.n_words // 2, document.n_words)
         if document.labelled:
             if held:
                 document.climb(held, self.max_sweeps, self.tolerance)

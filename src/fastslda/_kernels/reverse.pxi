@@ -42,8 +42,8 @@ cdef class TapedDocument(Document):
             self.sweep()
 
     cdef void reverse(self, float* scratch) noexcept nogil:
-        """Overwrite the tile with B̄."""
-        cdef Py_ssize_t i, k, j, stride = self.label.span
+        """Replace d and q on the tapes by their derivatives."""
+        cdef Py_ssize_t i, k, stride = self.label.span
         cdef int sweep
         cdef vec slope, counts
         self.label.predict(self.topic_counts, self.n_tokens)
@@ -66,10 +66,13 @@ cdef class TapedDocument(Document):
                 slope = (load(self.count_slope + k) + load(self.spare_row + k)) * load(self.topic_weights + k)
                 counts = load(self.prior + k) + load(self.count_tape + sweep * stride + k)
                 store(self.count_slope + k, first(self.n_topics - k, slope * vtrigamma(counts), 0))
-        for k in range(self.n_topics):
-            for j in range(2 * self.n_sweeps):
-                self.column[j] = self.topic_tape[j * stride + k]
-            mix(self.topics + k * self.span, self.word_tape, self.span, self.column, 2 * self.n_sweeps)
+
+    cdef inline void write_slope(self, float* row, Py_ssize_t i) noexcept nogil:
+        """B̄ of word i."""
+        cdef Py_ssize_t j
+        for j in range(2 * self.n_sweeps):
+            self.column[j] = self.word_tape[j * self.span + i]
+        mix(row, self.topic_tape, self.label.span, self.column, 2 * self.n_sweeps)
 
 
 @cython.final
@@ -90,10 +93,12 @@ cdef class ReverseSweeps(Sweeps):
     cdef void visit(self, Tile tile, Py_ssize_t d) noexcept nogil:
         cdef Py_ssize_t i
         self.start(<Document>tile, d)
+        self.prefetch_rows(tile, 0, tile.n_words // 2)
         (<TapedDocument>tile).forward()
         self.report(<Document>tile, d)
+        self.prefetch_rows(tile, tile.n_words // 2, tile.n_words)
         # The counts have done their work, so their buffer is free.
         (<TapedDocument>tile).reverse(tile.counts)
-        self.scatter(tile, tile.topics)
         for i in range(tile.n_words):
+            (<TapedDocument>tile).write_slope(&self.rows[tile.entries[i], 0], i)
             self.factors[tile.entries[i]] = 1

@@ -182,8 +182,4 @@ PRIMITIVE unsigned flush_denormals(void) { return 0; }
 PRIMITIVE void restore_denormals(unsigned flags) { (void)flags; }
 #endif
 
-PRIMITIVE intptr_t fetch_and_add(intptr_t *counter, intptr_t n) {
-    return __atomic_fetch_add(counter, n, __ATOMIC_RELAXED);
-}
-
 #endif

@@ -32,7 +32,6 @@ cdef extern from "simd.h" nogil:
     void store_columns(float** rows, intptr_t column, vec* v)
     unsigned flush_denormals()
     void restore_denormals(unsigned flags)
-    intptr_t fetch_and_add(intptr_t* counter, intptr_t n)
 
 
 cdef inline uint64_t scramble(uint64_t x) noexcept nogil:

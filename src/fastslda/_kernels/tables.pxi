@@ -9,12 +9,6 @@ cdef enum:
 documents_per_block, words_per_block = DOCUMENTS_PER_BLOCK, WORDS_PER_BLOCK
 
 
-cdef inline void prefetch_row(const float* row, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(0, min(size, 128), 16):
-        prefetch(row + k)
-
-
 cdef class WordTask(Task):
     """A task over some rows of a table. `totals` gets the column sums of each block, and starts at 0."""
 
@@ -99,8 +93,12 @@ cdef class SumWords(WordTask):
                 self.add_columns(<Terms>space, start, stop, column, 5)
             elif width == 4:
                 self.add_columns(<Terms>space, start, stop, column, 4)
+            elif width == 3:
+                self.add_columns(<Terms>space, start, stop, column, 3)
+            elif width == 2:
+                self.add_columns(<Terms>space, start, stop, column, 2)
             else:
-                self.add_columns(<Terms>space, start, stop, column, width)
+                self.add_columns(<Terms>space, start, stop, column, 1)
             column, n_vectors, n_turns = column + width * HALF, n_vectors - width, n_turns - 1
 
     cdef void collect(self, Terms terms, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -142,8 +140,7 @@ cdef class SumWords(WordTask):
             for i in range(width):
                 sums[i] = dsplat(0)
             while s < terms.ends[j - start]:
-                prefetch(terms.rows[s + LOOK_AHEAD] + column)
-                prefetch(terms.rows[s + LOOK_AHEAD] + column + width * HALF - 1)
+                prefetch_row(terms.rows[s + LOOK_AHEAD] + column, width * HALF)
                 row, factor = terms.rows[s] + column, dsplat(terms.factors[s])
                 for i in range(width):
                     sums[i] = sums[i] + factor * widen(row + i * HALF)

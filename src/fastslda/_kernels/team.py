@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
@@ -10,11 +11,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fastslda._kernels import engine
+
 T = TypeVar("T")
 U = TypeVar("U")
 
-# Waking a thread takes as long as this many of the kernels' multiplications.
-_WORK_PER_THREAD = 2e6
+# Sharing a task with one more thread costs as much as this many of the kernels' multiplications.
+_WORK_PER_THREAD = 1e6
 
 
 def padded(n_topics: int) -> int:
@@ -56,30 +59,29 @@ class Team:
     def __init__(self, n_threads: int = 1) -> None:
         self.n_threads = n_threads
         self._pool: ThreadPoolExecutor | None = None
-        self._rows = np.empty((0, 0), np.float32)
+        self._mailboxes = np.zeros((n_threads - 1, engine.mailbox_size), np.intp)
+        self._rows, self._sums = np.empty((0, 0), np.float32), np.empty((0, 0))
+        self._borrower: Callable[[], object] = lambda: None
 
     def __enter__(self) -> Team:
         return self
 
     def __exit__(self, *exception: object) -> None:
         if self._pool is not None:
+            engine.dismiss(self._mailboxes)
             self._pool.shutdown(cancel_futures=True)
 
     def run(self, task: Any, meanwhile: Callable[[], T] | None = None) -> T | None:
         """Run a kernel task. The calling thread first does ``meanwhile``, whose result is returned."""
-        n_threads = max(min(self.n_threads, task.size // task.grain, int(task.cost / _WORK_PER_THREAD)), 1)
-        others = self._start(lambda thread: task.run(thread, n_threads), n_threads)
-        result = meanwhile() if meanwhile else None
-        task.run(0, n_threads)
-        _finish(others)
-        return result
+        n_others = self._n_others(min(task.size // task.grain, int(task.cost / _WORK_PER_THREAD)))
+        return task.run(self._mailboxes[:n_others] if n_others else None, self._wake, meanwhile)
 
     def map(self, function: Callable[[U], T], items: Sequence[U]) -> list[T]:
         """``function`` of each item, in order. The function must release the GIL to gain from it."""
         results: list[Any] = [None] * len(items)
         turns: Iterator[int] = count()
 
-        def work(thread: int) -> None:
+        def work() -> None:
             nonlocal turns
             try:
                 while (turn := next(turns)) < len(items):
@@ -88,9 +90,14 @@ class Team:
                 turns = count(len(items))
                 raise
 
-        others = self._start(work, len(items))
-        work(0)
-        _finish(others)
+        n_others = self._n_others(len(items))
+        if n_others:
+            engine.dismiss(self._mailboxes)
+        others = [self._submit(work) for _ in range(n_others)]
+        work()
+        for other in others:
+            if not other.cancel():
+                other.result()
         return results
 
     def scratch_rows(self, n_rows: int, stride: int) -> NDArray[np.float32]:
@@ -99,16 +106,20 @@ class Team:
             self._rows = aligned_zeros(n_rows + n_rows // 4, stride)
         return self._rows[:n_rows]
 
-    def _start(self, work: Callable[[int], None], n_threads: int) -> list[Future[None]]:
-        n_others = min(n_threads, self.n_threads) - 1
-        if n_others < 1:
-            return []
+    def lend_sums(self, borrower: object, n_rows: int, stride: int) -> NDArray[np.float64]:
+        """Unwritten rows for as long as the borrower lives: those of the one before, if it is gone."""
+        if self._borrower() is not None or len(self._sums) < n_rows or self._sums.shape[1] != stride:
+            self._sums = aligned_empty(n_rows + n_rows // 8, stride, np.float64)
+        self._borrower = weakref.ref(borrower)
+        return self._sums[:n_rows]
+
+    def _n_others(self, n_useful: int) -> int:
+        return max(min(n_useful, self.n_threads) - 1, 0)
+
+    def _wake(self, other: int) -> None:
+        self._submit(engine.serve, self._mailboxes[other])
+
+    def _submit(self, function: Callable[..., None], *arguments: Any) -> Future[None]:
         if self._pool is None:
             self._pool = ThreadPoolExecutor(self.n_threads - 1, "fastslda")
-        return [self._pool.submit(work, 1 + other) for other in range(n_others)]
-
-
-def _finish(others: list[Future[None]]) -> None:
-    for other in others:
-        if not other.cancel():
-            other.result()
+        return self._pool.submit(function, *arguments)

@@ -83,6 +83,12 @@ cdef inline void fill(float* out, float value, Py_ssize_t size) noexcept nogil:
         store(out + i, first(size - i, splat(value), 0))
 
 
+cdef inline void prefetch_row(const float* row, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(0, min(size, 128), 16):
+        prefetch(row + k)
+
+
 @cython.final
 cdef class Topics:
     """B_kw = scale_k × table_wk + shift_k. Words that are not `known` are left out of documents."""
@@ -161,19 +167,21 @@ cdef class DocumentTask(Task):
     @cython.final
     cdef bint select_words(self, Tile tile, Py_ssize_t d) noexcept nogil:
         """Choose the words of the tile and their counts. False if there is none."""
-        cdef Py_ssize_t e, i, n = 0
-        cdef uint64_t salt = self.keys[d] ^ self.seed if self.dropped_below else 0
-        cdef int32_t word
-        cdef bint kept
+        cdef Py_ssize_t e, i, n = 0, stride = self.topics.stride
+        # Local copies, since the compiler must assume that any store changes an attribute.
+        cdef uint64_t dropped_below = self.dropped_below
+        cdef uint64_t salt = self.keys[d] ^ self.seed if dropped_below else 0
+        cdef const uint8_t* known = &self.topics.known[0]
+        cdef const float* table = &self.topics.table[0, 0]
+        cdef int64_t* entries = tile.entries
         cdef vec c, total = splat(0)
         for e in range(self.indptr[d], self.indptr[d + 1]):
-            word = self.words[e]
-            kept = self.topics.known[word]
-            if self.dropped_below:
-                kept &= scramble(salt + word) >= self.dropped_below
-            tile.entries[n], tile.counts[n] = e, self.counts[e]
-            tile.rows[n] = <float*>&self.topics.table[word, 0]
-            n += kept
+            entries[n] = e
+            n += known[self.words[e]] & (not dropped_below or scramble(salt + self.words[e]) >= dropped_below)
+        for i in range(n):
+            tile.counts[i] = self.counts[entries[i]]
+            tile.rows[i] = <float*>table + self.words[entries[i]] * stride
+            prefetch_row(tile.rows[i], stride)
         tile.n_topics, tile.n_words, tile.span = self.topics.n_topics, n, padded(n)
         for i in range(n, tile.span):
             tile.rows[i] = tile.rows[0]
@@ -200,14 +208,18 @@ cdef class DocumentTask(Task):
         cdef Py_ssize_t i, j, k, span = tile.span, n_topics = tile.n_topics
         cdef vec columns[4]
         for i from 0 <= i < span by LANES:
-            for j in range(i + LANES, min(i + 2 * LANES, span)):
-                for k in range(0, min(n_topics, 128), 16):
-                    prefetch(tile.rows[j] + k)
             for k in range(0, n_topics, 4):
                 load_columns(columns, tile.rows + i, k)
                 for j in range(4):
                     store(out + (k + j) * span + i,
                           vmax(columns[j] * splat(scale[k + j]) + splat(shift[k + j]), splat(TOPIC_FLOOR)))
+
+    @cython.final
+    cdef void prefetch_rows(self, Tile tile, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        """Ask for the rows that these words will be written to, which then arrive during the sweeps."""
+        cdef Py_ssize_t i
+        for i in range(start, stop):
+            prefetch_row(&self.rows[tile.entries[i], 0], tile.n_topics)
 
     @cython.final
     cdef void scatter(self, Tile tile, const float* values) noexcept nogil:

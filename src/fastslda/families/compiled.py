@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln, log_softmax, logsumexp, rel_entr
+from scipy.special import gammaln, rel_entr
 
 from fastslda._kernels import engine
 from fastslda.chunks import Floats
@@ -112,7 +112,7 @@ class Softmax(Likelihood):
         return 1.0 * rng.multinomial(1, mean)
 
     def loss(self, y: Floats, predictor: Floats) -> Floats:
-        return -y * log_softmax(predictor, axis=1)
+        return y * (_log_normaliser(predictor) - predictor)
 
     def terms(self, y: Floats, predictor: Floats) -> Terms:
         mean = self.mean(predictor)
@@ -125,7 +125,13 @@ class Softmax(Likelihood):
     def expected_log_likelihood(
         self, y: Floats, predictor: Floats, spread: Floats, dispersion: Floats
     ) -> Floats:
-        return y * (predictor - logsumexp(predictor + spread, axis=1, keepdims=True))
+        return y * (predictor - _log_normaliser(predictor + spread))
+
+
+def _log_normaliser(predictor: Floats) -> Floats:
+    """SciPy's logsumexp takes several times as long, and the solver spends most of its time here."""
+    top = predictor.max(axis=1, keepdims=True)
+    return top + np.log(np.exp(predictor - top).sum(axis=1, keepdims=True))
 
 
 def standard_units(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

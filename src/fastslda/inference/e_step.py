@@ -94,7 +94,7 @@ class _Visit:
             self.labels = state.regression.units.convert(chunk.labels)
             response = state.regression.for_kernel(self.labels)
         self.proportions, self.lengths = np.zeros((n_documents, n_topics)), np.zeros(n_documents)
-        rows = team.scratch_rows(*((len(chunk.words), trimmed(n_topics)) if state.exact else (n_documents, stride)))
+        rows = team.scratch_rows(len(chunk.words) if state.exact else n_documents, stride)
         self.entries = (np.empty(len(chunk.words), np.float32), rows)
         arguments: list[Any] = [chunk, state.topics, state.rule, self.proportions, self.lengths, response]
         if not state.exact:

@@ -59,30 +59,30 @@ def run_em(
 ) -> EMState:
     state = monitor.begin(name, state, plan.n_soft + plan.n_exact)
     while state.n_steps < plan.n_soft + plan.n_exact and not state.converged:
-        if state.n_steps < plan.n_soft:
-            batch, rate, n_batches = (
-                plan.batches[state.n_steps % len(plan.batches)],
-                plan.rate,
-                len(plan.batches),
-            )
-        else:
-            batch, rate, n_batches = joined(plan.batches), 1.0, 1
-        expectation = expect(state, settings, state.n_steps >= plan.n_soft, backend.team)
-        statistics = backend.reduce(e_step, batch, expectation)
-        m_step(state, statistics, rate, n_batches, settings, backend.team)
-        if expectation.exact:
-            state.expectation, state.document_bound = expectation, statistics.documents.bound
-            state.bounds.append(state.document_bound + state.topics.bound(expectation.topics, backend.team))
-            state.converged = has_converged(state.bounds, settings.tolerance)
-        if settings.learns_word_prior and (expectation.exact or state.n_steps % 8 == 7):
-            state.topics.prior = fit_word_prior(state.topics)
-        state.n_steps += 1
+        take_step(state, plan, settings, backend)
         monitor.advance(name, state)
     monitor.end(name, state)
     state.n_passes = ceil(plan.n_soft / len(plan.batches)) + len(state.bounds)
     if settings.tolerance is None:
         state.converged = plan.n_soft == settings.wanted_soft_steps(len(plan.batches))
     return state
+
+
+def take_step(state: EMState, plan: Plan, settings: Settings, backend: Backend) -> None:
+    exact, n_batches = state.n_steps >= plan.n_soft, len(plan.batches)
+    expectation = expect(state, settings, exact, backend.team)
+    if exact:
+        statistics = backend.reduce(e_step, joined(plan.batches), expectation)
+        m_step(state, statistics, 1, 1, settings, backend.team)
+        state.expectation, state.document_bound = expectation, statistics.documents.bound
+        state.bounds.append(state.document_bound + state.topics.bound(expectation.topics, backend.team))
+        state.converged = has_converged(state.bounds, settings.tolerance)
+    else:
+        statistics = backend.reduce(e_step, plan.batches[state.n_steps % n_batches], expectation)
+        m_step(state, statistics, plan.rate, n_batches, settings, backend.team)
+    if settings.learns_word_prior and (exact or state.n_steps % 8 == 7):
+        state.topics.prior = fit_word_prior(state.topics)
+    state.n_steps += 1
 
 
 def add_documents(state: EMState, batch: Batch, backend: Backend) -> EMState:

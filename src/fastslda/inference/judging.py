@@ -40,7 +40,7 @@ class Forecast:
     def of(cls, likelihood: Likelihood, folds: Sequence[tuple[Features, Floats, Floats]]) -> Forecast:
         """From each fold's held-out features, its baseline's coefficients and the candidate's."""
         base = [held.design.predictor(baseline) for held, baseline, _ in folds]
-        shift = [held.design.features @ (coef - baseline) for held, baseline, coef in folds]
+        shift = [held.design.product(coef - baseline) for held, baseline, coef in folds]
         design = Design.join([held.design for held, _, _ in folds])
         keys = np.concatenate([held.keys for held, _, _ in folds])
         return cls(likelihood, design, keys, np.concatenate(base), np.concatenate(shift))

@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from fastslda._kernels import engine
-from fastslda._kernels.team import Team, aligned_copy, aligned_zeros, trimmed
+from fastslda._kernels.team import Team, aligned_copy, aligned_zeros
 from fastslda.chunks import Batch, Chunk
 from fastslda.inference.e_step import DocumentSums, Statistics
 from fastslda.inference.regression import Design, Regression
 from fastslda.inference.rule import Rule
 from fastslda.inference.seam import Backend
 from fastslda.inference.settings import T
-from fastslda.inference.topics import Table, Topics, TopicView, block_totals, pad
+from fastslda.inference.topics import Table, Topics, TopicView, WordSums, block_totals, pad
+
+
+@dataclass(frozen=True)
+class Probe:
+    """All that a gradient step reads besides the documents. ``with_sums`` adds the regression's sums."""
+
+    topics: TopicView
+    rule: Rule
+    regression: Regression
+    seed: int
+    with_sums: bool
 
 
 @dataclass
@@ -47,10 +58,12 @@ class Refinement:
 
     def run(self, n_steps: int, batches: Sequence[Batch], seed: int, backend: Backend) -> None:
         for _ in range(n_steps):
+            n_passes, turn = divmod(self.n_steps, len(batches))
+            # The coefficients move slowly, and their step is serial. Each pass takes it on other batches.
+            with_sums = len(batches) < T["cper"] or (n_passes + turn) % T["cper"] == 0
             view = self.topics.mean(self.topics.seen)
-            state = (view, self.rule, self.regression, seed * 2**24 + self.n_steps)
-            statistics = backend.reduce(gradient_step, batches[self.n_steps % len(batches)], state)
-            self._climb(statistics, len(batches), backend.team)
+            probe = Probe(view, self.rule, self.regression, seed * 2**24 + self.n_steps, with_sums)
+            self._climb(backend.reduce(gradient_step, batches[turn], probe), len(batches), backend.team)
             self.n_steps += 1
 
     def _climb(self, gradient: Statistics, n_batches: int, team: Team) -> None:
@@ -72,40 +85,27 @@ class Refinement:
         topics.totals = topics.totals + totals.sum(axis=0)[: topics.n_topics]
 
 
-def gradient_step(
-    chunks: Iterable[Chunk], state: tuple[TopicView, Rule, Regression, int], team: Team
-) -> Statistics:
+def gradient_step(chunks: Iterable[Chunk], probe: Probe, team: Team) -> Statistics:
     """The gradient of the labels' log-likelihood in log B, with some words of each document dropped."""
-    view, rule, regression, seed = state
-    statistics = Statistics.empty(view)
+    statistics = Statistics.empty(probe.topics)
     for chunk in chunks:
-        statistics.documents += _add_gradient(chunk, view, rule, regression, seed, statistics, team)
+        statistics.documents += _add_gradient(chunk, probe, statistics.words, team)
     return statistics
 
 
-def _add_gradient(
-    chunk: Chunk,
-    view: TopicView,
-    rule: Rule,
-    regression: Regression,
-    seed: int,
-    total: Statistics,
-    team: Team,
-) -> DocumentSums:
+def _add_gradient(chunk: Chunk, probe: Probe, words: WordSums, team: Team) -> DocumentSums:
     assert chunk.labels is not None
+    view, regression, n_entries = probe.topics, probe.regression, len(chunk.words)
     labels = regression.units.convert(chunk.labels)
     proportions, lengths = np.zeros((len(chunk), view.n_topics)), np.zeros(len(chunk))
-    entries = (
-        np.empty(len(chunk.words), np.float32),
-        team.scratch_rows(len(chunk.words), trimmed(view.n_topics)),
-    )
-    response = regression.for_kernel(labels)
-    team.run(
-        engine.ReverseSweeps(chunk, view, rule, proportions, lengths, response, entries, T["drop"], seed)
-    )
+    entries = np.empty(n_entries, np.float32), team.scratch_rows(n_entries, view.table.shape[1])
+    arguments = chunk, view, probe.rule, proportions, lengths, regression.for_kernel(labels), entries
+    team.run(engine.ReverseSweeps(*arguments, T["drop"], probe.seed))
 
     def sum_documents() -> DocumentSums:
+        if not probe.with_sums:
+            return DocumentSums()
         design = Design.of(proportions, labels, chunk.weights * (lengths > 0))
-        return replace(DocumentSums(), regression=regression.sums(design, lengths, None))
+        return DocumentSums(regression=regression.sums(design, lengths, None))
 
-    return total.words.add_entries(chunk, entries, True, view, team, sum_documents)
+    return words.add_entries(chunk, entries, True, view, team, sum_documents)

@@ -64,7 +64,8 @@ class Design:
         features = np.hstack([proportions, labels.covariates]) if labels.covariates.size else proportions
         missing = np.isnan(labels.y)
         # 1 is a possible response in every family that ships; `weigh` covers the others.
-        return cls(features, np.where(missing, 1.0, labels.y), labels.offset, weights[:, None] * ~missing)
+        y, weights = np.where(missing, 1.0, labels.y), weights[:, None] * ~missing
+        return cls(features, *map(np.asfortranarray, (y, labels.offset, weights)))
 
     @staticmethod
     def join(parts: Sequence[Design]) -> Design:
@@ -80,7 +81,11 @@ class Design:
         return Design(self.features[rows], self.y[rows], self.offset[rows], self.weights[rows])
 
     def predictor(self, coef: Floats) -> Floats:
-        return self.features @ coef + self.offset
+        return self.product(coef) + self.offset
+
+    def product(self, coef: Floats) -> Floats:
+        """Laid out output by output, in which sums over a few outputs are many times faster."""
+        return (coef.T @ self.features.T).T
 
     def weigh(self, values: Floats) -> Floats:
         """weights × values, with 0 for a missing output whatever its value."""

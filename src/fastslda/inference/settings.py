@@ -32,7 +32,7 @@ T: dict[str, Any] = dict(
     fsteps=24,
     nstart=1,
     eta0=2.0, temper=1.0, drate=1.0, mom=0.8, xtok=60, xmom=0.5,
-    crate=0.1, sm=0.15, s0=0.7,
+    crate=0.25, cper=4, sm=0.15, s0=0.7,
     cpen=1.0,
     boost=2.0,
     ease=30,

@@ -68,7 +68,7 @@ class Solver:
 
     def _search(self, move: Floats, promise: float, ridge: Floats) -> bool:
         """Halve the move until it keeps part of its promise."""
-        shift = self.design.features @ move
+        shift = self.design.product(move)
         objective = self._loss + np.vdot(self.coef, ridge @ self.coef) / 2
         for size in 0.5 ** np.arange(40):
             coef, predictor = self.coef + size * move, self._predictor + size * shift

@@ -66,6 +66,8 @@ class WordSums:
     ) -> Any:
         """Add weight × factor × row of each entry to its word. Returns the result of ``meanwhile``."""
         n_filled, words = len(self.words), chunk.by_word[0]
+        if not n_filled:
+            self._rows = team.lend_sums(self, len(words), len(self.totals))
         slots, totals = self._make_room(words), block_totals(len(words), len(self.totals))
         task = engine.SumWords(chunk, entries, by_entry, times, slots, n_filled, self._rows, totals)
         result = team.run(task, meanwhile)
@@ -73,9 +75,10 @@ class WordSums:
         return result
 
     def __add__(self, other: WordSums) -> WordSums:
+        if not len(self.words):
+            return other
         total = WordSums(self.n_words, len(self.totals))
-        total._make_room(self.words)
-        total.rows[:] = self.rows
+        total.words, total._rows = self.words, self.rows
         slots = total._make_room(other.words)
         total.rows[len(self.words) :] = 0
         total._rows[slots] += other.rows
@@ -89,7 +92,7 @@ class WordSums:
         """The row of each of these words. Rows of new words are left unwritten."""
         stride = len(self.totals)
         if not len(self.words):
-            self.words, self._rows = words, aligned_empty(len(words), stride, np.float64)
+            self.words = words
             return np.arange(len(words), dtype=np.int32)
         if self._slots is None:
             self._slots = np.full(self.n_words, -1, np.int32)
