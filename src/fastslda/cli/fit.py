@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from fastslda.cli import options, report
+from fastslda.cli import options, report, scaling
 from fastslda.cli.console import is_quiet, say, working_on
 
 
@@ -53,6 +53,7 @@ def _number_or_auto(context: click.Context, option: click.Parameter, value: Any)
     help="For the start and the split.  [default: 0]",
 )
 @click.option("--max-iter", type=click.IntRange(1), metavar="N", help="At most this many passes.")
+@scaling.options
 @options.jobs
 @options.words
 @options.row_id
@@ -90,7 +91,8 @@ def fit(
     from fastslda.cli import inputs, summaries, training
     from fastslda.report.findings import Findings
 
-    vectorizer = options.pop_vectorizer(values)
+    vectorizer, run = options.pop_vectorizer(values), scaling.Scaling.pop(values, files)
+    n_topics = run.n_topics(n_topics)
     target = {"classes": True} if family == "classes" else {"family": family}
     corpus = inputs.read(files, **target, **values)
     options.check_word_options(corpus.has_counts)
@@ -110,7 +112,7 @@ def fit(
             f"Fitting {model.n_components} topics on {len(train):,} documents, holding out {len(held_out):,}."
         )
         start = time.perf_counter()
-        model.fit(train)
+        run.fit(model, train)
         seconds = time.perf_counter() - start
         inputs.remember(model, corpus)
         model.metadata_["holdout"] = asdict(split)

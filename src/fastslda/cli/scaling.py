@@ -50,9 +50,9 @@ class Scaling:
         return own
 
     def n_topics(self, given: Any) -> Any:
-        """-k if it was typed, and else as many as the earlier model has."""
+        """As many as the earlier model has, unless -k names a number."""
         is_default = click.get_current_context().get_parameter_source("n_topics") is ParameterSource.DEFAULT
-        return len(self.init.mean_proportions_) if self.init and is_default else given
+        return len(self.init.mean_proportions_) if self.init and (is_default or given is None) else given
 
     def fit(self, model: Any, corpus: Any) -> None:
         every = () if self.checkpoint_every is None else (self.checkpoint_every,)

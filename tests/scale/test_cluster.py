@@ -1,0 +1,116 @@
+"""Fitting and predicting on Dask."""
+
+import os
+import signal
+
+import dask.array as da
+import dask.bag as db
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import planted
+import pytest
+from click.testing import CliRunner
+from distributed import Client, LocalCluster, get_task_stream
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
+from sklearn.base import clone
+
+from fastslda import LDA, Corpus, SLDAClassifier, SLDARegressor, load, write_store
+from fastslda.cli import main
+from fastslda.estimators.progress import Progress
+from fastslda.io.demo_reviews import synthetic_reviews
+
+FULL_BATCH = {"batch_size": None, "max_iter": 4, "tol": 0}
+
+
+@pytest.fixture(scope="module")
+def client():
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
+    with LocalCluster(n_workers=3, **settings) as cluster, Client(cluster) as client:
+        yield client
+
+
+def sparse_blocks(X, size):
+    return da.from_array(X.toarray(), (size, -1)).map_blocks(csr_array, meta=csr_array((0, 0), dtype=X.dtype))
+
+
+@pytest.mark.parametrize(("family", "refine"), [("gaussian", "coef"), ("softmax", None), ("none", None)])
+def test_full_batch_matches_memory_to_rounding(client, path, small_blocks, family, refine):
+    data = planted.draw(family, 3200 if refine else 600)
+    model = planted.estimator(family, refine=refine, **FULL_BATCH)
+    whole = clone(model).fit(data.X, data.y)
+    with get_task_stream(client) as stream:
+        stored = clone(model).fit(write_store(Corpus(data.X, y=data.y), path), client=client)
+    assert len({task["worker"] for task in stream.data if "step" in task["key"]}) > 1
+    spread = clone(model).fit(sparse_blocks(data.X, 170), da.from_array(data.y, 250))
+    for fitted in (stored, spread):
+        assert_allclose(fitted.components_, whole.components_, rtol=1e-4)
+        assert_allclose(planted.outputs(fitted, data.X), planted.outputs(whole, data.X), atol=1e-4)
+
+
+def test_a_table_of_texts_sorted_by_label_fits_and_predicts(client):
+    table = pd.DataFrame(synthetic_reviews(4000)).sort_values("stars").assign(shop=["a", "b"] * 2000)
+    spread, test = dd.from_pandas(table, npartitions=5, sort=False), pd.DataFrame(synthetic_reviews(500, 1))
+    model, shops = SLDARegressor(8, max_iter=3, tol=0, random_state=0), {"shop": ["a"] * 500}
+    whole = clone(model).fit(table["review"], table["stars"], covariates=table[["shop"]])
+    model.fit(spread["review"], spread["stars"], covariates=spread[["shop"]])
+    assert (model.vocabulary_, model.covariate_names_) == (whole.vocabulary_, ["shop[b]"])
+    scores = [each.score(test["review"], test["stars"], covariates=shops) for each in (model, whole)]
+    assert scores[0] > scores[1] - 0.04
+    assert_array_equal(
+        model.predict(spread["review"], covariates=spread[["shop"]]),
+        model.predict(table["review"], covariates=table[["shop"]]),
+    )
+
+
+def test_bags_dense_arrays_and_tables_of_counts_are_documents(client):
+    data, names = planted.draw("softmax", 90), [f"w{i}" for i in range(80)]
+    table, labels = pd.DataFrame(data.X.toarray(), columns=names), np.array(["x", "y", "z"])[data.y]
+    tokens = [np.repeat(names, row).tolist() for row in table.to_numpy()]
+    model = SLDAClassifier(3, refine=None, random_state=0, **FULL_BATCH)
+    for local, spread in (
+        (tokens, db.from_sequence(tokens, npartitions=2)),
+        (data.X, da.from_array(table.to_numpy(), ((40, 0, 50), 30))),
+        (table, dd.from_pandas(table, npartitions=4)),
+    ):
+        fitted, whole = (clone(model).fit(X, labels, np.arange(90) % 3) for X in (spread, local))
+        assert fitted.vocabulary_ == whole.vocabulary_
+        assert_allclose(fitted.predict_proba(spread), whole.predict_proba(local), atol=1e-4)
+    assert fitted.feature_names_in_.tolist() == names
+    assert fitted.partial_fit(spread, labels).n_iter_ == whole.n_iter_ + 1
+
+
+def test_inputs_that_do_not_line_up_are_refused(client):
+    data = planted.draw("gaussian")
+    X = sparse_blocks(data.X, 100)
+    with pytest.raises(ValueError, match="299 rows"):
+        SLDARegressor().fit(X, data.y[1:])
+    with pytest.raises(ValueError, match="2 partitions, but X has 3"):
+        SLDARegressor().fit(X, dd.from_pandas(pd.Series(data.y), npartitions=2))
+    with pytest.raises(TypeError, match="in this machine's memory"):
+        SLDARegressor().fit(data.X, data.y, client=client)
+
+
+def test_the_command_line_takes_a_scheduler(client, path, tmp_path):
+    store = write_store(planted.draw("none", 600).X, path)
+    command = ["fit", str(path), "-k", "4", "-o", str(tmp_path / "m.slda"), "--holdout", "0"]
+    with get_task_stream(client) as stream:
+        result = CliRunner().invoke(main, [*command, "--scheduler", client.scheduler.address])
+    assert result.exit_code == 0, result.output
+    assert any("step" in task["key"] for task in stream.data)
+    assert_allclose(
+        load(tmp_path / "m.slda").components_, LDA(4, random_state=0).fit(store).components_, 1e-3
+    )
+
+
+@pytest.mark.parametrize("kind", ["collection", "store"])
+def test_a_killed_worker_does_not_change_the_model(client, path, small_blocks, monkeypatch, kind):
+    X = planted.draw("none", 600).X
+    X = write_store(X, path) if kind == "store" else sparse_blocks(X, 100)
+    client.wait_for_workers(3)
+    model, victims = LDA(4, random_state=0, **FULL_BATCH), [min(client.run(os.getpid).values())]
+    unbroken = clone(model).fit(X, client=client)
+    monkeypatch.setattr(Progress, "advance", lambda *_: victims and os.kill(victims.pop(), signal.SIGKILL))
+    planted.assert_same_bits(model.fit(X, client=client), unbroken)
+    assert not victims
