@@ -1,12 +1,15 @@
 """The default fit and its predictions through each way in, beside the time of CountVectorizer alone.
 
-The command line's times include starting Python and reading and writing the files.
+The command line's times include starting Python and reading and writing the files. Writing a store, and
+starting Dask's one-thread workers and handing them the texts, are not timed.
 """
 
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,79 +18,100 @@ import pandas as pd
 from sklearn.feature_extraction.text import CountVectorizer
 
 from bench.corpora import Problem, texts
-from bench.options import Options
+from bench.options import Options, skipping
 from bench.quality import score
 from bench.results import over_seeds
 from bench.timing import timed
-from bench.tools.common import require_gaussian
+from bench.tools.common import peer, require_gaussian
 from bench.tools.ours import estimator
+from fastslda import Corpus, write_store
 
 KEY = ("corpus", "interface", "seed")
-
-# How each interface holds the counts or the texts of a split.
-FORMS = {
-    "sparse-matrix": lambda X, words, raw: X,
-    "dense-matrix": lambda X, words, raw: X.astype(np.float32).toarray(),
-    "dataframe-of-counts": lambda X, words, raw: pd.DataFrame(X.astype(np.int32).toarray(), columns=words),
-    "token-lists": lambda X, words, raw: [text.split() for text in raw],
-    "texts": lambda X, words, raw: raw,
-    "dataframe-column": lambda X, words, raw: pd.Series(raw),
-}
 
 
 def measure(options: Options) -> Iterator[dict]:
     for problem in options.problems("scale"):
         require_gaussian(problem, "this benchmark")
-        train, test = (
+        with ExitStack() as resources:
+            interfaces = Interfaces(problem, options, resources).all()
+            for name in options.chosen(interfaces):
+                with skipping(name):
+                    for seed in options.seeds:
+                        yield {"corpus": problem.name, "interface": name, "seed": seed} | interfaces[name](
+                            seed
+                        )
+
+
+class Interfaces:
+    def __init__(self, problem: Problem, options: Options, resources: ExitStack) -> None:
+        self.problem, self.threads, self.resources = problem, options.threads, resources
+        self.folder = Path(resources.enter_context(tempfile.TemporaryDirectory()))
+        self.texts = [
             texts(problem.name, split, options.data)[0][: options.rows] for split in ("train", "test")
+        ]
+
+    def all(self) -> dict[str, Any]:
+        """Each takes a seed. Dask is last, so that its workers disturb no other."""
+        counts, words = (self.problem.X_train, self.problem.X_test), self.problem.vocabulary
+        of_counts, of_texts = partial(self.in_python, counts), partial(self.in_python, self.texts)
+        return {
+            "sparse-matrix": partial(of_counts, lambda X: X),
+            "dense-matrix": partial(of_counts, lambda X: X.astype(np.float32).toarray()),
+            "table-of-counts": partial(of_counts, lambda X: pd.DataFrame(X.toarray(), columns=words)),
+            "store-of-counts": self.store,
+            "token-lists": partial(of_texts, lambda raw: [text.split() for text in raw]),
+            "texts": partial(of_texts, list),
+            "column-of-texts": partial(of_texts, pd.Series),
+            "command-line": self.command_line,
+            "CountVectorizer": self.counting,
+            "dask-column-of-texts": partial(of_texts, self.on_workers),
+        }
+
+    def in_python(self, splits: Any, convert: Any, seed: int) -> dict[str, float]:
+        return self.fit_and_predict(*map(convert, splits), self.problem.y_train, seed)
+
+    def store(self, seed: int) -> dict[str, float]:
+        train = write_store(
+            Corpus(self.problem.X_train, y=self.problem.y_train), self.folder / "train.corpus"
         )
-        for interface in options.chosen([*FORMS, "command-line", "CountVectorizer"]):
-            for seed in options.seeds:
-                if interface == "CountVectorizer":
-                    figures = _counting(train, test)
-                elif interface == "command-line":
-                    figures = _command_line(problem, train, test, seed, options.threads)
-                else:
-                    X_train = FORMS[interface](problem.X_train, problem.vocabulary, train)
-                    X_test = FORMS[interface](problem.X_test, problem.vocabulary, test)
-                    figures = _in_python(problem, X_train, X_test, seed, options.threads)
-                yield {"corpus": problem.name, "interface": interface, "seed": seed, **figures}
+        test = write_store(Corpus(self.problem.X_test), self.folder / "test.corpus")
+        return self.fit_and_predict(train, test, None, seed)
 
+    def fit_and_predict(self, X_train: Any, X_test: Any, y: Any, seed: int) -> dict[str, float]:
+        fit_seconds, model = timed(estimator(self.problem, seed, self.threads).fit, X_train, y)
+        return self.figures(fit_seconds, *timed(model.predict, X_test))
 
-def _in_python(problem: Problem, X_train: Any, X_test: Any, seed: int, threads: int) -> dict[str, float]:
-    fit_seconds, model = timed(estimator(problem, seed, threads).fit, X_train, problem.y_train)
-    predict_seconds, predictions = timed(model.predict, X_test)
-    return {
-        "fit_seconds": fit_seconds,
-        "predict_seconds": predict_seconds,
-        "score": score(problem, predictions),
-    }
-
-
-def _command_line(problem: Problem, train: list, test: list, seed: int, threads: int) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-
+    def command_line(self, seed: int) -> dict[str, float]:
         def run(*arguments: object) -> float:
-            command = [sys.executable, "-m", "fastslda", *map(str, arguments), "-q"]
+            command = [sys.executable, "-m", "fastslda", *map(str, arguments), "--quiet"]
             return timed(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)[0]
 
-        pd.DataFrame({"text": train, "y": problem.y_train}).to_csv(folder / "train.csv", index=False)
-        pd.DataFrame({"text": test}).to_csv(folder / "test.csv", index=False)
-        model, output = folder / "model.slda", folder / "predictions.csv"
-        settings = ["-k", problem.n_topics, "--seed", seed, "--jobs", threads, "--holdout", 0]
-        fit_seconds = run(
-            "fit", folder / "train.csv", "--text", "text", "--target", "y", "-o", model, *settings
-        )
-        predict_seconds = run("predict", model, folder / "test.csv", "-o", output)
-        figure = score(problem, pd.read_csv(output).prediction)
-    return {"fit_seconds": fit_seconds, "predict_seconds": predict_seconds, "score": figure}
+        train, test, model, output = (self.folder / name for name in ("a.csv", "b.csv", "m.slda", "p.csv"))
+        pd.DataFrame({"text": self.texts[0], "y": self.problem.y_train}).to_csv(train, index=False)
+        pd.DataFrame({"text": self.texts[1]}).to_csv(test, index=False)
+        settings = ["-k", self.problem.n_topics, "--seed", seed, "--jobs", self.threads, "--holdout", 0]
+        fit_seconds = run("fit", train, "--text", "text", "--target", "y", "-o", model, *settings)
+        predict_seconds = run("predict", model, test, "-o", output)
+        return self.figures(fit_seconds, predict_seconds, pd.read_csv(output).prediction)
 
+    def counting(self, seed: int) -> dict[str, float]:
+        vectorizer = CountVectorizer(min_df=5, max_df=0.25)
+        fit_seconds, _ = timed(vectorizer.fit_transform, self.texts[0])
+        return {"fit_seconds": fit_seconds, "predict_seconds": timed(vectorizer.transform, self.texts[1])[0]}
 
-def _counting(train: list[str], test: list[str]) -> dict[str, float]:
-    vectorizer = CountVectorizer(min_df=5, max_df=0.25)
-    fit_seconds, _ = timed(vectorizer.fit_transform, train)
-    return {"fit_seconds": fit_seconds, "predict_seconds": timed(vectorizer.transform, test)[0]}
+    def figures(self, fit_seconds: float, predict_seconds: float, predictions: Any) -> dict[str, float]:
+        figure = score(self.problem, predictions)
+        return {"fit_seconds": fit_seconds, "predict_seconds": predict_seconds, "score": figure}
+
+    def on_workers(self, raw: list[str]) -> Any:
+        column = self.client.persist(peer("dask.dataframe").from_pandas(pd.Series(raw), self.threads))
+        peer("distributed").wait(column)
+        return column
+
+    @cached_property
+    def client(self) -> Any:
+        settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+        return self.resources.enter_context(peer("distributed").Client(n_workers=self.threads, **settings))
 
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
