@@ -60,6 +60,7 @@ def settings_of(estimator: Any) -> Settings:
         n_topics=n_topics,
         document_prior=_document_prior(estimator.doc_topic_prior, n_topics, document_prior),
         word_prior=given or word_prior,
+        word_prior_is_default=estimator.topic_word_prior is None,
         learns_document_prior=isinstance(estimator.doc_topic_prior, str),
         learns_word_prior=isinstance(estimator.topic_word_prior, str),
         full_batch=estimator.batch_size is None,

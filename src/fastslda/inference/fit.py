@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastslda.chunks import Batch, Documents, Floats, Labels, joined, smallest_keys
+from fastslda.chunks import Batch, Documents, Floats, Labels, Matrix, joined, smallest_keys
+from fastslda.inference.columns import UsedWords
 from fastslda.inference.em import EMState, Plan, add_documents, run_em
 from fastslda.inference.features import Features
 from fastslda.inference.judging import Forecast
@@ -31,6 +32,11 @@ def fit_model(
     validation: Documents | None = None,
 ) -> tuple[Model, HeldOut | None]:
     """The model, and predictions for held-out documents if there were any."""
+    if settings.word_prior_is_default and isinstance(documents, Matrix) and (used := UsedWords.of(documents)):
+        held = used.narrow(validation) if isinstance(validation, Matrix) else validation
+        if validation is None or held is not validation:
+            model, held_out = fit_model(used.narrow(documents), used.narrow_start(settings), backend, monitor, held)
+            return used.widen(model), held_out
     if settings.likelihood is not None:
         settings = settings.for_size(documents.labelled().n_documents, settings.n_topics + 4)
     fit = _Fit(documents, settings, backend, monitor)

@@ -66,6 +66,7 @@ class Settings:
     n_topics: int
     document_prior: Floats
     word_prior: float
+    word_prior_is_default: bool = False
     learns_document_prior: bool = False
     learns_word_prior: bool = False
     full_batch: bool = False
