@@ -102,6 +102,11 @@ def eta(model):
     return np.atleast_2d((model.coef_ + model.intercept_).T)
 
 
+def centred(coef, family):
+    """Adding a number to all classes changes nothing."""
+    return coef - coef.mean(axis=0) if family == "softmax" else coef
+
+
 def match(model, topics):
     """The model's topic for each of these, and the total variation distance between the two."""
     distances = np.abs(topics[:, None] - word_shares(model)).sum(axis=2) / 2

@@ -6,8 +6,8 @@ import planted
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from planted import REFINEMENTS, NegativeBinomial, centred
 from scipy.special import expit
-from planted import REFINEMENTS, NegativeBinomial
 
 from fastslda import SLDAClassifier, SLDARegressor
 
@@ -18,11 +18,6 @@ GLMS = {
     "gamma": sm.families.Gamma(sm.families.links.Log()),
     "own": sm.families.NegativeBinomial(alpha=0.5),
 }
-
-
-def centred(coef, family):
-    """Adding a number to all classes changes nothing."""
-    return coef - coef.mean(axis=0) if family == "softmax" else coef
 
 
 @pytest.mark.parametrize("batch_size", ["auto", None, 100])
@@ -135,7 +130,9 @@ def test_one_topic_and_several_responses_are_separate_regressions(family, n_outp
     y = np.column_stack([planted.draw_y(family, row[:, None], rng) for row in predictors])
     y[rng.random(y.shape) < np.linspace(0, 0.7, n_outputs)] = np.nan
     model = SLDARegressor(1, family=family).fit(X, y, covariates=covariates, offset=offset)
-    expected = [sm.GLM(own, design, GLMS[family], offset, missing="drop").fit(tol=1e-12).params for own in y.T]
+    expected = [
+        sm.GLM(own, design, GLMS[family], offset, missing="drop").fit(tol=1e-12).params for own in y.T
+    ]
     assert_allclose(np.vstack([model.intercept_, model.covariate_coef_]).T, expected, atol=1e-4)
 
 

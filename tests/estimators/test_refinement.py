@@ -123,7 +123,9 @@ def test_copies_of_a_document_do_not_vouch_for_each_other():
 def test_validation_documents_choose_but_are_not_fitted_on():
     (X, y), (held, held_y) = draw_hidden("gaussian", 600, 0), draw_hidden("gaussian", 300, 1)
     X, held = np.pad(X, ((0, 0), (0, 1))), np.pad(held, ((0, 0), (0, 1)), constant_values=50)
-    trusting, wary = (planted.estimator("gaussian", 5).fit(X, y, validation=(held, s * held_y)) for s in (1, -1))
+    trusting, wary = (
+        planted.estimator("gaussian", 5).fit(X, y, validation=(held, s * held_y)) for s in (1, -1)
+    )
     assert trusting.score(held, held_y) > 0.3
     assert planted.word_shares(trusting)[:, -1].max() < 1e-4
     assert wary.predict(held).std() < 0.1 * trusting.predict(held).std()

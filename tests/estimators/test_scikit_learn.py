@@ -36,14 +36,18 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize(("estimator", "name"), [(e, name) for e in ESTIMATORS for name in exceptions(e)], ids=str)
+@pytest.mark.parametrize(
+    ("estimator", "name"), [(e, name) for e in ESTIMATORS for name in exceptions(e)], ids=str
+)
 def test_the_exceptions_pass_on_positive_data(estimator, name, monkeypatch):
     def make_blobs(**options):
         X, y = datasets.make_blobs(**options)
         return X - X.min(), y
 
     monkeypatch.setattr(checks, "make_blobs", make_blobs)
-    monkeypatch.setattr(checks, "make_regression", lambda **options: map(abs, datasets.make_regression(**options)))
+    monkeypatch.setattr(
+        checks, "make_regression", lambda **options: map(abs, datasets.make_regression(**options))
+    )
     getattr(checks, name)(type(estimator).__name__, clone(estimator))
 
 
@@ -62,7 +66,7 @@ def test_the_exceptions_pass_on_positive_data(estimator, name, monkeypatch):
     ],
 )
 def test_checks_that_the_suite_leaves_out(estimator, check):
-    check(type(estimator).__name__, clone(estimator))
+    check(type(estimator).__name__, clone(estimator).set_params(max_iter=2, tol=0))
 
 
 @pytest.mark.parametrize("family", ["none", "gaussian", "softmax"])

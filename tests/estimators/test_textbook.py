@@ -64,7 +64,8 @@ def test_the_coefficients_are_a_fixed_point(family):
         moved = flat.reshape(coef.shape)
         return -sum(replace(r, coef=moved).log_likelihood(phi, *centre) for _, phi, r in documents)
 
-    assert_allclose(coef.ravel(), minimize(loss, coef.ravel(), options={"gtol": 1e-4}).x, atol=1e-3)
+    best = minimize(loss, coef.ravel(), options={"gtol": 1e-4}).x.reshape(coef.shape)
+    assert_allclose(planted.centred(coef, family), planted.centred(best, family), atol=1e-3)
 
 
 def test_the_gaussian_coefficients_and_variance_solve_4_14_and_4_16():
@@ -77,13 +78,16 @@ def test_the_gaussian_coefficients_and_variance_solve_4_14_and_4_16():
 
 
 def test_learned_priors_are_where_the_bound_is_flat():
-    X = planted.draw("none", 60, 30, n_topics=3, n_words=18).X
+    # Sums of documents mix the topics, so that α comes out near 1 and a document has one fixed point.
+    X = sum(planted.draw("none", 60, 10, n_topics=3, n_words=18, seed=seed).X for seed in range(4))
     model = textbook("none", doc_topic_prior="auto", topic_word_prior="auto", tol=1e-10, max_iter=3000).fit(X)
     topics, prior = np.exp(reference.expected_logs(model.components_)), model.doc_topic_prior_
     tokens = map(reference.tokens_of, X.toarray())
     gamma = prior + np.array([reference.fit_document(own, topics, prior).sum(axis=0) for own in tokens])
     for found, posterior in (prior, gamma), (np.array([model.topic_word_prior_]), model.components_):
-        best = minimize(lambda logs, q: -reference.dirichlet_terms(np.exp(logs), q), np.log(found), (posterior,))
+        best = minimize(
+            lambda logs, q: -reference.dirichlet_terms(np.exp(logs), q), np.log(found), (posterior,)
+        )
         assert_allclose(found, np.exp(best.x), rtol=2e-3)
 
 

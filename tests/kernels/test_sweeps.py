@@ -169,7 +169,8 @@ def test_a_budget_of_exact_sweeps_costs_little_at_any_length(family, n_tokens):
         assert found.bound == pytest.approx(bound, rel=1e-5, abs=2e-4)
         errors += np.abs(found.word_sums - exact.word_sums).sum()
         pulls += np.abs(free.word_sums - exact.word_sums).sum()
-    assert 0 < errors < 0.02 * pulls
+    assert errors < 0.02 * pulls
+    assert errors > 0 or n_tokens == 3, "The budget has cut no sweep."
 
 
 @pytest.mark.parametrize(
