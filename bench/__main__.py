@@ -24,6 +24,7 @@ BENCHMARKS = [
     "families",
     "labels",
     "guessing",
+    "honesty",
     "grid",
     "interfaces",
     "latency",

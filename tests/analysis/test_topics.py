@@ -1,0 +1,132 @@
+import copy
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import planted
+import pytest
+import sklearn
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastslda import LDA, Corpus, SLDARegressor, choose_n_components, load
+from fastslda.analysis.words import largest
+
+WORDS = [f"w{number}" for number in range(80)]
+
+
+@given(arrays(float, (3, 7), elements=st.integers(0, 4)), st.integers(1, 9))
+def test_largest_is_a_stable_sort(values, n):
+    assert_array_equal(largest(values, n), np.argsort(-values, axis=1, kind="stable")[:, :n])
+
+
+def test_distinctiveness_drops_a_word_that_every_topic_uses():
+    X = planted.draw("gaussian").X.toarray()
+    X[:, 0] = 6
+    model = LDA(4, random_state=0).fit(X)
+    assert sum(0 in words for words in model.top_words(3)) >= 3
+    assert sum(0 in words for words in model.top_words(3, by="distinctiveness")) <= 1
+    with pytest.raises(ValueError, match="by must be"):
+        model.top_words(by="size")
+
+
+def test_coherence_is_the_mean_npmi_of_pairs():
+    model, X = planted.fitted("none"), planted.draw("gaussian").X
+    occurs = X.toarray() > 0
+
+    def npmi(a, b):
+        both = np.mean(occurs[:, a] & occurs[:, b])
+        return np.log(both / occurs[:, a].mean() / occurs[:, b].mean()) / -np.log(both)
+
+    expected = [np.mean([npmi(*pair) for pair in combinations(words, 2)]) for words in model.top_words(5)]
+    assert_allclose(model.coherence(X, 5), expected)
+
+
+def test_typical_documents_are_distinct_and_mostly_of_their_topic():
+    model, X = planted.fitted("none"), planted.draw("gaussian").X
+    table = model.typical_documents(X[np.arange(600) % 300], 3)
+    assert table["row"].is_unique
+    assert table["row"].max() < 300
+    assert_allclose(table["share"], model.transform(X)[table["row"], table["topic"]])
+    assert table["share"].min() > 0.8
+
+
+def test_names_reach_tables_notebooks_and_files(tmp_path):
+    model = copy.deepcopy(planted.fitted("gaussian")).name_topics({1: "<b>電池"})
+    model.save(tmp_path / "m")
+    assert load(tmp_path / "m").topic_names_ == ["topic 0", "<b>電池", "topic 2", "topic 3"]
+    assert_array_equal(model.topic_table()["coefficient"], model.coef_)
+    assert "<td>&lt;b&gt;電池</td>" in model._repr_mimebundle_()["text/html"]
+    assert "SLDARegressor" in SLDARegressor()._repr_html_()
+    with sklearn.config_context(display="text"):
+        assert list(model._repr_mimebundle_()) == ["text/plain"]
+    for names in ({4: "x"}, ["a"], "abcd", {0: 1}):
+        with pytest.raises((ValueError, TypeError)):
+            model.name_topics(names)
+
+
+def test_prevalence_by_period():
+    model, X = planted.fitted("none"), planted.draw("gaussian").X
+    months = pd.Series(pd.date_range("2024-01-01", periods=300)).dt.to_period("Q")
+    table = model.prevalence(X, by=months)
+    shares = pd.DataFrame(model.transform(X)).groupby(months)
+    assert table["group"].unique().tolist() == months.unique().tolist()
+    assert_allclose(table["prevalence"], shares.mean().to_numpy().ravel())
+    assert_allclose(table["std_error"], shares.sem().to_numpy().ravel())
+    assert "group" not in model.prevalence(X)
+
+
+def test_prevalence_intervals_cover_the_mean():
+    model, X = planted.fitted("none"), planted.draw("gaussian", 4000, seed=1).X
+    table = model.prevalence(X, by=np.arange(4000) % 100)
+    truth = model.transform(X).mean(axis=0)[table["topic"]]
+    assert 0.91 <= np.mean((table["low"] <= truth) & (truth <= table["high"])) <= 0.98
+
+
+def test_align_matches_words_by_name_and_leaves_spare_topics_alone():
+    data = planted.draw("gaussian")
+    model = LDA(4, random_state=0).fit(Corpus(data.X, WORDS))
+    other = LDA(4, random_state=1).fit(Corpus(data.X[:, ::-1], WORDS[::-1]))
+    table = model.align(other)
+    assert table["similarity"].min() > 0.95
+    paired = other.transform(Corpus(data.X, WORDS))[:, table["other_topic"].to_numpy(int)]
+    assert np.abs(paired - model.transform(data.X)).mean() < 0.02
+    assert model.align(LDA(3).fit(data.X))["other_topic"].isna().sum() == 1
+    with pytest.raises(ValueError, match="no names"):
+        model.align(LDA(2).fit(data.X[:, :9]))
+
+
+def test_planted_topics_are_stable_and_those_of_noise_are_not():
+    data = planted.draw("gaussian")
+    table = planted.fitted("gaussian").stability(data.X, data.y, n_runs=2)
+    assert table["stability"].min() > 0.95
+    assert table["same_direction"].min() == 1
+    noise = np.random.default_rng(0).poisson(0.02, (300, 500))
+    assert LDA(4, random_state=0).fit(noise).stability(noise, n_runs=2)["stability"].max() < 0.8
+
+
+@pytest.mark.parametrize("family", ["none", "gaussian", "softmax"])
+def test_the_search_finds_the_planted_number_of_topics(family):
+    data = planted.draw(family, 400)
+    search = choose_n_components(planted.estimator(family, refine="coef"), data.X, data.y, [4, 1, 2])
+    assert search.table["n_components"].tolist() == [1, 2, 4]
+    assert search.n_components == 4
+    assert search.table["chosen"].tolist() == [False, False, True]
+    assert ("score" in search.table) == (family != "none")
+
+
+def test_the_search_refuses_what_it_cannot_judge():
+    data = planted.draw("gaussian")
+    with pytest.raises(ValueError, match="20 labelled documents, got 9"):
+        choose_n_components(SLDARegressor(), data.X[:9], data.y[:9])
+    with pytest.raises(ValueError, match="empty"):
+        choose_n_components(SLDARegressor(), data.X, data.y, [])
+
+
+def test_pyldavis_keeps_the_order_of_the_topics():
+    pytest.importorskip("pyLDAvis")
+    model, X = planted.fitted("none"), planted.draw("gaussian").X
+    prepared = model.to_pyldavis(X, lambda_step=0.5)
+    assert_allclose(prepared.topic_coordinates["Freq"], 100 * model.transform(X).mean(axis=0))
