@@ -18,6 +18,8 @@ from fastslda.inference.seam import Backend, Monitor
 from fastslda.inference.settings import Settings, T, exact_rule, soft_rule
 from fastslda.inference.topics import Topics
 
+_ROUNDING = 1e-7
+
 
 @dataclass
 class EMState:
@@ -70,7 +72,9 @@ def run_em(
 
 def take_step(state: EMState, plan: Plan, settings: Settings, backend: Backend) -> None:
     exact, n_batches = state.n_steps >= plan.n_soft, len(plan.batches)
-    expectation = expect(state, settings, exact, backend.team)
+    # While the topics are still blurred, the document prior would run down and hold them so.
+    learns_prior = settings.learns_document_prior and 2 * state.n_steps >= plan.n_soft
+    expectation = replace(expect(state, settings, exact, backend.team), learns_prior=learns_prior)
     if exact:
         statistics = backend.reduce(e_step, joined(plan.batches), expectation)
         m_step(state, statistics, 1, 1, settings, backend.team)
@@ -106,10 +110,7 @@ def expect(state: EMState, settings: Settings, exact: bool, team: Team) -> Expec
         rule = exact_rule(state.document_prior, tolerance)
     earlier = state.fitted if exact and tolerance is not None else None
     view = rule.view(state.topics, team, every_word=True)
-    regression = state.regression
-    if regression and not exact:
-        regression = replace(regression, dispersion=regression.dispersion / T["temper"])
-    return Expectation(view, rule, regression, exact, settings.learns_document_prior, earlier)
+    return Expectation(view, rule, state.regression, exact, earlier=earlier)
 
 
 def m_step(
@@ -122,22 +123,25 @@ def m_step(
         if sums.weight:
             state.mean_proportions, state.weight = np.divide(sums.proportions, sums.weight), sums.weight
             state.fitted = sums.fitted
-        if sums.weight and settings.learns_document_prior:
+        if sums.weight and np.ndim(sums.log_proportions):
             found = fit_document_prior(state.document_prior, sums.log_proportions / sums.weight)
             state.document_prior = rate * found + (1 - rate) * state.document_prior
         if state.regression and sums.regression:
             state.regression = state.regression.step(
-                sums.regression, rate * T["rrate"], n_batches, settings.em_penalty
+                sums.regression, rate, n_batches, settings.em_penalty
             )
             if settings.dispersion is None:
-                state.regression = state.regression.with_dispersion(sums.regression, rate * T["drate"] if rate < 1 else 1)
+                state.regression = state.regression.with_dispersion(sums.regression, rate)
 
     state.topics.blend(statistics.words, 1 - rate, rate * n_batches, team, update_small_parts)
 
 
 def has_converged(bounds: list[float], tolerance: float | None) -> bool:
-    if len(bounds) < 2 or not tolerance:
+    if not tolerance:
         return False
-    change = (bounds[-1] - bounds[-2]) / max(abs(bounds[-1]), 1e-300)
-    # A fall that is only float32's rounding shows that no tighter tolerance can be met.
-    return -max(tolerance, 1e-7) < change < tolerance
+    # One pass's change would drown in float32's rounding, so a tighter tolerance is asked of the last third.
+    window = 1 if tolerance >= _ROUNDING else max(len(bounds) // 3, 20)
+    if len(bounds) <= window:
+        return False
+    change = (bounds[-1] - bounds[-1 - window]) / max(abs(bounds[-1]), 1e-300)
+    return -max(tolerance, _ROUNDING) < change < tolerance

@@ -17,11 +17,11 @@ from fastslda.inference.refine import Refinement
 from fastslda.inference.regression import Regression
 from fastslda.inference.rule import Rule
 from fastslda.inference.seam import Backend, Monitor
-from fastslda.inference.settings import Settings, T
+from fastslda.inference.settings import PLAIN, Settings, T
 from fastslda.inference.solver import Solver, pearson_dispersion, spread_baseline
 from fastslda.inference.start import Baseline, collect_labels, start_regression, start_topics
 from fastslda.inference.topics import Topics
-from fastslda.inference.trials import Choice, Fold, choose_penalty, choose_refinement, start_refinement
+from fastslda.inference.trials import Choice, Fold, Trials
 
 
 def fit_model(
@@ -43,7 +43,7 @@ def fit_model(
     if settings.likelihood is None:
         em = fit.em("em", fit.deal(documents), settings)
         assert em.mean_proportions is not None
-        return fit.model(em, em.topics, settings.rule(em.document_prior), em.mean_proportions), None
+        return fit.model(em, em.topics, settings.textbook_rule(em.document_prior), em.mean_proportions), None
     if settings.refine is None:
         return fit.textbook(validation)
     return fit.refined(validation)
@@ -60,7 +60,7 @@ class _Fit:
         self.fit_baseline(batches)
         em = self.em("em", batches, self.settings)
         assert em.regression is not None
-        rule = self.settings.rule(em.document_prior)
+        rule = self.settings.textbook_rule(em.document_prior)
         mean = self.features(self.settings.sample(batches), em.topics, rule).mean_proportions
         response = Response(em.regression, self.baseline.coef, self.settings.em_penalty)
         held_out = None
@@ -87,7 +87,11 @@ class _Fit:
             Fold(self.em(f"em {number}", train, quick), train, self.labelled(split[0], train), held_out)
             for number, (split, (train, held_out)) in enumerate(zip(splits, dealt, strict=True))
         ]
-        choice, refinement = self.choose(folds)
+        trials = Trials(folds, self.baseline, settings, self.backend)
+        choice, refinement = trials.choose_penalty(), None
+        if settings.refine == "topics":
+            search = trials.choose_refinement(choice, self.monitor)
+            choice, refinement = search.best, search.best_refinement()
 
         em = folds[0].em
         if not carries_on:
@@ -102,21 +106,8 @@ class _Fit:
             n_steps = 0 if validation is not None else int(T["more"] * choice.n_steps)
             refinement.move_to(em.topics)
         else:
-            solver = self.solver(em.topics, settings.rule(em.document_prior), labelled, None)[1]
-            coef = solver.solve(choice.penalty, T["stol"])
-            refinement, n_steps = (
-                start_refinement(em, coef, choice.penalty, self.baseline, settings),
-                choice.n_steps,
-            )
+            refinement, n_steps = trials.start_refinement(em, labelled, choice), choice.n_steps
         return self.finish(em, batches, choice, self.refine(refinement, n_steps, labelled))
-
-    def choose(self, folds: Sequence[Fold]) -> tuple[Choice, Refinement | None]:
-        rules = [self.settings.rule(fold.em.document_prior) for fold in folds]
-        choice = choose_penalty(folds, rules, self.baseline, self.settings, self.backend)
-        if self.settings.refine != "topics":
-            return choice, None
-        search = choose_refinement(folds, choice, self.baseline, self.settings, self.backend, self.monitor)
-        return search.best, search.best_refinement()
 
     def refine(self, refinement: Refinement, n_steps: int, batches: Sequence[Batch]) -> Refinement:
         last = refinement.n_steps + n_steps
@@ -131,7 +122,8 @@ class _Fit:
         self, em: EMState, batches: Sequence[Batch], choice: Choice | None, refinement: Refinement | None
     ) -> tuple[Model, HeldOut | None]:
         """Set the coefficients and the dispersion from label-free proportions."""
-        settings, baseline, rule = self.settings, self.baseline, self.settings.rule(em.document_prior)
+        settings, baseline = self.settings, self.baseline
+        rule = (choice.rule if choice else PLAIN).scaled(em.document_prior)
         topics = refinement.topics if refinement else em.topics
         penalty = choice.penalty if choice else settings.em_penalty
         features, solver = self.solver(

@@ -19,7 +19,7 @@ _LARGEST_SCALE = 3.0
 # Topics that show no sign of predicting keep this much of their effects, which still ranks them.
 _SMALLEST_SCALE = 0.01
 # Chance alone gives the best of several candidates about this many standard errors of evidence.
-_CHANCE = 2.0
+_CHANCE = 2.7
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastslda._kernels import engine
 from fastslda._kernels.team import Team, aligned_copy, aligned_zeros
-from fastslda.chunks import Batch, Chunk
+from fastslda.chunks import Batch, Chunk, Floats
 from fastslda.inference.e_step import DocumentSums, Statistics
 from fastslda.inference.regression import Design, Regression
 from fastslda.inference.rule import Rule
@@ -34,23 +34,28 @@ class Refinement:
     """``topics`` holds λ' whole, with no prior apart. ``squares`` are AdaGrad's sums."""
 
     base: Table
+    # The column sums of ``base``.
+    sizes: Floats
     tilts: Table
     squares: Table
     topics: Topics
     regression: Regression
     rule: Rule
     penalty: float
+    # The multiple of the tilts' penalty that is now in force.
+    strength: float = 2.5
     n_steps: int = 0
 
     @classmethod
     def start(cls, topics: Topics, regression: Regression, rule: Rule, penalty: float) -> Refinement:
         whole = topics.smoothed(T['sm'])
         tilts, squares = aligned_zeros(*whole.counts.shape), aligned_zeros(*whole.counts.shape)
-        return cls(aligned_copy(whole.counts), tilts, squares, whole, regression, rule, penalty)
+        return cls(aligned_copy(whole.counts), whole.totals, tilts, squares, whole, regression, rule, penalty)
 
     def move_to(self, topics: Topics) -> None:
         """Put the same tilts on other topics."""
-        self.base = topics.smoothed(T['sm']).counts
+        whole = topics.smoothed(T['sm'])
+        self.base, self.sizes = whole.counts, whole.totals
         table = aligned_copy(self.tilts)
         np.exp(table, out=table)
         table *= self.base
@@ -65,6 +70,20 @@ class Refinement:
             probe = Probe(view, self.rule, self.regression, seed * 2**24 + self.n_steps, with_sums)
             self._climb(backend.reduce(gradient_step, batches[turn], probe), len(batches), backend.team)
             self.n_steps += 1
+            if self.n_steps % steps_per_round(len(batches)) == 0:
+                self._ease()
+
+    def _ease(self) -> None:
+        """The penalty eases off, so that choosing when to stop also chooses it; further while topics stay close."""
+        allowance = T["cbudget"] if self.regression.likelihood.coupled else T["budget"]
+        goal = T["s0"] * np.clip(self._departure() / allowance, 0.5, 1) ** 3
+        self.strength = float(np.sqrt(self.strength * goal))
+
+    def _departure(self) -> float:
+        """What the tilts cost the log-likelihood of an average token that keeps its topic."""
+        sizes = self.sizes
+        lost = sizes @ np.log(self.topics.totals / sizes) - np.vdot(self.base, self.tilts)
+        return float(lost / sizes.sum())
 
     def _climb(self, gradient: Statistics, n_batches: int, team: Team) -> None:
         words, topics, sums = gradient.words, self.topics, gradient.documents.regression
@@ -75,7 +94,7 @@ class Refinement:
 
         totals = block_totals(len(words.words), len(words.totals))
         drift = pad(words.totals[: topics.n_topics] / topics.totals)
-        strength = (T["s0"] + T["boost"] * 0.5 ** (self.n_steps / T["ease"])) / n_batches
+        strength = self.strength / n_batches
         task = engine.TiltTopics(
             *(words.words, words.rows, self.base, drift, T["arate"]),
             *(T["l0"] * strength, T["l1"] * strength, T["floor"]),
@@ -83,6 +102,11 @@ class Refinement:
         )
         team.run(task, update_coefficients)
         topics.totals = topics.totals + totals.sum(axis=0)[: topics.n_topics]
+
+
+def steps_per_round(n_batches: int) -> int:
+    """Steps between two looks at the held-out documents."""
+    return min(4 * n_batches, 32)
 
 
 def gradient_step(chunks: Iterable[Chunk], probe: Probe, team: Team) -> Statistics:

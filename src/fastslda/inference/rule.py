@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,10 @@ class Rule:
     @cached_property
     def padded_prior(self) -> Table:
         return pad(self.prior)
+
+    def scaled(self, document_prior: Floats) -> Rule:
+        """This rule with its prior taken as a multiple of the given one."""
+        return replace(self, prior=self.prior * document_prior)
 
     def view(self, topics: Topics, team: Team, every_word: bool = False) -> TopicView:
         """B under this rule. Words that training has not met say nothing, unless they are being trained on."""

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
 
+import numpy as np
+
 from fastslda._kernels.team import padded
 from fastslda.chunks import Batch, Documents, Floats, count_distinct
 from fastslda.families import Likelihood
@@ -32,7 +34,7 @@ T: dict[str, Any] = dict(
     fsteps=24,
     nstart=1,
     eta0=2.0, temper=1.0, drate=1.0, mom=0.8, xtok=60, xmom=0.5,
-    crate=0.25, cper=4, sm=0.15, s0=0.7,
+    crate=0.25, cper=4, sm=0.15, ttol=1e-3, cbudget=.09, budget=.015, s0=0.7,
     cpen=1.0,
     boost=2.0,
     ease=30,
@@ -57,6 +59,14 @@ T: dict[str, Any] = dict(
     alpha=0.3,
     beta=0.05,
 )
+
+
+# How refined models infer proportions. Each prior is a multiple of the model's.
+PLAIN = Rule(np.ones(1), 20, 2e-3, momentum=0.5)
+# Real words come in bursts, and sweeps run to the end give a document too few topics to predict from.
+BRIEF = Rule(np.ones(1), 5, damped=True)
+# The less a word's topic depends on its neighbours, the more directly its tilts move the prediction.
+TILTABLE = Rule(np.full(1, 10 / 3), 3)
 
 
 @dataclass(frozen=True)
@@ -100,6 +110,8 @@ class Settings:
 
     def wanted_soft_steps(self, n_batches: int) -> int:
         """Steps of cheap sweeps on B = λ / Σλ, which come before the exact passes."""
+        if self.n_topics == 1:
+            return 0
         wanted = T["fsteps"] if n_batches == 1 else T["steps"]
         return max(wanted, n_batches) if self.batch_size else wanted
 
@@ -123,25 +135,13 @@ class Settings:
         """A penalty that was itself estimated is not worth solving for exactly."""
         return T["stol"] if self.penalty is None and self.n_topics > 1 else 1e-13
 
-    @property
-    def max_rounds(self) -> int:
-        return min(T["rounds"], self.max_passes)
-
-    def steps_per_round(self, n_batches: int) -> int:
-        """Steps of refinement between two looks at the held-out documents."""
-        return min(T["round"] * n_batches, 32)
-
     def quick(self) -> Settings:
         """The fixed schedule, for trials."""
         return replace(self, tolerance=None)
 
-    def rule(self, document_prior: Floats) -> Rule:
-        """How the fitted model infers proportions."""
-        if self.refine is None:
-            return exact_rule(document_prior, 1e-4 if self.tolerance is None else self.tolerance)
-        return Rule(
-            document_prior * (T["ra"] if self.refine == "topics" else T["cra"]), T["T"] if self.refine == "topics" else T["cT"], damped=T["damped"]
-        )
+    def textbook_rule(self, document_prior: Floats) -> Rule:
+        """How a model that is not refined infers proportions."""
+        return exact_rule(document_prior, 1e-4 if self.tolerance is None else self.tolerance)
 
     def for_size(self, n_labelled: int, n_columns: int) -> Settings:
         """With the sample bounded at 10 million numbers, or 50 documents for each of ``n_columns``."""

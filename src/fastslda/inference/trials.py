@@ -1,4 +1,4 @@
-"""Trial fits, which leave some documents out and choose the penalties and the stopping point by them."""
+"""Trial fits, which leave some documents out and choose the rule, the penalties and the stopping point by them."""
 
 from __future__ import annotations
 
@@ -12,17 +12,24 @@ from fastslda.chunks import Batch, Floats
 from fastslda.inference.em import EMState
 from fastslda.inference.features import Features
 from fastslda.inference.judging import Forecast
-from fastslda.inference.refine import Refinement
+from fastslda.inference.refine import Refinement, steps_per_round
 from fastslda.inference.regression import Regression
 from fastslda.inference.rule import Rule
 from fastslda.inference.seam import Backend, Monitor
-from fastslda.inference.settings import Settings, T
+from fastslda.inference.settings import BRIEF, PLAIN, TILTABLE, Settings, T
 from fastslda.inference.solver import Solver, fit_baseline, spread_baseline, without_topics
 from fastslda.inference.start import Baseline
-from fastslda.inference.topics import Table
+from fastslda.inference.topics import Table, Topics
 
 # Ridge penalties, as multiples of the information in a typical direction among the topics.
 _PENALTIES = 10.0 ** np.arange(0, -4.1, -0.8)
+# Trials only compare, so their solves stop early.
+_TOLERANCE = 1e-3
+# Refinement soon moves its first coefficients, so a few batches are enough to fit them.
+_BATCHES_TO_START = 8
+_MAX_ROUNDS = 8
+# The search ends after this many rounds in a row that lowered the loss by less than this share.
+_PATIENCE, _SMALLEST_GAIN = 2, 0.003
 
 
 @dataclass
@@ -37,49 +44,29 @@ class Fold:
 
 @dataclass(frozen=True)
 class Choice:
-    """The best candidate so far: its forecast, its settings, and each fold's coefficients and baseline."""
+    """The best candidate so far: its forecast, its settings, and each fold's coefficients and baseline.
+
+    The prior of ``rule`` is a multiple of the model's. ``relative_penalty`` is one of `_PENALTIES`.
+    """
 
     forecast: Forecast
+    rule: Rule
     penalty: float
+    relative_penalty: float
     coefs: list[Floats]
     baselines: list[Floats]
     n_steps: int = 0
 
 
-def choose_penalty(
-    folds: Sequence[Fold], rules: Sequence[Rule], baseline: Baseline, settings: Settings, backend: Backend
-) -> Choice:
-    """Refit the coefficients under ever lighter penalties, until the held-out documents suffer."""
-    units, n_topics = baseline.units, settings.n_topics
-    solvers, held, baselines = [], [], []
-    for fold, rule in zip(folds, rules, strict=True):
-        sample = settings.sample(fold.labelled)
-        design = Features.of(sample, fold.em.topics, rule, units, backend).design
-        own = fit_baseline(units.likelihood, without_topics(design, n_topics))
-        baselines.append(spread_baseline(own, n_topics))
-        solvers.append(
-            Solver(units.likelihood, design, n_topics, baselines[-1], len(sample) / len(fold.labelled))
-        )
-        held.append(Features.of(fold.held_out, fold.em.topics, rule, units, backend))
-    best = None
-    for penalty in _PENALTIES * solvers[0].information() if settings.penalty is None else [settings.penalty]:
-        coefs = [solver.solve(penalty, T["stol"]) for solver in solvers]
-        forecast = Forecast.of(units.likelihood, list(zip(held, baselines, coefs, strict=True)))
-        if best and forecast.loss >= best.forecast.loss * (1 - 1e-4):
-            break
-        best = Choice(forecast, float(penalty), coefs, baselines)
-    assert best is not None
-    return best
-
-
 @dataclass
 class Search:
-    """The progress of `choose_refinement`."""
+    """The progress of `Trials.choose_refinement`."""
 
     refinements: list[Refinement]
     best: Choice
-    # The first fold's tilts after the best round.
+    # The first fold's tilts and their penalty after the best round.
     best_tilts: Table | None = None
+    best_strength: float = 0.0
     n_rounds: int = 0
     # The lowest loss of any round, and how many rounds have passed since.
     lowest: float = np.inf
@@ -91,52 +78,105 @@ class Search:
             return None
         last = self.refinements[0]
         regression = replace(last.regression, coef=self.best.coefs[0])
-        return replace(last, tilts=self.best_tilts, regression=regression, n_steps=self.best.n_steps)
-
-
-def choose_refinement(
-    folds: Sequence[Fold],
-    start: Choice,
-    baseline: Baseline,
-    settings: Settings,
-    backend: Backend,
-    monitor: Monitor,
-) -> Search:
-    """Refine all folds in step, and keep the round that beats ``start`` by most, if any does."""
-    refinements = [
-        start_refinement(fold.em, coef, start.penalty, baseline, settings)
-        for fold, coef in zip(folds, start.coefs, strict=True)
-    ]
-    n_steps, max_rounds = settings.steps_per_round(len(folds[0].labelled)), settings.max_rounds
-    search = monitor.begin("search", Search(refinements, start), max_rounds)
-    while search.n_rounds < max_rounds and search.n_idle < T["patience"]:
-        held, coefs = [], []
-        for fold, refinement in zip(folds, search.refinements, strict=True):
-            refinement.run(n_steps, fold.labelled, settings.seed, backend)
-            held.append(
-                Features.of(fold.held_out, refinement.topics, refinement.rule, baseline.units, backend)
-            )
-            coefs.append(refinement.regression.coef)
-        forecast = Forecast.of(
-            baseline.units.likelihood, list(zip(held, start.baselines, coefs, strict=True))
+        return replace(
+            last,
+            tilts=self.best_tilts,
+            regression=regression,
+            strength=self.best_strength,
+            n_steps=self.best.n_steps,
         )
-        search.n_rounds += 1
-        if T["trace"]:
-            T["trace"](search, forecast)
-        # The last digits of a loss are noise: between near equals, the later round is the safer.
-        if forecast.loss < min(search.lowest * (1 + T["slack"] / len(forecast.keys) ** 0.5), start.forecast.loss):
-            search.best = replace(start, forecast=forecast, coefs=coefs, n_steps=search.n_rounds * n_steps)
-            search.best_tilts = aligned_copy(search.refinements[0].tilts)
-        search.n_idle = 0 if forecast.loss < search.lowest * (1 - T["gain"]) else search.n_idle + 1
-        search.lowest = min(search.lowest, forecast.loss)
-        monitor.advance("search", search)
-    monitor.end("search", search)
-    return search
 
 
-def start_refinement(
-    em: EMState, coef: Floats, penalty: float, baseline: Baseline, settings: Settings
-) -> Refinement:
-    """The baseline's dispersion scales the gradient, so that the penalties mean the same in every family."""
-    regression = Regression(baseline.units, settings.n_topics, coef, baseline.dispersion)
-    return Refinement.start(em.topics, regression, settings.rule(em.document_prior), penalty)
+@dataclass(frozen=True)
+class Trials:
+    folds: Sequence[Fold]
+    baseline: Baseline
+    settings: Settings
+    backend: Backend
+
+    def choose_penalty(self) -> Choice:
+        """Refit the coefficients under ever lighter penalties, until the held-out documents suffer."""
+        rule, held = self._choose_rule()
+        solvers = [self._solver(fold.em, rule, fold.labelled, None) for fold in self.folds]
+        baselines, information = [solver.coef for solver in solvers], solvers[0].information()
+        given, best = self.settings.penalty, None
+        for penalty in _PENALTIES * information if given is None else [given]:
+            coefs = [solver.solve(penalty, T["ttol"]) for solver in solvers]
+            forecast = self._forecast(held, baselines, coefs)
+            if best and forecast.loss >= best.forecast.loss * (1 - 1e-4):
+                break
+            best = Choice(forecast, rule, float(penalty), penalty / information, coefs, baselines)
+        assert best is not None
+        return best
+
+    def choose_refinement(self, start: Choice, monitor: Monitor) -> Search:
+        """Refine all folds in step, and keep the round that beats ``start`` by most, if any does."""
+        refinements = [self.start_refinement(fold.em, fold.labelled, start) for fold in self.folds]
+        n_steps = steps_per_round(len(self.folds[0].labelled))
+        max_rounds, rule = min(_MAX_ROUNDS, self.settings.max_passes), _tiltable(start.rule)
+        search = monitor.begin("search", Search(refinements, start), max_rounds)
+        while search.n_rounds < max_rounds and search.n_idle < _PATIENCE:
+            held, coefs, first = [], [], search.refinements[0]
+            for fold, refinement in zip(self.folds, search.refinements, strict=True):
+                refinement.run(n_steps, fold.labelled, self.settings.seed, self.backend)
+                held.append(self._features(fold.held_out, refinement.topics, refinement.rule))
+                coefs.append(refinement.regression.coef)
+            forecast = self._forecast(held, start.baselines, coefs)
+            search.n_rounds += 1
+            if T["trace"]:
+                T["trace"](search, forecast)
+            if forecast.loss < start.forecast.loss and _as_good(forecast, search.lowest):
+                search.best = replace(
+                    start, forecast=forecast, rule=rule, penalty=first.penalty, coefs=coefs, n_steps=first.n_steps
+                )
+                search.best_tilts, search.best_strength = aligned_copy(first.tilts), first.strength
+            search.n_idle = 0 if forecast.loss < search.lowest * (1 - _SMALLEST_GAIN) else search.n_idle + 1
+            search.lowest = min(search.lowest, forecast.loss)
+            monitor.advance("search", search)
+        monitor.end("search", search)
+        return search
+
+    def start_refinement(self, em: EMState, labelled: Sequence[Batch], choice: Choice) -> Refinement:
+        """The baseline's dispersion scales the gradient, so that the penalties mean the same in every family."""
+        rule, settings = _tiltable(choice.rule), self.settings
+        solver = self._solver(em, rule, labelled, _BATCHES_TO_START)
+        penalty = settings.penalty
+        if penalty is None:
+            penalty = choice.relative_penalty * solver.information() * T["cpen"]
+        coef = solver.solve(penalty, T["ttol"])
+        regression = Regression(self.baseline.units, settings.n_topics, coef, self.baseline.dispersion)
+        return Refinement.start(em.topics, regression, rule.scaled(em.document_prior), penalty)
+
+    def _choose_rule(self) -> tuple[Rule, list[Features]]:
+        """`BRIEF` suits real text. `PLAIN` wins where the model is true, as EM's own coefficients then show."""
+        baselines = [spread_baseline(self.baseline.coef, self.settings.n_topics)] * len(self.folds)
+        coefs = [fold.em.regression.coef for fold in self.folds if fold.em.regression]
+        brief, plain = (
+            [self._features(f.held_out, f.em.topics, rule.scaled(f.em.document_prior)) for f in self.folds]
+            for rule in (BRIEF, PLAIN)
+        )
+        forecasts = [self._forecast(held, baselines, coefs) for held in (brief, plain)]
+        return (BRIEF, brief) if _as_good(forecasts[0], forecasts[1].loss) else (PLAIN, plain)
+
+    def _solver(self, em: EMState, rule: Rule, labelled: Sequence[Batch], n_batches: int | None) -> Solver:
+        """A regression on label-free proportions, which starts from the same documents' baseline."""
+        likelihood, n_topics = self.baseline.units.likelihood, self.settings.n_topics
+        sample = self.settings.sample(labelled)[:n_batches]
+        design = self._features(sample, em.topics, rule.scaled(em.document_prior)).design
+        start = spread_baseline(fit_baseline(likelihood, without_topics(design, n_topics)), n_topics)
+        return Solver(likelihood, design, n_topics, start, len(sample) / len(labelled))
+
+    def _features(self, batches: Sequence[Batch], topics: Topics, rule: Rule) -> Features:
+        return Features.of(batches, topics, rule, self.baseline.units, self.backend)
+
+    def _forecast(self, held: list[Features], baselines: list[Floats], coefs: list[Floats]) -> Forecast:
+        return Forecast.of(self.baseline.units.likelihood, list(zip(held, baselines, coefs, strict=True)))
+
+
+def _tiltable(rule: Rule) -> Rule:
+    return replace(TILTABLE, damped=rule.damped)
+
+
+def _as_good(forecast: Forecast, loss: float) -> bool:
+    """Whether the forecast's loss is lower, or higher by no more than noise."""
+    return forecast.loss <= loss * (1 + 0.3 / max(len(forecast.keys), 1) ** 0.5)
