@@ -224,7 +224,7 @@ def test_a_weight_is_a_repeated_row_in_a_full_batch(family, refine):
 
 @each_family
 def test_a_weight_is_nearly_a_repeated_row_in_minibatches(family):
-    """Copies may fall in different batches. The heavy rows have their own labels, so ignoring weights shows."""
+    """Copies may fall in different batches. Heavy rows follow another line, so that weights matter."""
     data, other = planted.draw(family, 1500), planted.draw(family, 1500, strength=-1)
     heavy = np.arange(1500) % 3 == 0
     y, weights = np.where(heavy, data.y, other.y), np.where(heavy, 8, 1)

@@ -158,7 +158,7 @@ def test_momentum_brings_a_few_sweeps_nearer_to_it(family):
 @pytest.mark.parametrize("family", reference.FAMILIES)
 @pytest.mark.parametrize("n_tokens", [3, 30, 300])
 def test_a_budget_of_exact_sweeps_costs_little_at_any_length(family, n_tokens):
-    """A document of N tokens gets 1 + 60 / N of them: what is left out must be small beside the label's pull."""
+    """N tokens get 1 + 60 / N of them. What that leaves out must be small beside the label's pull."""
     errors = pulls = 0
     for seed in range(8):
         counts, topics, responses = draw_case(seed, family, n_tokens, 6)

@@ -17,7 +17,7 @@ MAX_COLUMNS = 2_000
 
 @dataclass(frozen=True)
 class Covariates:
-    """``levels`` has each column's name, with its categories or None. ``named`` columns are matched by name."""
+    """``levels`` has each column's categories, or None for numbers. ``named`` columns are matched by name."""
 
     levels: dict[str, list[str] | None]
     named: bool = False
@@ -32,8 +32,8 @@ class Covariates:
         )
         if (size := len(learned.names)) > MAX_COLUMNS:
             raise ValueError(
-                f"covariates expand to {size:,} columns; the limit is {MAX_COLUMNS:,}. Merge rare categories, "
-                "and leave out ids."
+                f"covariates expand to {size:,} columns; the limit is {MAX_COLUMNS:,}. Merge rare "
+                "categories, and leave out ids."
             )
         return learned
 

@@ -111,7 +111,7 @@ class SLDARegressor(RegressorMixin, IntervalAnalysis, SupervisedModel):
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, covariates: Any = None, offset: Any = None
     ) -> float:
-        """The share of the deviance explained, which is R² for the Gaussian; the mean over several responses."""
+        """The share of the deviance explained (R² for the Gaussian), averaged over several responses."""
         corpus = self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
         predictor, likelihood = self._predictor(corpus, None, None), self._response.likelihood
         y = self._outputs.encode(corpus.y, len(predictor), likelihood)

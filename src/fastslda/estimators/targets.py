@@ -119,6 +119,9 @@ class Outputs:
 
     @classmethod
     def of_numbers(cls, y: NDArray[Any]) -> Outputs:
+        empty = is_missing(y).all(axis=0)
+        if empty.any() and not empty.all():
+            raise ValueError(f"y has no label in column {empty.argmax()}. Label some rows, or drop it.")
         return cls(1 if y.ndim == 1 else y.shape[1], y.ndim == 1)
 
     @classmethod
