@@ -31,6 +31,8 @@ BENCHMARKS = [
     "serving",
     "memory",
     "reading",
+    "out_of_core",
+    "cluster",
 ]
 
 

@@ -40,10 +40,10 @@ def _added_bytes(corpus: str, refine: str, options: Options) -> int:
     problem = load(corpus, options.data).head(options.rows)
     model = estimator(problem, options.seeds[0], options.threads, refine=refine)
     (PROCESS / "clear_refs").write_text("5")  # resets the peak to the present size
-    before = _peak_bytes()
+    before = peak_bytes()
     model.fit(problem.X_train, problem.y_train)
-    return _peak_bytes() - before
+    return peak_bytes() - before
 
 
-def _peak_bytes() -> int:
+def peak_bytes() -> int:
     return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", (PROCESS / "status").read_text())[0])

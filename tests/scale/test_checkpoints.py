@@ -98,7 +98,7 @@ def test_a_damaged_checkpoint_is_an_error(tmp_path):
     model.fit(X, checkpoint=tmp_path)
     [state] = tmp_path.glob("*-state")
     state.write_bytes(state.read_bytes()[:-200])
-    with pytest.raises(ValueError, match="is damaged. Delete"):
+    with pytest.raises(ValueError, match=r"is damaged\. Delete"):
         model.fit(X, checkpoint=tmp_path)
 
 
@@ -107,7 +107,7 @@ def test_a_full_disk_harms_no_earlier_checkpoint(tmp_path, steps, disk_of):
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, checkpoint=Checkpoints(tmp_path, 0))
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    with disk_of(1000), pytest.raises(OSError, match="em.fastslda-state"):
+    with disk_of(1000), pytest.raises(OSError, match=r"em\.fastslda-state"):
         model.fit(X, checkpoint=Checkpoints(tmp_path, 0))
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
     planted.assert_same_bits(model.fit(X, checkpoint=tmp_path), clone(model).fit(X))

@@ -79,7 +79,9 @@ def test_texts_are_counted_as_in_memory(path, tmp_path):
 def test_appended_texts_keep_the_columns_and_bring_new_words_and_classes(path, tmp_path):
     pd.DataFrame({"body": ["red apple", "green apple"], "kind": ["1", "x"]}).to_csv(tmp_path / "a.csv")
     pd.DataFrame({"kind": ["2"], "note": ["not this"], "body": ["blue apple"]}).to_csv(tmp_path / "b.csv")
-    store = write_store(tmp_path / "a.csv", path, text="body", target="kind").append(tmp_path / "b.csv")
+    store = write_store(tmp_path / "a.csv", path, text="body", target="kind", classes=True).append(
+        tmp_path / "b.csv"
+    )
     assert store.vocabulary == ["apple", "green", "red", "blue"]
     assert store.counts.toarray().tolist() == [[1, 0, 1, 0], [1, 1, 0, 0], [1, 0, 0, 1]]
     assert store.y.tolist() == ["1", "x", "2"]

@@ -171,7 +171,7 @@ def test_memory_stays_flat_as_the_corpus_grows_tenfold(path, monkeypatch):
     X, peaks = planted.draw("none", 1000).X, []
     for n_copies in (4, 40):
         writing = peak_of(lambda: write_store([X] * n_copies, path))  # noqa: B023
-        model, store = LDA(4, batch_size=1000, max_iter=2, tol=0, n_jobs=1), write_store([X] * n_copies, path)
+        model, store = LDA(4, batch_size=1000, n_jobs=1), write_store([X] * n_copies, path)
         peaks.append([writing, peak_of(lambda: model.fit(store))])  # noqa: B023
     assert (np.divide(*peaks[::-1]) < 1.3).all()
 

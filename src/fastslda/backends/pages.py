@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
+from itertools import islice
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -33,6 +34,7 @@ _PAGE_ENTRIES, _PAGE_DOCUMENTS = 8192, (8, 256)
 _FEWEST_PAGES_IN_BATCH = 8
 # So few entries, such as those of the held-out documents, stay in memory once read: 16 bytes each.
 _KEPT_ENTRIES = 2**21
+_ENTRIES_FOR_THREADS = 2**16
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -172,17 +174,15 @@ class Part:
 
 def chunks_of(batch: Batch, team: Team) -> Iterator[Chunk]:
     """The chunks of a batch, in order. Those that have to be read are read by all threads at once."""
-    waiting: list[Part] = []
-    for item in batch:
-        if isinstance(item, Chunk):
-            yield item
-            continue
-        for piece in item.pieces():
-            waiting.append(piece)
-            if len(waiting) == 2 * team.n_threads:
-                yield from filter(None, team.map(Part.load, waiting))
-                waiting = []
-    yield from filter(None, team.map(Part.load, waiting))
+    if all(isinstance(item, Chunk) for item in batch):
+        yield from batch
+        return
+    pieces = (piece for part in batch for piece in part.pieces())
+    while waiting := list(islice(pieces, 2 * team.n_threads)):
+        n_entries = sum(piece.n_entries for piece in waiting if piece._chunk is None)
+        yield from filter(
+            None, (team if n_entries > _ENTRIES_FOR_THREADS else Team()).map(Part.load, waiting)
+        )
 
 
 class _Census(NamedTuple):

@@ -106,6 +106,10 @@ def read_for(model: Any, files: Sequence[str], options: dict[str, Any]) -> Corpu
     if labelled and (corpus.y is None or pd.isna(np.asarray(corpus.y)).all()):
         option = "target" if corpus.source["format"] in TABLE_FORMATS else "labels"
         raise FileError(named(files), None, "has no labels to compare the predictions with.", option)
+    if isinstance(corpus, Store):
+        in_model_columns(model, corpus[:1], files)  # Only for its errors.
+        if (model.vocabulary_ and corpus.vocabulary) or corpus.n_words == model.n_features_in_:
+            return corpus
     return in_model_columns(model, corpus, files)[0]
 
 

@@ -183,17 +183,19 @@ class Store(Corpus):
 
     def split(self, share: float, random_state: int | None = 0) -> tuple[Store, Corpus]:
         """As `Corpus.split`, block by block. The rest stays on disk; those held out are read into memory."""
+        import pandas as pd
+
         if not 0 <= share < 1:
             raise ValueError(f"share must be at least 0 and below 1, got {share!r}.")
-        held, n_before = [np.empty(0, np.int64)], 0
+        held, start, owed = [np.empty(0, np.int64)], 0, 1e-9
         for block in self.blocks(words=False, ids=False) if share else ():
-            numbers = np.arange(n_before, n_before := n_before + len(block))
-            # Rounded with a carry, or small blocks and small shares would give up nothing.
-            n_wanted = int(share * n_before + 1e-9) - int(share * (n_before - len(block)) + 1e-9)
-            if 0 < n_wanted < len(block):
-                held.append(
-                    replace(block, documents=numbers).split(n_wanted / len(block), random_state)[1].documents
-                )
+            numbered = replace(block, documents=np.arange(start, start := start + len(block)))
+            n_labelled = len(block) if block.y is None else int(pd.notna(np.asarray(block.y)).sum())
+            # What one block does not give up the next does, or small blocks and shares would give nothing.
+            owed += share * n_labelled
+            if n_wanted := min(int(owed), max(n_labelled - 1, 0)):
+                held.append(numbered.split(n_wanted / n_labelled, random_state)[1].documents)
+                owed -= len(held[-1])
         places, dropped = np.concatenate(held), self.reader.dropped
         numbers = places + np.searchsorted(dropped - np.arange(len(dropped)), places, "right")
         given = {

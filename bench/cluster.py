@@ -1,0 +1,62 @@
+"""Fits on a Dask cluster of one-thread worker processes on this machine, with one thread on the client.
+
+A store is read from its path; an array's blocks lie in the workers' memory. Full-batch fits make four passes,
+and their difference is the largest relative one between the topics and those of the fit in memory.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from bench import results
+from bench.options import Options
+from bench.out_of_core import estimator, judged, stored
+from bench.timing import timed
+from bench.tools.common import peer
+
+KEY = ("corpus", "documents", "model", "source", "workers", "seed")
+SEEDS = [0]
+CASES = [
+    *(f"imdb/25000/regressor/{source}/2" for source in ("store", "array")),
+    "imdb/25000/full-batch/store/2",
+    *(f"zipf/1000000/{model}/store/{workers}" for model in ("lda", "regressor") for workers in (1, 2)),
+]
+FULL_BATCH = {"batch_size": None, "max_iter": 4, "tol": 0, "refine": None}
+
+
+def measure(options: Options) -> Iterator[dict]:
+    distributed = peer("distributed")
+    for case in options.chosen(CASES):
+        corpus, size, name, source, workers = case.split("/")
+        store, problem = stored(corpus, options.rows or int(size), options.data)
+        settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+        with (
+            distributed.LocalCluster(n_workers=int(workers), **settings) as cluster,
+            cluster.get_client() as client,
+        ):
+            client.run(exec, "import fastslda.estimators.collections")
+            data = (store,) if source == "store" else (_blocks(store), store.y)
+            for seed in options.seeds:
+                model = estimator(name, problem, seed, 1, **(FULL_BATCH if name == "full-batch" else {}))
+                row = dict(zip(KEY, (corpus, len(store), name, source, int(workers), seed), strict=True))
+                row |= {"seconds": timed(model.fit, *data, client=client)[0]} | judged(model, problem)
+                if name == "full-batch":
+                    row["difference"] = np.abs(model.components_ / model.fit(store[:]).components_ - 1).max()
+                yield row
+
+
+def summarise(table: pd.DataFrame) -> pd.DataFrame:
+    return results.over_seeds(table, KEY)
+
+
+def _blocks(store):
+    """A Dask array of sparse blocks, each of which a worker reads."""
+    import dask
+    import dask.array as da
+
+    read, meta = dask.delayed(lambda rows: store[rows].counts), store[:1].counts[:0]
+    runs = np.array_split(np.arange(len(store)), 8)
+    return da.concatenate(
+        [da.from_delayed(read(rows), (len(rows), store.n_words), meta=meta) for rows in runs]
+    )
