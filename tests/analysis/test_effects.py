@@ -167,4 +167,6 @@ def test_what_cannot_be_estimated_is_nan_or_refused():
 
 
 def test_holm_counts_only_the_tests_made():
+    p_values = np.random.default_rng(0).random(30) ** 4
+    assert_allclose(holm(p_values), sm.stats.multipletests(p_values, method="holm")[1])
     assert_allclose(holm(np.array([0.01, np.nan, 0.04, 0.03])), [0.03, np.nan, 0.06, 0.06])

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.stats import t as student
-from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.sandwich_covariance import cov_cluster
 
 from fastslda.analysis.words import Numbers
@@ -95,9 +94,9 @@ def estimate_effects(likelihood: Likelihood, sample: Sample, level: float) -> pd
 
 def holm(p_values: Floats) -> Floats:
     """The chance of any false discovery is then at most the level, however the tests are related."""
-    adjusted, tested = np.full(len(p_values), np.nan), ~np.isnan(p_values)
-    if tested.any():
-        adjusted[tested] = multipletests(p_values[tested], method="holm")[1]
+    # statsmodels' own runs the garbage collector, which takes ten times as long as all the effects.
+    adjusted, order = np.full(len(p_values), np.nan), np.argsort(p_values)[: np.sum(~np.isnan(p_values))]
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
     return adjusted
 
 

@@ -86,9 +86,8 @@ def fit(
       fastslda fit train.ldac --vocabulary vocab.txt --labels labels.txt --family classes -o m.slda
     """
     report.check_outputs([output, page], effects, *files, values["vocabulary"], values["labels"])
-    if effects and holdout == 0:
-        raise click.UsageError("--effects needs documents that the fit has not seen. Raise --holdout.")
     from fastslda.cli import inputs, summaries, training
+    from fastslda.estimators.topic_analysis import in_memory
     from fastslda.report.findings import Findings
 
     vectorizer, run = options.pop_vectorizer(values), scaling.Scaling.pop(values, files)
@@ -104,6 +103,8 @@ def fit(
     corpus = training.numbered(corpus) if page else corpus
     split = training.Holdout.choose(corpus, holdout, seed, cluster)
     train, held_out, groups = split.split(corpus, training.read_groups(files, target | values, cluster))
+    if effects and len(held_out) < 2:
+        raise click.UsageError("--effects needs documents that the fit has not seen. Raise --holdout.")
 
     with working_on(inputs.named(files)):
         if n_topics is None:
@@ -119,7 +120,7 @@ def fit(
         model.save(output)
         say(f"Fitted on {model.components_.shape[1]:,} words in {seconds:.1f} s. Saved {output}.")
 
-        shown = held_out if len(held_out) > 1 else train
+        shown = in_memory(train) if page and len(held_out) < 2 else held_out
         # Effects for many classes take a regression each, and would not fit on a screen.
         has_effects = len(held_out) > 1 and hasattr(model, "coef_") and model.coef_.ndim == 1
         findings = None

@@ -59,6 +59,7 @@ def report(
     """
     check_outputs([output], effects, model_path, *files, values["vocabulary"], values["labels"])
     from fastslda.cli import inputs, training
+    from fastslda.estimators.topic_analysis import in_memory
     from fastslda.report.findings import Findings
 
     model = inputs.load_model(model_path, n_jobs)
@@ -68,7 +69,7 @@ def report(
         corpus = inputs.in_model_columns(model, corpus, files)[0]
     train, holdout = None, training.Holdout.recall(model, corpus)
     if holdout is None:
-        groups = training.read_groups(files, reading, cluster)
+        corpus, groups = in_memory(corpus), training.read_groups(files, reading, cluster)
     else:
         train, corpus, groups = holdout.split(corpus, training.read_groups(files, reading, holdout.cluster))
         if cluster not in (None, holdout.cluster):

@@ -12,6 +12,7 @@ from sklearn import metrics
 from fastslda.analysis.effects import DIFFERENCE
 from fastslda.cli.console import print_table, printable
 from fastslda.corpus import Corpus
+from fastslda.estimators.topic_analysis import weights_of
 from fastslda.report.findings import Findings, spell_effects, spell_intervals
 
 
@@ -59,15 +60,12 @@ def scores(model: Any, corpus: Corpus) -> dict[str, float]:
     """How well the model does on the labelled documents of a corpus, or on all if it predicts nothing."""
     if not hasattr(model, "predict"):
         return {"documents": len(corpus), "perplexity": float(model.perplexity(corpus))}
-    corpus = corpus[~pd.isna(np.asarray(corpus.y))]
-    y, predicted, weighted = (
-        np.asarray(corpus.y),
-        model.predict(corpus),
-        {"sample_weight": corpus.sample_weight},
-    )
+    rows = ~pd.isna(np.asarray(corpus.y))
+    y, predicted = np.asarray(corpus.y)[rows], model.predict(corpus)[rows]
+    weighted = {"sample_weight": weights_of(corpus, len(rows))[rows]}
     if hasattr(model, "classes_"):
         y, predicted = y.astype(str), predicted.astype(str)
-        sizes = np.bincount(np.unique(y, return_inverse=True)[1], corpus.sample_weight)
+        sizes = np.bincount(np.unique(y, return_inverse=True)[1], weighted["sample_weight"])
         found = {
             "accuracy": metrics.accuracy_score(y, predicted, **weighted),
             "macro_f1": metrics.f1_score(y, predicted, average="macro", zero_division=0, **weighted),
@@ -84,7 +82,7 @@ def scores(model: Any, corpus: Corpus) -> dict[str, float]:
             "rmse": metrics.root_mean_squared_error(y, predicted, **weighted),
             "mae": metrics.mean_absolute_error(y, predicted, **weighted),
         }
-    return {"documents": len(corpus)} | {name: float(value) for name, value in found.items()}
+    return {"documents": len(y)} | {name: float(value) for name, value in found.items()}
 
 
 _SCORE_TEXTS = {

@@ -16,6 +16,7 @@ from fastslda.cli.options import given
 from fastslda.corpus import Corpus
 from fastslda.io.files import FileError
 from fastslda.io.header import listed
+from fastslda.io.store import Store
 
 _FEWEST_TO_HOLD_OUT_FROM = 20
 
@@ -88,7 +89,8 @@ class Holdout:
         Topics can learn the noise of a group that they have seen, so groups are held out whole.
         """
         if groups is None:
-            return *corpus.split(self.share, self.seed), None
+            train, held_out = corpus.split(self.share, self.seed)
+            return train, numbered(held_out, "held-out document"), None
         names, groups = np.unique(groups, return_inverse=True)
         held = np.random.default_rng(self.seed).permutation(len(names))[groups] < int(self.share * len(names))
         # A model can be judged only on the classes and categories that it has met.
@@ -98,11 +100,11 @@ class Holdout:
         return corpus[~held], corpus[held], groups[held]
 
 
-def numbered(corpus: Corpus) -> Corpus:
+def numbered(corpus: Corpus, noun: str = "document") -> Corpus:
     """With ids, by which readers of a report can find a held-out document in the file."""
-    if corpus.ids is not None:
+    if isinstance(corpus, Store) or corpus.ids is not None:
         return corpus
-    return replace(corpus, ids=[f"document {number}" for number in range(1, len(corpus) + 1)])
+    return replace(corpus, ids=[f"{noun} {number}" for number in range(1, len(corpus) + 1)])
 
 
 def read_groups(files: Sequence[str], reading: dict[str, Any], cluster: str | None) -> Any:

@@ -136,7 +136,7 @@ def _restore_topic_model(estimator: Any, header: dict[str, Any], arrays: _Arrays
         word_prior=check_number("word_prior", fit["word_prior"], 1e-300, 1e300),
         mean_proportions=arrays.get("mean_proportions", n_topics),
         weight=check_number("weight", fit["weight"], 0, 1e300),
-        fingerprints=arrays.get("fingerprints", None, dtype=np.uint64),
+        fingerprints=np.unique(arrays.get("fingerprints", None, dtype=np.uint64)),
         bounds=arrays.get("bounds", None),
         n_passes=int(fit["n_passes"]),
         converged=bool(fit["converged"]),
@@ -158,7 +158,7 @@ def _topics(header: dict[str, Any], arrays: _Arrays, n_words: int, n_topics: int
     counts = arrays.get(
         "topic_counts", n_words, n_topics, dtype=np.float32, above=-1.001 * prior / gain - 1e-30
     )
-    topics = Topics.of(counts, prior, arrays.get("seen", n_words, dtype=np.uint8))
+    topics = Topics.of(counts, prior, (arrays.get("seen", n_words) != 0).astype(np.uint8))
     return replace(topics, gain=gain, totals=arrays.get("topic_totals", n_topics, above=-prior * n_words))
 
 

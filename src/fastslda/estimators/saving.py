@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastslda.chunks import N_FINGERPRINTS
 from fastslda.estimators.inputs import Words
 from fastslda.families import name_of
 from fastslda.io.model_file import write_model_file
@@ -28,11 +29,10 @@ def save_topic_model(estimator: Any, path: str | PathLike[str]) -> None:
         "topic_counts": topics.counts[:, : topics.n_topics],
         "topic_totals": topics.totals,
         "seen": topics.seen,
+        # Padded with repeats, so that the file's size says nothing of the corpus's.
+        "fingerprints": np.resize(model.fingerprints, N_FINGERPRINTS),
         "rule_prior": model.rule.prior,
-        **{
-            name: getattr(model, name)
-            for name in ("document_prior", "mean_proportions", "fingerprints", "bounds")
-        },
+        **{name: getattr(model, name) for name in ("document_prior", "mean_proportions", "bounds")},
         **{f"extras/{name}": values for name, values in estimator._extras.items()},
     }
     if response is not None:

@@ -18,12 +18,14 @@ from fastslda.estimators.base import TopicModel
 from fastslda.estimators.inputs import as_corpus, as_texts
 from fastslda.estimators.parameters import check_number
 from fastslda.estimators.targets import as_rows, as_weights, is_missing, refuse
+from fastslda.io.store import Store
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _NAMES = "topic_names"
 _WORDS_IN_TABLES = 8
+_MOST_FROM_A_STORE = 200_000
 
 
 class TopicAnalysis(TopicModel):
@@ -200,7 +202,7 @@ class TopicAnalysis(TopicModel):
     def _counted(self, corpus: Corpus) -> Corpus:
         """The corpus with any texts counted, for work that reads it several times."""
         self._check_fitted()
-        if as_texts(corpus.documents) is None:
+        if isinstance(corpus, Store) or as_texts(corpus.documents) is None:
             return corpus
         counts = self._encoding.words.match(corpus, type(self).__name__)[0]
         return replace(corpus, documents=counts, vocabulary=self.vocabulary_)
@@ -236,6 +238,15 @@ def check_level(level: Any) -> float:
 def weights_of(corpus: Corpus, n_documents: int) -> Floats:
     weights = as_weights(corpus.sample_weight, n_documents)
     return np.ones(n_documents) if weights is None else weights
+
+
+def in_memory(corpus: Corpus) -> Corpus:
+    """The corpus itself or, of a store, a random sample that remembers its rows."""
+    if not isinstance(corpus, Store):
+        return corpus
+    size = min(len(corpus), _MOST_FROM_A_STORE)
+    sample = corpus[rows := np.sort(np.random.default_rng(0).choice(len(corpus), size, replace=False))]
+    return replace(sample, ids=[f"row {row}" for row in rows]) if sample.ids is None else sample
 
 
 def labelled_rows(corpus: Corpus) -> NDArray[np.bool_]:

@@ -14,7 +14,7 @@ from fastslda import __version__
 from fastslda.corpus import Corpus
 from fastslda.estimators.inputs import as_corpus
 from fastslda.estimators.parameters import check_number
-from fastslda.estimators.topic_analysis import check_topic_model
+from fastslda.estimators.topic_analysis import check_topic_model, in_memory
 from fastslda.io.atomic import check_writable, replacing
 from fastslda.report import contents
 from fastslda.report.findings import Findings
@@ -60,7 +60,7 @@ def write_report(
         train = as_corpus(train[0], y=train[1])
     elif not isinstance(train, Corpus | None):
         raise TypeError(f"train must be (X, y) or a Corpus, got {train!r:.60}.")
-    corpus = as_corpus(X, y=y, **rows)
+    corpus = in_memory(as_corpus(X, y=y, **rows))
     target = target or getattr(corpus.y, "name", None)
     write_page(model, corpus, Findings.of(model, corpus, cluster), path, train, target, n_documents)
 
