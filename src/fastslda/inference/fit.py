@@ -125,11 +125,14 @@ class _Fit:
         settings, baseline = self.settings, self.baseline
         rule = (choice.rule if choice else PLAIN).scaled(em.document_prior)
         topics = refinement.topics if refinement else em.topics
-        penalty = choice.penalty if choice else settings.em_penalty
         features, solver = self.solver(
             topics, rule, batches, choice.coefs[0] if choice and choice.coefs else None
         )
-        coef = refinement.regression.coef if refinement else solver.solve(penalty, settings.solver_tolerance)
+        if refinement:
+            coef, penalty = refinement.regression.coef, refinement.penalty
+        else:
+            penalty = choice.penalty_for(solver, settings) if choice else settings.em_penalty
+            coef = solver.solve(penalty, settings.solver_tolerance)
         forecast, scale = choice.forecast if choice else self.forecast(features, coef), 1.0
         if choice and (refinement or settings.penalty is None):
             scale = forecast.trusted_scale

@@ -63,15 +63,17 @@ class Forecast:
 
     @cached_property
     def trusted_scale(self) -> float:
-        """The best scale, drawn toward 0 as far as chance could explain it."""
+        """The best scale, drawn toward 1 and then toward 0 as far as chance could explain it."""
+        best, groups = self.best_scale, np.unique(self.keys, return_inverse=True)[1]
         # Copies of a document are one piece of evidence.
-        slopes = np.bincount(np.unique(self.keys, return_inverse=True)[1], self._slopes(0))
-        if len(slopes) < 2:
+        at_zero, at_best = (np.bincount(groups, self._slopes(scale)) for scale in (0, best))
+        if len(at_zero) < 2 or not best:
             return _SMALLEST_SCALE
-        evidence = (
-            slopes.mean() * (len(slopes) - 1) ** 0.5 / (slopes.std() + 1e-9 * abs(slopes.mean()) + 1e-300)
-        )
-        return max(self.best_scale * (1 - (_CHANCE / max(evidence, _CHANCE)) ** 4), _SMALLEST_SCALE)
+        error = np.linalg.norm(at_best) * best / (at_zero.sum() - at_best.sum() + 1e-300)
+        scale = 1 + (best - 1) * (1 - min(2 * error**2 / ((best - 1) ** 2 + 1e-300), 1))
+        spread = at_zero.std() + 1e-9 * abs(at_zero.mean()) + 1e-300
+        evidence = at_zero.mean() * (len(at_zero) - 1) ** 0.5 / spread
+        return max(float(scale * (1 - (_CHANCE / max(evidence, _CHANCE)) ** 4)), _SMALLEST_SCALE)
 
     def predictor(self, scale: float) -> Floats:
         return self.base + scale * self.shift

@@ -51,11 +51,14 @@ class Choice:
 
     forecast: Forecast
     rule: Rule
-    penalty: float
     relative_penalty: float
     coefs: list[Floats]
     baselines: list[Floats]
     n_steps: int = 0
+
+    def penalty_for(self, solver: Solver, settings: Settings) -> float:
+        """The penalty that shrinks this regression as much as the chosen one."""
+        return self.relative_penalty * solver.information() if settings.penalty is None else settings.penalty
 
 
 @dataclass
@@ -99,13 +102,15 @@ class Trials:
         rule, held = self._choose_rule()
         solvers = [self._solver(fold.em, rule, fold.labelled, None) for fold in self.folds]
         baselines, information = [solver.coef for solver in solvers], solvers[0].information()
-        given, best = self.settings.penalty, None
+        given, best, lowest = self.settings.penalty, None, np.inf
         for penalty in _PENALTIES * information if given is None else [given]:
             coefs = [solver.solve(penalty, T["ttol"]) for solver in solvers]
             forecast = self._forecast(held, baselines, coefs)
-            if best and forecast.loss >= best.forecast.loss * (1 - 1e-4):
+            # A lighter penalty distorts the effects less, and may cost what one more coefficient would.
+            if best and not forecast.loss <= lowest * (1 + 1 / max(len(forecast.keys), 1)):
                 break
-            best = Choice(forecast, rule, float(penalty), penalty / information, coefs, baselines)
+            lowest = min(lowest, forecast.loss)
+            best = Choice(forecast, rule, penalty / information, coefs, baselines)
         assert best is not None
         return best
 
@@ -127,7 +132,7 @@ class Trials:
                 T["trace"](search, forecast)
             if forecast.loss < start.forecast.loss and _as_good(forecast, search.lowest):
                 search.best = replace(
-                    start, forecast=forecast, rule=rule, penalty=first.penalty, coefs=coefs, n_steps=first.n_steps
+                    start, forecast=forecast, rule=rule, coefs=coefs, n_steps=first.n_steps
                 )
                 search.best_tilts, search.best_strength = aligned_copy(first.tilts), first.strength
             search.n_idle = 0 if forecast.loss < search.lowest * (1 - _SMALLEST_GAIN) else search.n_idle + 1
@@ -140,9 +145,7 @@ class Trials:
         """The baseline's dispersion scales the gradient, so that the penalties mean the same in every family."""
         rule, settings = _tiltable(choice.rule), self.settings
         solver = self._solver(em, rule, labelled, _BATCHES_TO_START)
-        penalty = settings.penalty
-        if penalty is None:
-            penalty = choice.relative_penalty * solver.information() * T["cpen"]
+        penalty = choice.penalty_for(solver, settings)
         coef = solver.solve(penalty, T["ttol"])
         regression = Regression(self.baseline.units, settings.n_topics, coef, self.baseline.dispersion)
         return Refinement.start(em.topics, regression, rule.scaled(em.document_prior), penalty)
