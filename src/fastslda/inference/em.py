@@ -11,6 +11,7 @@ import numpy as np
 from fastslda._kernels.team import Team
 from fastslda.chunks import Batch, Floats, joined
 from fastslda.inference.e_step import Expectation, Statistics, e_step
+from fastslda.inference.merging import group_topics, merge_effects, merge_topics
 from fastslda.inference.priors import fit_document_prior, fit_word_prior
 from fastslda.inference.regression import Regression
 from fastslda.inference.rule import Rule
@@ -72,9 +73,11 @@ def run_em(
 
 def take_step(state: EMState, plan: Plan, settings: Settings, backend: Backend) -> None:
     exact, n_batches = state.n_steps >= plan.n_soft, len(plan.batches)
+    if state.topics.n_topics > settings.n_topics and state.n_steps >= T["when"] * plan.n_soft:
+        merge_spares(state, settings)
     # While the topics are still blurred, the document prior would run down and hold them so.
     learns_prior = settings.learns_document_prior and 2 * state.n_steps >= plan.n_soft
-    expectation = replace(expect(state, settings, exact, backend.team), learns_prior=learns_prior)
+    expectation = replace(expect(state, settings, exact, backend.team, state.n_steps >= T['late'] * plan.n_soft), learns_prior=learns_prior)
     if exact:
         statistics = backend.reduce(e_step, joined(plan.batches), expectation)
         m_step(state, statistics, 1, 1, settings, backend.team)
@@ -89,6 +92,13 @@ def take_step(state: EMState, plan: Plan, settings: Settings, backend: Backend) 
     state.n_steps += 1
 
 
+def merge_spares(state: EMState, settings: Settings) -> None:
+    groups = group_topics(state.topics, settings.n_topics)
+    if state.regression:
+        state.regression = merge_effects(state.regression, groups, state.topics.sizes)
+    state.topics, state.document_prior = merge_topics(state.topics, groups), settings.document_prior
+
+
 def add_documents(state: EMState, batch: Batch, backend: Backend) -> EMState:
     """The topics as they would be had the last exact pass also covered this batch."""
     assert state.expectation is not None
@@ -99,11 +109,11 @@ def add_documents(state: EMState, batch: Batch, backend: Backend) -> EMState:
     return replace(state, bounds=[bound], weight=state.weight + sums.weight)
 
 
-def expect(state: EMState, settings: Settings, exact: bool, team: Team) -> Expectation:
+def expect(state: EMState, settings: Settings, exact: bool, team: Team, late: bool) -> Expectation:
     """What the next E-step reads."""
     tolerance = settings.tolerance
     if not exact:
-        rule = soft_rule(state.document_prior)
+        rule = soft_rule(state.document_prior, late)
     elif tolerance is None:
         rule = Rule(state.document_prior, T["xsweeps"], T["xtol"], momentum=T["xmom"], exact_tokens=T["xtok"])
     else:

@@ -167,10 +167,12 @@ class _Fit:
         self.baseline = Baseline.fit(self.settings.likelihood, Labels.join(labels), np.concatenate(weights))
 
     def em(self, name: str, batches: Sequence[Batch], settings: Settings) -> EMState:
-        topics = start_topics(self.backend, batches, self.documents.n_words, settings)
-        regression = start_regression(self.baseline, settings) if settings.likelihood else None
-        state = EMState(topics, settings.document_prior, regression)
-        return run_em(name, state, Plan.of(batches, settings), settings, self.backend, self.monitor)
+        plan = Plan.of(batches, settings)
+        first = settings.with_spare_topics(plan.n_soft)
+        topics = start_topics(self.backend, batches, self.documents.n_words, first)
+        regression = start_regression(self.baseline, first) if settings.likelihood else None
+        state = EMState(topics, first.document_prior, regression)
+        return run_em(name, state, plan, settings, self.backend, self.monitor)
 
     def features(self, batches: Sequence[Batch], topics: Topics, rule: Rule) -> Features:
         return Features.of(batches, topics, rule, self.baseline.units, self.backend)

@@ -34,7 +34,7 @@ T: dict[str, Any] = dict(
     fsteps=24,
     nstart=1,
     eta0=2.0, temper=1.0, drate=1.0, mom=0.8, xtok=60, xmom=0.5,
-    crate=0.25, cper=4, sm=0.15, ttol=1e-3, cbudget=.09, budget=.015, s0=0.7,
+    crate=0.25, cper=4, sm=0.15, spare=0.4, spare0=2, when=.5, late=1.0, lmom=.8, ttol=1e-3, cbudget=.09, budget=.015, s0=0.7,
     cpen=1.0,
     boost=2.0,
     ease=30,
@@ -135,6 +135,13 @@ class Settings:
         """A penalty that was itself estimated is not worth solving for exactly."""
         return T["stol"] if self.penalty is None and self.n_topics > 1 else 1e-13
 
+    def with_spare_topics(self, n_soft_steps: int) -> Settings:
+        """What the first soft steps run on. Topics with a start or a prior of their own keep their places."""
+        if self.start is not None or np.ptp(self.document_prior) or n_soft_steps < 16:
+            return self
+        n_topics = self.n_topics + min(T["spare0"] + int(T["spare"] * self.n_topics), 32)
+        return replace(self, n_topics=n_topics, document_prior=np.resize(self.document_prior, n_topics))
+
     def quick(self) -> Settings:
         """The fixed schedule, for trials."""
         return replace(self, tolerance=None)
@@ -164,9 +171,9 @@ class Settings:
         return [split for split in splits if all(part.labelled().n_documents for part in split)]
 
 
-def soft_rule(document_prior: Floats) -> Rule:
+def soft_rule(document_prior: Floats, late: bool = True) -> Rule:
     """For the steps on minibatches."""
-    return Rule(document_prior, T["sweeps"], T["tol"], prune_below=T["prune"], momentum=T["mom"])
+    return Rule(document_prior, T["sweeps"], T["tol"], prune_below=T["prune"], momentum=T["lmom"] if late else T["mom"])
 
 
 def exact_rule(document_prior: Floats, tolerance: float) -> Rule:
