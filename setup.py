@@ -22,16 +22,20 @@ X86_FLAGS = {
 
 
 def extensions():
-    is_x86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
+    platform = sysconfig.get_platform()
+    is_x86 = platform.endswith(("x86_64", "amd64", "universal2"))
+    # python.org's Python for macOS builds for Intel and Arm at once, and these flags are for the Intel half.
+    scope = ["-Xarch_x86_64"] if platform.endswith("universal2") else []
     included = [str(path) for path in KERNELS.iterdir() if path.suffix in (".pxi", ".pxd", ".h")]
     for source in sorted(KERNELS.glob("*.pyx")):
         if is_x86 or source.stem not in X86_FLAGS:
+            flags = [word for flag in X86_FLAGS.get(source.stem, []) for word in (*scope, flag)]
             yield Extension(
                 f"fastslda._kernels.{source.stem}",
                 [str(source)],
                 include_dirs=[str(KERNELS)],
                 depends=included,
-                extra_compile_args=FLAGS + X86_FLAGS.get(source.stem, []),
+                extra_compile_args=FLAGS + flags,
             )
 
 

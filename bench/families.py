@@ -15,6 +15,8 @@ from bench.timing import timed
 from bench.tools.ours import estimator
 
 KEY = ("corpus", "case", "seed")
+# The differences are of a few per cent, and a fit is short.
+SEEDS = list(range(7))
 
 
 def cases(y: np.ndarray) -> dict[str, tuple[str, np.ndarray, dict]]:
