@@ -173,7 +173,7 @@ class Matrix:
         ranks = self.keys[self.rows] * np.uint64((2 * seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
         shuffled = self.rows[np.argsort(ranks)]
         batches = [self.cut(np.sort(rows), max_entries) for rows in np.array_split(shuffled, n_batches)]
-        chunks = iter(team.map(self._chunk_to_fit, joined(batches)))
+        chunks = iter(team.map(self.chunk_to_fit, joined(batches)))
         return [[next(chunks) for _ in batch] for batch in batches]
 
     def cut(self, rows: NDArray[np.int64], max_entries: int) -> list[NDArray[np.int64]]:
@@ -207,7 +207,8 @@ class Matrix:
         labels = None if self.labels is None else self.labels[rows]
         return Chunk(indptr, words, counts, self.n_words, weights, labels)
 
-    def _chunk_to_fit(self, rows: NDArray[np.int64]) -> Chunk:
+    def chunk_to_fit(self, rows: NDArray[np.int64]) -> Chunk:
+        """The chunk with its keys and its index by word."""
         assert self.keys is not None
         chunk = self.chunk(rows)
         chunk.keys = self.keys[rows]

@@ -167,7 +167,7 @@ class Part:
         in_page = np.arange(len(pages))
         in_page -= np.maximum.accumulate(in_page * (np.diff(pages, prepend=-1) != 0))
         rows = matrix.rows[(self.turns[pages] + in_page) % self.n_turns == 0]
-        chunk = matrix._chunk_to_fit(rows) if len(rows) else None
+        chunk = matrix.chunk_to_fit(rows) if len(rows) else None
         self._chunk = chunk if self.keeps else None
         return chunk
 

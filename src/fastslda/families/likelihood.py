@@ -51,7 +51,8 @@ class Likelihood:
 
     def loss(self, y: Floats, predictor: Floats) -> Floats:
         """Half the deviance."""
-        return self.family.deviance(y, self.mean(predictor)) / 2
+        with np.errstate(all="ignore"):  # Outside the link's range the loss is NaN.
+            return self.family.deviance(y, self.mean(predictor)) / 2
 
     def terms(self, y: Floats, predictor: Floats) -> Terms:
         mean, gain, curvature = self._curve(predictor)

@@ -14,12 +14,16 @@ from fastslda.inference.e_step import Expectation, Statistics, e_step
 from fastslda.inference.merging import group_topics, merge_effects, merge_topics
 from fastslda.inference.priors import fit_document_prior, fit_word_prior
 from fastslda.inference.regression import Regression
-from fastslda.inference.rule import Rule
+from fastslda.inference.rule import closing_rule, soft_rule, textbook_rule
 from fastslda.inference.seam import Backend, Monitor
-from fastslda.inference.settings import Settings, T, exact_rule, soft_rule
+from fastslda.inference.settings import Settings
 from fastslda.inference.topics import Topics
 
 _ROUNDING = 1e-7
+# The share of the topics that a step on a minibatch replaces.
+_RATE = 0.45
+# Shares of the soft steps: after the first the spare topics are merged, and after the second the topics settle.
+_MERGE_AT, _SETTLE_AT = 3 / 8, 2 / 3
 
 
 @dataclass
@@ -54,7 +58,7 @@ class Plan:
     def of(cls, batches: Sequence[Batch], settings: Settings) -> Plan:
         n_soft = settings.n_soft_steps(len(batches))
         n_exact = 1 if settings.tolerance is None else settings.max_passes - ceil(n_soft / len(batches))
-        return cls(batches, n_soft, n_exact, settings.rate(len(batches)))
+        return cls(batches, n_soft, n_exact, 1.0 if len(batches) == 1 else _RATE)
 
 
 def run_em(
@@ -73,11 +77,9 @@ def run_em(
 
 def take_step(state: EMState, plan: Plan, settings: Settings, backend: Backend) -> None:
     exact, n_batches = state.n_steps >= plan.n_soft, len(plan.batches)
-    if state.topics.n_topics > settings.n_topics and state.n_steps >= T["when"] * plan.n_soft:
+    if state.topics.n_topics > settings.n_topics and state.n_steps >= _MERGE_AT * plan.n_soft:
         merge_spares(state, settings)
-    # While the topics are still blurred, the document prior would run down and hold them so.
-    learns_prior = settings.learns_document_prior and 2 * state.n_steps >= plan.n_soft
-    expectation = replace(expect(state, settings, exact, backend.team, state.n_steps >= T['late'] * plan.n_soft), learns_prior=learns_prior)
+    expectation = expect(state, plan, settings, backend.team)
     if exact:
         statistics = backend.reduce(e_step, joined(plan.batches), expectation)
         m_step(state, statistics, 1, 1, settings, backend.team)
@@ -109,18 +111,21 @@ def add_documents(state: EMState, batch: Batch, backend: Backend) -> EMState:
     return replace(state, bounds=[bound], weight=state.weight + sums.weight)
 
 
-def expect(state: EMState, settings: Settings, exact: bool, team: Team, late: bool) -> Expectation:
+def expect(state: EMState, plan: Plan, settings: Settings, team: Team) -> Expectation:
     """What the next E-step reads."""
-    tolerance = settings.tolerance
+    exact, early = state.n_steps >= plan.n_soft, state.n_steps < _SETTLE_AT * plan.n_soft
+    earlier = None
     if not exact:
-        rule = soft_rule(state.document_prior, late)
-    elif tolerance is None:
-        rule = Rule(state.document_prior, T["xsweeps"], T["xtol"], momentum=T["xmom"], exact_tokens=T["xtok"])
+        rule = soft_rule(state.document_prior, early)
+    elif settings.tolerance is None:
+        rule = closing_rule(state.document_prior)
     else:
-        rule = exact_rule(state.document_prior, tolerance)
-    earlier = state.fitted if exact and tolerance is not None else None
+        rule = textbook_rule(state.document_prior, settings.tolerance)
+        earlier = state.fitted if settings.keeps_proportions else None
     view = rule.view(state.topics, team, every_word=True)
-    return Expectation(view, rule, state.regression, exact, earlier=earlier)
+    # The early steps' overshoot would run the document prior down.
+    learns_prior = settings.learns_document_prior and not early
+    return Expectation(view, rule, state.regression, exact, learns_prior, earlier)
 
 
 def m_step(
@@ -137,9 +142,7 @@ def m_step(
             found = fit_document_prior(state.document_prior, sums.log_proportions / sums.weight)
             state.document_prior = rate * found + (1 - rate) * state.document_prior
         if state.regression and sums.regression:
-            state.regression = state.regression.step(
-                sums.regression, rate, n_batches, settings.em_penalty
-            )
+            state.regression = state.regression.step(sums.regression, rate, n_batches, settings.em_penalty)
             if settings.dispersion is None:
                 state.regression = state.regression.with_dispersion(sums.regression, rate)
 

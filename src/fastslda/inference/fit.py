@@ -15,13 +15,16 @@ from fastslda.inference.judging import Forecast
 from fastslda.inference.model import HeldOut, Model, Response
 from fastslda.inference.refine import Refinement
 from fastslda.inference.regression import Regression
-from fastslda.inference.rule import Rule
+from fastslda.inference.rule import PLAIN, Rule, textbook_rule
 from fastslda.inference.seam import Backend, Monitor
-from fastslda.inference.settings import PLAIN, Settings, T
-from fastslda.inference.solver import Solver, pearson_dispersion, spread_baseline
+from fastslda.inference.settings import Settings
+from fastslda.inference.solver import Solver, fit_intercepts, pearson_dispersion, spread_baseline
 from fastslda.inference.start import Baseline, collect_labels, start_regression, start_topics
 from fastslda.inference.topics import Topics
 from fastslda.inference.trials import Choice, Fold, Trials
+
+# Once the held-out documents have rejoined the others, refinement goes on for this share of its steps.
+_MORE_STEPS = 0.3
 
 
 def fit_model(
@@ -32,18 +35,23 @@ def fit_model(
     validation: Documents | None = None,
 ) -> tuple[Model, HeldOut | None]:
     """The model, and predictions for held-out documents if there were any."""
-    if settings.word_prior_is_default and isinstance(documents, Matrix) and (used := UsedWords.of(documents)):
-        held = used.narrow(validation) if isinstance(validation, Matrix) else validation
-        if validation is None or held is not validation:
-            model, held_out = fit_model(used.narrow(documents), used.narrow_start(settings), backend, monitor, held)
+    if (
+        settings.word_prior_is_default
+        and isinstance(documents, Matrix)
+        and isinstance(validation, Matrix | None)
+    ):
+        used = UsedWords.of(documents)
+        if used is not None:
+            documents, validation = used.narrow(documents), validation and used.narrow(validation)
+            model, held_out = fit_model(documents, used.narrow_start(settings), backend, monitor, validation)
             return used.widen(model), held_out
-    if settings.likelihood is not None:
-        settings = settings.for_size(documents.labelled().n_documents, settings.n_topics + 4)
+    settings = settings.for_corpus(documents)
     fit = _Fit(documents, settings, backend, monitor)
     if settings.likelihood is None:
         em = fit.em("em", fit.deal(documents), settings)
         assert em.mean_proportions is not None
-        return fit.model(em, em.topics, settings.textbook_rule(em.document_prior), em.mean_proportions), None
+        rule = textbook_rule(em.document_prior, settings.tolerance)
+        return fit.model(em, em.topics, rule, em.mean_proportions), None
     if settings.refine is None:
         return fit.textbook(validation)
     return fit.refined(validation)
@@ -60,14 +68,19 @@ class _Fit:
         self.fit_baseline(batches)
         em = self.em("em", batches, self.settings)
         assert em.regression is not None
-        rule = self.settings.textbook_rule(em.document_prior)
-        mean = self.features(self.settings.sample(batches), em.topics, rule).mean_proportions
-        response = Response(em.regression, self.baseline.coef, self.settings.em_penalty)
+        rule = textbook_rule(em.document_prior, self.settings.tolerance)
+        features = self.features(self.settings.sample(batches), em.topics, rule)
+        # An output whose labelled documents are all empty has not left its start.
+        learned = features.design.weights.any(axis=0)
+        coef = np.where(
+            learned, em.regression.coef, spread_baseline(self.baseline.coef, self.settings.n_topics)
+        )
+        response = Response(replace(em.regression, coef=coef), self.baseline.coef, self.settings.em_penalty)
         held_out = None
         if validation is not None:
             held = self.features(self.deal(validation, 1), em.topics, rule)
-            held_out = self.held_out(self.forecast(held, em.regression.coef), 1.0)
-        return self.model(em, em.topics, rule, mean, response), held_out
+            held_out = self.held_out(self.forecast(held, coef), 1.0)
+        return self.model(em, em.topics, rule, features.mean_proportions, response), held_out
 
     def refined(self, validation: Documents | None) -> tuple[Model, HeldOut | None]:
         settings, documents = self.settings, self.documents
@@ -103,7 +116,7 @@ class _Fit:
             return self.finish(em, batches, choice if carries_on else replace(choice, coefs=[]), None)
         labelled = self.labelled(documents, batches)
         if refinement is not None:
-            n_steps = 0 if validation is not None else int(T["more"] * choice.n_steps)
+            n_steps = 0 if validation is not None else int(_MORE_STEPS * choice.n_steps)
             refinement.move_to(em.topics)
         else:
             refinement, n_steps = trials.start_refinement(em, labelled, choice), choice.n_steps
@@ -137,6 +150,10 @@ class _Fit:
         if choice and (refinement or settings.penalty is None):
             scale = forecast.trusted_scale
             coef = scale * coef + (1 - scale) * spread_baseline(baseline.coef, settings.n_topics)
+            # Scaling, like dropout, changes the mean prediction wherever the link is not linear.
+            shift = fit_intercepts(baseline.units.likelihood, features.design, coef)
+            coef[: settings.n_topics] += shift
+            forecast = replace(forecast, base=forecast.base + shift)
         dispersion = pearson_dispersion(baseline.units.likelihood, forecast.design, forecast.predictor(scale))
         # An output with no held-out response keeps the baseline's.
         dispersion = np.where(

@@ -14,8 +14,21 @@ from fastslda.inference.e_step import DocumentSums, Statistics
 from fastslda.inference.regression import Design, Regression
 from fastslda.inference.rule import Rule
 from fastslda.inference.seam import Backend
-from fastslda.inference.settings import T
 from fastslda.inference.topics import Table, Topics, TopicView, WordSums, block_totals, pad
+
+# Tokens that each word is given in the average topic, so that a rare word can be tilted toward any of them.
+_SMOOTHING = 0.15
+# The share of a document's words that a step leaves out.
+_DROPOUT = 0.5
+# AdaGrad's rate, and the floor under its divisor.
+_RATE, _FLOOR = 0.45, 1e-3
+# The penalty is strength × (flat + by_count × λ) W² / 2. The second term keeps the top words in place.
+_FLAT, _BY_COUNT = 0.007, 0.002
+# The strength falls from the first of these to 1, and on toward the second while `_departure` is allowed.
+_STRONGEST, _WEAKEST = 3.5, 1 / 8
+_ALLOWED, _ALLOWED_FOR_CLASSES = 0.015, 0.09
+# The coefficients' step is serial, so it is taken on one batch in so many, at this rate.
+_COEF_PERIOD, _COEF_RATE = 4, 0.25
 
 
 @dataclass(frozen=True)
@@ -43,18 +56,18 @@ class Refinement:
     rule: Rule
     penalty: float
     # The multiple of the tilts' penalty that is now in force.
-    strength: float = 2.5
+    strength: float = _STRONGEST
     n_steps: int = 0
 
     @classmethod
     def start(cls, topics: Topics, regression: Regression, rule: Rule, penalty: float) -> Refinement:
-        whole = topics.smoothed(T['sm'])
+        whole = topics.smoothed(_SMOOTHING)
         tilts, squares = aligned_zeros(*whole.counts.shape), aligned_zeros(*whole.counts.shape)
         return cls(aligned_copy(whole.counts), whole.totals, tilts, squares, whole, regression, rule, penalty)
 
     def move_to(self, topics: Topics) -> None:
         """Put the same tilts on other topics."""
-        whole = topics.smoothed(T['sm'])
+        whole = topics.smoothed(_SMOOTHING)
         self.base, self.sizes = whole.counts, whole.totals
         table = aligned_copy(self.tilts)
         np.exp(table, out=table)
@@ -64,8 +77,8 @@ class Refinement:
     def run(self, n_steps: int, batches: Sequence[Batch], seed: int, backend: Backend) -> None:
         for _ in range(n_steps):
             n_passes, turn = divmod(self.n_steps, len(batches))
-            # The coefficients move slowly, and their step is serial. Each pass takes it on other batches.
-            with_sums = len(batches) < T["cper"] or (n_passes + turn) % T["cper"] == 0
+            # Each pass takes the coefficients' steps on other batches.
+            with_sums = len(batches) < _COEF_PERIOD or (n_passes + turn) % _COEF_PERIOD == 0
             view = self.topics.mean(self.topics.seen)
             probe = Probe(view, self.rule, self.regression, seed * 2**24 + self.n_steps, with_sums)
             self._climb(backend.reduce(gradient_step, batches[turn], probe), len(batches), backend.team)
@@ -74,9 +87,9 @@ class Refinement:
                 self._ease()
 
     def _ease(self) -> None:
-        """The penalty eases off, so that choosing when to stop also chooses it; further while topics stay close."""
-        allowance = T["cbudget"] if self.regression.likelihood.coupled else T["budget"]
-        goal = T["s0"] * np.clip(self._departure() / allowance, 0.5, 1) ** 3
+        """The penalty eases off from round to round, so that choosing when to stop also chooses it."""
+        allowed = _ALLOWED_FOR_CLASSES if self.regression.likelihood.coupled else _ALLOWED
+        goal = np.clip((self._departure() / allowed) ** 3, _WEAKEST, 1)
         self.strength = float(np.sqrt(self.strength * goal))
 
     def _departure(self) -> float:
@@ -90,16 +103,14 @@ class Refinement:
 
         def update_coefficients() -> None:
             if sums:
-                self.regression = self.regression.step(sums, T["crate"], n_batches, self.penalty * T["cpen"])
+                self.regression = self.regression.step(sums, _COEF_RATE, n_batches, self.penalty)
 
         totals = block_totals(len(words.words), len(words.totals))
         drift = pad(words.totals[: topics.n_topics] / topics.totals)
         strength = self.strength / n_batches
-        task = engine.TiltTopics(
-            *(words.words, words.rows, self.base, drift, T["arate"]),
-            *(T["l0"] * strength, T["l1"] * strength, T["floor"]),
-            *(self.tilts, self.squares, topics.counts, totals),
-        )
+        step = drift, _RATE, _FLAT * strength, _BY_COUNT * strength, _FLOOR
+        tables = self.tilts, self.squares, topics.counts
+        task = engine.TiltTopics(words.words, words.rows, self.base, *step, *tables, totals)
         team.run(task, update_coefficients)
         topics.totals = topics.totals + totals.sum(axis=0)[: topics.n_topics]
 
@@ -124,7 +135,7 @@ def _add_gradient(chunk: Chunk, probe: Probe, words: WordSums, team: Team) -> Do
     proportions, lengths = np.zeros((len(chunk), view.n_topics)), np.zeros(len(chunk))
     entries = np.empty(n_entries, np.float32), team.scratch_rows(n_entries, view.table.shape[1])
     arguments = chunk, view, probe.rule, proportions, lengths, regression.for_kernel(labels), entries
-    team.run(engine.ReverseSweeps(*arguments, T["drop"], probe.seed))
+    team.run(engine.ReverseSweeps(*arguments, _DROPOUT, probe.seed))
 
     def sum_documents() -> DocumentSums:
         if not probe.with_sums:

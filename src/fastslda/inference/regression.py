@@ -169,6 +169,9 @@ class Regression:
         curvature = bounding_curvature(likelihood, design.weigh(terms.curvature))
         gram = design.gram(curvature)
         # With diag(E z̄) / N in place of Cov z̄ this bounds the matrix of 4.14, at no K² work per word.
+        if exact and likelihood.coupled:
+            # A class's product curves with its probability μ, which stays near 1 where μ (1 - μ) vanishes.
+            curvature = bounding_curvature(likelihood, design.weigh(design.y - terms.slope))
         diagonal = (curvature / np.maximum(lengths, 1)[:, None]).T @ design.features[:, :n_topics]
         np.einsum("rkk->rk", gram)[:, :n_topics] += diagonal
         log_likelihood = 0.0

@@ -46,6 +46,31 @@ class Rule:
         return topics.mean(known) if self.soft else topics.expected(known, team)
 
 
+# How refined models infer proportions. Each prior is a multiple of the model's.
+PLAIN = Rule(np.ones(1), 20, 2e-3, momentum=0.5)
+# Real words come in bursts, and sweeps run to the end leave a document too few topics to predict from.
+BRIEF = Rule(np.ones(1), 5, damped=True)
+# The less a word's topic depends on its neighbours, the more directly its tilts move the prediction.
+TILTABLE = Rule(np.full(1, 10 / 3), 3)
+
+
+def soft_rule(document_prior: Floats, early: bool = False) -> Rule:
+    """For the steps on minibatches. Overshooting parts the topics sooner, but would leave them too sharp."""
+    return Rule(document_prior, 6, 2e-3, prune_below=0.01, momentum=0.8 if early else 0.3)
+
+
+def closing_rule(document_prior: Floats) -> Rule:
+    """For the one exact pass that ends the fixed schedule."""
+    return Rule(document_prior, 8, 2e-3, momentum=0.5, exact_tokens=60)
+
+
+def textbook_rule(document_prior: Floats, tolerance: float | None) -> Rule:
+    """The book's, as tight as the tolerance on the bound needs and float32 allows."""
+    tolerance = 1e-4 if tolerance is None else tolerance
+    n_sweeps = 100 if tolerance > 1e-6 else 500
+    return Rule(document_prior, n_sweeps, min(max(10 * tolerance, 1e-6), 1e-3), soft=False)
+
+
 def infer(chunk: Chunk, topics: TopicView, rule: Rule, team: Team) -> tuple[Floats, Floats]:
     """E z̄ and N of each document; zeros for one without a known word."""
     proportions, lengths = np.zeros((len(chunk), topics.n_topics)), np.zeros(len(chunk))

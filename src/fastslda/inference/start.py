@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastslda._kernels.team import Team, trimmed
-from fastslda.chunks import Batch, Chunk, Floats, Labels, joined
-from fastslda.families import Likelihood
+from fastslda.chunks import Batch, Chunk, Floats, Labels
+from fastslda.families import Likelihood, Softmax
 from fastslda.inference.regression import Design, Regression, Units
 from fastslda.inference.seam import Backend
-from fastslda.inference.settings import Settings, T
+from fastslda.inference.settings import Settings
 from fastslda.inference.solver import fit_baseline, pearson_dispersion, spread_baseline
 from fastslda.inference.topics import Topics, WordSums, pad
 
@@ -51,7 +51,7 @@ def start_regression(baseline: Baseline, settings: Settings) -> Regression:
     # An earlier model's topics already have their meaning: their effects are learned from nothing.
     if settings.start is None and likelihood.coupled:
         seeds = _class_seeds(n_outputs, n_topics).T > 0
-        coef[:n_topics] += T["eta0"] * (seeds - seeds.mean(axis=0))
+        coef[:n_topics] += 2 * (seeds - seeds.mean(axis=0))
     elif settings.start is None:
         curvature = likelihood.terms(likelihood.mean(baseline.coef[:1]), baseline.coef[:1]).curvature[0]
         deviation = np.minimum(
@@ -59,7 +59,7 @@ def start_regression(baseline: Baseline, settings: Settings) -> Regression:
         )
         for output in range(min(n_outputs, n_topics // 2)):
             own = coef[output : n_topics : min(n_outputs, n_topics // 2), output]
-            own += T["spread"] * np.linspace(-1, 1, len(own)) * min(deviation[output], 1e9)
+            own += np.linspace(-1, 1, len(own)) * min(deviation[output], 1e9)
     dispersion = baseline.dispersion
     if settings.dispersion is not None:
         dispersion = settings.dispersion / baseline.units.y_unit**2
@@ -68,23 +68,20 @@ def start_regression(baseline: Baseline, settings: Settings) -> Regression:
 
 def start_topics(backend: Backend, batches: Sequence[Batch], n_words: int, settings: Settings) -> Topics:
     """Word frequencies with a little noise; a noisier start is much worse. Classes each seed their topics."""
-    n_topics, n_used = settings.n_topics, min(len(batches), T["nstart"])
+    n_topics = settings.n_topics
     shares = np.full((1, n_topics), 1 / n_topics)
-    if settings.likelihood and settings.likelihood.coupled:
-        seeds = _class_seeds(settings.likelihood.n_classes, n_topics)
-        shares = np.vstack([(1 - T["seed"]) * shares + T["seed"] * seeds, shares])
-    sums = backend.reduce(_share_words, joined(batches[:n_used]), (n_words, shares))
+    if isinstance(settings.likelihood, Softmax):
+        shares = np.vstack([_class_seeds(settings.likelihood.n_classes, n_topics), shares])
+    sums = backend.reduce(_share_words, batches[0], (n_words, shares))
     if settings.start is not None:
-        counts = settings.start * (
-            sums.totals.sum() * len(batches) / n_used / max(settings.start.sum(), 1e-300)
-        )
+        counts = settings.start * (sums.totals.sum() * len(batches) / max(settings.start.sum(), 1e-300))
         return Topics.of(counts, settings.word_prior, np.zeros(n_words, np.uint8))
     # By word, whichever chunk met it first.
     order = np.argsort(sums.words, kind="stable")
     noise = np.random.default_rng(settings.seed).random((len(order), n_topics), np.float32)
-    sums.rows[order, :n_topics] *= 1 + T["noise"] * 12**0.5 * (noise - 0.5)
+    sums.rows[order, :n_topics] *= 0.825 + 0.35 * noise
     topics = Topics.empty(n_words, n_topics, settings.word_prior)
-    topics.blend(sums, 1, len(batches) / n_used, backend.team)
+    topics.blend(sums, 1, len(batches), backend.team)
     return topics
 
 

@@ -14,9 +14,9 @@ from fastslda.inference.features import Features
 from fastslda.inference.judging import Forecast
 from fastslda.inference.refine import Refinement, steps_per_round
 from fastslda.inference.regression import Regression
-from fastslda.inference.rule import Rule
+from fastslda.inference.rule import BRIEF, PLAIN, TILTABLE, Rule
 from fastslda.inference.seam import Backend, Monitor
-from fastslda.inference.settings import BRIEF, PLAIN, TILTABLE, Settings, T
+from fastslda.inference.settings import Settings
 from fastslda.inference.solver import Solver, fit_baseline, spread_baseline, without_topics
 from fastslda.inference.start import Baseline
 from fastslda.inference.topics import Table, Topics
@@ -104,7 +104,7 @@ class Trials:
         baselines, information = [solver.coef for solver in solvers], solvers[0].information()
         given, best, lowest = self.settings.penalty, None, np.inf
         for penalty in _PENALTIES * information if given is None else [given]:
-            coefs = [solver.solve(penalty, T["ttol"]) for solver in solvers]
+            coefs = [solver.solve(penalty, _TOLERANCE) for solver in solvers]
             forecast = self._forecast(held, baselines, coefs)
             # A lighter penalty distorts the effects less, and may cost what one more coefficient would.
             if best and not forecast.loss <= lowest * (1 + 1 / max(len(forecast.keys), 1)):
@@ -128,12 +128,8 @@ class Trials:
                 coefs.append(refinement.regression.coef)
             forecast = self._forecast(held, start.baselines, coefs)
             search.n_rounds += 1
-            if T["trace"]:
-                T["trace"](search, forecast)
             if forecast.loss < start.forecast.loss and _as_good(forecast, search.lowest):
-                search.best = replace(
-                    start, forecast=forecast, rule=rule, coefs=coefs, n_steps=first.n_steps
-                )
+                search.best = replace(start, forecast=forecast, rule=rule, coefs=coefs, n_steps=first.n_steps)
                 search.best_tilts, search.best_strength = aligned_copy(first.tilts), first.strength
             search.n_idle = 0 if forecast.loss < search.lowest * (1 - _SMALLEST_GAIN) else search.n_idle + 1
             search.lowest = min(search.lowest, forecast.loss)
@@ -146,7 +142,7 @@ class Trials:
         rule, settings = _tiltable(choice.rule), self.settings
         solver = self._solver(em, rule, labelled, _BATCHES_TO_START)
         penalty = choice.penalty_for(solver, settings)
-        coef = solver.solve(penalty, T["ttol"])
+        coef = solver.solve(penalty, _TOLERANCE)
         regression = Regression(self.baseline.units, settings.n_topics, coef, self.baseline.dispersion)
         return Refinement.start(em.topics, regression, rule.scaled(em.document_prior), penalty)
 

@@ -11,9 +11,9 @@ from fastslda.inference.e_step import Expectation, e_step
 from fastslda.inference.features import Features
 from fastslda.inference.model import Model, Response
 from fastslda.inference.refine import Refinement
-from fastslda.inference.rule import Rule
+from fastslda.inference.rule import Rule, soft_rule
 from fastslda.inference.seam import Backend
-from fastslda.inference.settings import Settings, T, soft_rule
+from fastslda.inference.settings import Settings
 from fastslda.inference.solver import without_topics
 from fastslda.inference.topics import Topics
 
@@ -81,5 +81,5 @@ def _refine(
     topics: Topics, response: Response, rule: Rule, batch: Batch, settings: Settings, backend: Backend
 ) -> Topics:
     refinement = Refinement.start(topics, response.regression, rule, response.penalty)
-    refinement.run(T["usteps"], [batch], settings.seed, backend)
+    refinement.run(1, [batch], settings.seed, backend)
     return refinement.topics
