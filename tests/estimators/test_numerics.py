@@ -124,9 +124,9 @@ def test_a_corpus_drawn_from_a_model_gives_that_model_back(family):
     X, y = (drawn, None) if family == "none" else drawn
     assert_array_equal(X.toarray(), (again if family == "none" else again[0]).toarray())
     assert_array_equal(X.sum(axis=1), 80)
-    twin = clone(model).fit(X, y)
+    twin = clone(model).set_params(tol=1e-5).fit(X, y)  # Converged, so that only the draw is on trial.
     order, distances = planted.match(twin, planted.word_shares(model))
-    assert distances.max() < 0.05
+    assert distances.max() < 0.03
     if family != "none":
         assert_allclose(twin.coef_[order], model.coef_, atol=0.6 if family == "softmax" else 0.2)
     if family not in ("none", "softmax"):
