@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, repeat
@@ -156,10 +156,14 @@ class Corpus:
 
 
 def _n_rows(values: Any) -> int:
+    if isinstance(values, Mapping):
+        return min(map(_n_rows, values.values()), default=0)
     return int(values.shape[0]) if hasattr(values, "shape") else len(values)
 
 
 def take_rows(values: Any, positions: np.ndarray) -> Any:
+    if isinstance(values, Mapping):
+        return {name: take_rows(column, positions) for name, column in values.items()}
     if hasattr(values, "iloc"):
         return values.iloc[positions].reset_index(drop=True)
     if sparse.issparse(values):

@@ -29,7 +29,9 @@ def folder(tmp_path, monkeypatch):
     REVIEWS.to_csv("r.csv", index=False)
 
 
-@pytest.mark.parametrize("more", ["", "--cluster shop", "--covariates size --seed 3", "--family classes"])
+@pytest.mark.parametrize(
+    "more", ["", "--cluster shop", "--covariates size --seed 3 --weight shop", "--family classes"]
+)
 def test_report_finds_the_rows_that_fit_held_out(more):
     assert "Wrote the effects, from" in run(f"{FIT} {more} --report a.html --effects a.csv")
     assert "that were held out" in run("report m.slda r.csv -o b.html --effects b.csv")
@@ -62,7 +64,7 @@ def test_training_data_gives_a_page_without_intervals_and_no_effects():
 
 
 def test_a_report_on_new_documents_with_or_without_labels():
-    run(FIT)
+    run(f"{FIT} --weight shop")
     pd.DataFrame(synthetic_reviews(400, seed=1)).to_csv("new.csv", index=False)
     run("report m.slda new.csv -o b.html")
     assert "judged on 400 documents" in Path("b.html").read_text("utf-8")

@@ -106,6 +106,11 @@ def read_for(model: Any, files: Sequence[str], options: dict[str, Any]) -> Corpu
     if labelled and (corpus.y is None or pd.isna(np.asarray(corpus.y)).all()):
         option = "target" if corpus.source["format"] in TABLE_FORMATS else "labels"
         raise FileError(named(files), None, "has no labels to compare the predictions with.", option)
+    return matched_to(model, corpus, files)
+
+
+def matched_to(model: Any, corpus: Corpus, files: Sequence[str]) -> Corpus:
+    """Counts that the model can read. A store stays on disk if it can."""
     if isinstance(corpus, Store):
         in_model_columns(model, corpus[:1], files)  # Only for its errors.
         if (model.vocabulary_ and corpus.vocabulary) or corpus.n_words == model.n_features_in_:

@@ -9,6 +9,7 @@ import click
 
 from fastslda.cli import options
 from fastslda.cli.console import say, working_on
+from fastslda.io.files import FileError
 
 effects = click.option("--effects", metavar="OUT", help="Write the effects to a .csv, .tsv or .jsonl file.")
 cluster = click.option(
@@ -63,10 +64,8 @@ def report(
     from fastslda.report.findings import Findings
 
     model = inputs.load_model(model_path, n_jobs)
-    reading = inputs.options_for(model, files, values, hasattr(model, "predict"))
-    corpus = training.numbered(inputs.read(files, **reading))
-    if corpus.has_counts or model.vocabulary_ is None:
-        corpus = inputs.in_model_columns(model, corpus, files)[0]
+    corpus, reading = _read(model, files, values)
+    corpus = training.numbered(corpus)
     train, holdout = None, training.Holdout.recall(model, corpus)
     if holdout is None:
         corpus, groups = in_memory(corpus), training.read_groups(files, reading, cluster)
@@ -77,6 +76,27 @@ def report(
         say(f"The model was fitted on this file. Using the {len(corpus):,} documents that were held out.")
     with working_on(inputs.named(files)):
         write(model, corpus, Findings.of(model, corpus, groups), train, output, effects, n_documents)
+
+
+def _read(model: Any, files: tuple[str, ...], values: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The documents, with the model's target and weights if the file has them; and the options used."""
+    from fastslda.cli import inputs
+
+    reading = inputs.options_for(model, files, values, hasattr(model, "predict"))
+    if "target" in reading:
+        reading = options.given(weight=model.metadata_.get("source", {}).get("weight")) | reading
+    while True:
+        try:
+            corpus = inputs.read(files, **reading)
+            break
+        except FileError as error:
+            recalled = [name for name in ("target", "weight") if reading.get(name) and not values[name]]
+            if not (absent := [name for name in recalled if f"no column {reading[name]!r}" in str(error)]):
+                raise
+            del reading[absent[0]]
+    # Texts stay texts, for the page to quote.
+    keeps_texts = not corpus.has_counts and model.vocabulary_ is not None
+    return corpus if keeps_texts else inputs.matched_to(model, corpus, files), reading
 
 
 def check_outputs(paths: list[str | None], effects: str | None, *inputs: Any) -> None:

@@ -80,7 +80,7 @@ class _Arrays:
             raise ValueError(f"{name} has the shape {array.shape}, not {shape}")
         if array.size and not (array.min() > above and np.isfinite(array.max())):
             raise ValueError(f"{name} holds impossible values")
-        return np.ascontiguousarray(array, dtype)
+        return array.astype(dtype, "C", casting="same_kind", copy=False)
 
 
 def _words(header: dict[str, Any], tokenizer: Any) -> Words:

@@ -60,7 +60,12 @@ def effects_of(table: pd.DataFrame) -> list[dict[str, Any]]:
             **{"text": text, "interval": interval, "p": table["p_adjusted"], "shift": table["shift"]},
         }
     )
-    rank = rows["low"].fillna(rows["at"]).groupby(rows["topic"].fillna(-1)).rank("first", ascending=False)
+    rank = (
+        rows["low"]
+        .fillna(rows["at"])
+        .groupby(rows["topic"].fillna(-1))
+        .rank("first", ascending=False, na_option="bottom")
+    )
     records = rows[(rank <= _OUTPUTS_PER_TOPIC) | rows["topic"].isna()].to_dict("records")
     return [{name: _plain(value) for name, value in row.items()} for row in records]
 
@@ -92,7 +97,7 @@ def choose_documents(findings: Findings, n_documents: int) -> tuple[list[int], l
 def documents_of(model: Any, corpus: Corpus, findings: Findings, rows: list[int]) -> list[dict[str, Any]]:
     if not rows:
         return []
-    counted, texts = findings.counted[rows], as_texts(corpus[rows].documents)
+    counted, texts = findings.to_predict(model, rows), as_texts(corpus[rows].documents)
     shares = [own for part in model._map(documents.word_shares, counted) for own in part]
     verdicts = _verdicts(model, counted) if hasattr(model, "predict") else [({}, None)] * len(rows)
     ids = [f"row {row}" for row in rows] if counted.ids is None else list(map(str, counted.ids))

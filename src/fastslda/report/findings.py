@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,11 @@ class Findings:
     judged: Any
     effects: pd.DataFrame | None
     caveat: str | None
+
+    def to_predict(self, model: Any, rows: Any) -> Corpus:
+        """Some of the counted documents, without covariates that only the effects hold fixed."""
+        corpus = self.counted[rows]
+        return corpus if model._encoding.covariates.levels else replace(corpus, covariates=None)
 
     @classmethod
     def of(cls, model: Any, corpus: Corpus, cluster: Any = None) -> Findings:

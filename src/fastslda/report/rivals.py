@@ -51,7 +51,7 @@ class _Sample:
 
 def compare(model: Any, findings: Findings, train: Corpus | None) -> tuple[str, list[Rival]]:
     """The name of the score, and the model's own followed by its rivals'."""
-    corpus = findings.counted[findings.judged]
+    corpus = findings.to_predict(model, findings.judged)
     own = f"{model.n_components} topic{'s' * (model.n_components != 1)}"
     if not hasattr(model, "predict"):
         totals, shares = findings.described.counts[findings.judged].sum(axis=0), model.components_.sum(axis=0)
