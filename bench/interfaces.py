@@ -1,7 +1,7 @@
 """The default fit and its predictions through each way in, beside the time of CountVectorizer alone.
 
 The command line's times include starting Python and reading and writing the files. Writing a store, and
-starting Dask's one-thread workers and handing them the texts, are not timed.
+starting Dask's one-thread workers and handing them the texts, are not timed. Dask runs on one seed.
 """
 
 import subprocess
@@ -36,7 +36,7 @@ def measure(options: Options) -> Iterator[dict]:
             interfaces = Interfaces(problem, options, resources).all()
             for name in options.chosen(interfaces):
                 with skipping(name):
-                    for seed in options.seeds:
+                    for seed in options.seeds[: 1 if name.startswith("dask") else None]:
                         yield {"corpus": problem.name, "interface": name, "seed": seed} | interfaces[name](
                             seed
                         )
