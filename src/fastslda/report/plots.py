@@ -68,7 +68,11 @@ def plot_topics(
     if is_ratio:
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter("{x:g}")
-        ax.xaxis.set_minor_formatter("{x:g}" if np.diff(np.log10(ax.get_xlim()))[0] < 1 else "")
+        ax.minorticks_off()
+        if (span := np.diff(np.log10(ax.get_xlim()))[0]) < 2.5:
+            ax.xaxis.set_major_locator(
+                ticker.AutoLocator() if span < 0.7 else ticker.LogLocator(subs=(1, 2, 5))
+            )
     ax.set_xlabel(label, **_as_text())
     return ax
 

@@ -21,8 +21,7 @@ from fastslda.report.findings import Findings
 
 _MOST_TO_LEARN_FROM = 100_000
 _FEWEST_TO_LEARN_FROM = 30
-_N_FOLDS = 3
-_RIDGE = 1.0
+_PENALTIES = (0.5, 3.0)
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ def _linear_rival(model: Any, test: _Sample, train: Corpus | None) -> tuple[Floa
     if len(order) < 1.5 * _FEWEST_TO_LEARN_FROM:
         return None
     predictor = np.empty(test.labels.offset.shape)
-    for fold in np.array_split(order, _N_FOLDS):
+    for fold in np.array_split(order, 3 if len(order) < 10_000 else 2):
         others = order[~np.isin(order, fold)][:_MOST_TO_LEARN_FROM]
         predictor[fold] = _regress(likelihood, test[others], test[fold])
     return (
@@ -120,11 +119,11 @@ def _regress(likelihood: Likelihood, train: _Sample, test: _Sample) -> Floats:
     )
     seen, y, weights = seen.tocsr(), likelihood.expand(train.labels.y), train.weights / train.weights.mean()
 
-    def ridge(rows: Any, target: Floats) -> Ridge:
-        return Ridge(_RIDGE, solver="sparse_cg", tol=1e-2).fit(seen[rows], target[rows], weights[rows])
+    def ridge(rows: Any, target: Floats, penalty: float) -> Ridge:
+        return Ridge(penalty, solver="sparse_cg", tol=1e-2).fit(seen[rows], target[rows], weights[rows])
 
     if likelihood.coupled:
-        return np.asarray(ridge(slice(None), y).predict(new))
+        return np.asarray(ridge(slice(None), y, 1.0).predict(new))
     predictor = test.labels.offset.copy()
     for column, (own, offset) in enumerate(zip(y.T, train.labels.offset.T, strict=True)):
         rows = np.flatnonzero(~np.isnan(own))
@@ -133,11 +132,14 @@ def _regress(likelihood: Likelihood, train: _Sample, test: _Sample) -> Floats:
             continue
         # A tenth of the way to the mean keeps a count of 0 inside the link's range.
         target = likelihood.link(0.9 * own + 0.1 * own[rows].mean()) - offset
-        # Its level and slope come from rows that a first fit has not seen, by the family's own likelihood.
+        # Rows that first fits have not seen choose the penalty, and set the level and the slope.
         held, rest = np.split(rows, [min(len(rows) // 4, 2000)])
-        trial = ridge(rest, target).predict(seen[held])
+        trials = {penalty: ridge(rest, target, penalty).predict(seen[held]) for penalty in _PENALTIES}
+        with np.errstate(all="ignore"):
+            penalty = _PENALTIES[np.argmax(np.corrcoef(target[held], list(trials.values()))[0, 1:])]
+        trial = trials[penalty]
         centre, features = trial.mean(), np.column_stack([np.ones(len(held)), trial - trial.mean()])
         design = Design(features, own[held, None], offset[held, None], weights[held, None])
         level, slope = fit_baseline(likelihood, design)[:, 0] if trial.std() else (centre, 0)
-        predictor[:, column] += level + slope * (ridge(rows, target).predict(new) - centre)
+        predictor[:, column] += level + slope * (ridge(rows, target, penalty).predict(new) - centre)
     return predictor
