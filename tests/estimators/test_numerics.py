@@ -130,7 +130,8 @@ def test_a_corpus_drawn_from_a_model_gives_that_model_back(family):
     if family != "none":
         assert_allclose(twin.coef_[order], model.coef_, atol=0.6 if family == "softmax" else 0.2)
     if family not in ("none", "softmax"):
-        assert twin.dispersion_ == pytest.approx(model.dispersion_, rel=0.2)
+        # A drawn share is one trial, whatever the fitted shares had.
+        assert twin.dispersion_ == pytest.approx(1 if family == "binomial" else model.dispersion_, rel=0.2)
 
 
 def test_memory_does_not_grow_with_entries_times_topics():
