@@ -123,7 +123,10 @@ def reverse(X, topics, prior, responses, n_sweeps, weights=None, dropout=0.0, se
     matrix, regression, view = _matrix(X, responses, weights), _regression(responses), _view(topics)
     chunk, team, stride = matrix.chunk(matrix.rows), _StaleTeam(), trimmed(len(topics))
     proportions, lengths = np.zeros((len(chunk), len(topics))), np.zeros(len(chunk))
-    entries = np.full(len(chunk.words), np.nan, np.float32), team.scratch_rows(len(chunk.words), view.table.shape[1])
+    entries = (
+        np.full(len(chunk.words), np.nan, np.float32),
+        team.scratch_rows(len(chunk.words), view.table.shape[1]),
+    )
     response = regression.for_kernel(regression.units.convert(chunk.labels))
     arguments = chunk, view, _rule(prior, topics, n_sweeps, **rule), proportions, lengths, response, entries
     team.run(_kernels.engine.ReverseSweeps(*arguments, dropout, seed))

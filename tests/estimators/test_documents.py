@@ -83,7 +83,7 @@ def test_a_stray_index_is_refused(layout, index):
     X = planted.draw("none", 30).X.asformat(layout)
     X.indices[3] = index
     for call in (LDA(2).fit, planted.fitted("none").transform):
-        with pytest.raises(ValueError, match=r"outside|indices"):
+        with pytest.raises(ValueError, match=r"outside|ind(ex|ices)"):
             call(X)
 
 

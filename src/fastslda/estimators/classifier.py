@@ -92,10 +92,10 @@ class SLDAClassifier(ClassifierMixin, SupervisedModel):
         Name them in ``classes`` if the first documents lack some.
         """
         corpus = self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
-        if classes is None or (np.ndim(corpus.y) == 2 and np.shape(corpus.y)[1] > 1):
+        if classes is None or _is_table(as_rows(corpus.y, "y", len(corpus))):
             return self._partial_fit(corpus)
         outputs = Outputs.of_classes(as_rows(classes, "classes", len(classes)))
-        if self.__sklearn_is_fitted__() and not np.array_equal(outputs.classes, self.classes_):  # type: ignore[arg-type]
+        if self.__sklearn_is_fitted__() and not np.array_equal(np.asarray(outputs.classes), self.classes_):
             raise ValueError(
                 f"classes is {classes!r:.80}, but the model has {self.classes_!r:.80}. Refit with init=."
             )
@@ -146,7 +146,7 @@ class SLDAClassifier(ClassifierMixin, SupervisedModel):
         return tags
 
     def _learn_outputs(self, y: NDArray[Any]) -> Outputs:
-        if y.ndim == 1 or y.shape[1] == 1:
+        if not _is_table(y):
             return Outputs.of_classes(y)
         labels = as_numbers(y, "y", len(y))
         refuse(
@@ -177,3 +177,8 @@ class SLDAClassifier(ClassifierMixin, SupervisedModel):
     def _decode(self, means: Floats) -> NDArray[Any]:
         classes = self._outputs.classes
         return (means > 0.5).astype(np.int64) if classes is None else classes[means.argmax(axis=1)]
+
+
+def _is_table(y: NDArray[Any]) -> bool:
+    """Whether y has several labels for each document, rather than a class."""
+    return y.ndim == 2 and y.shape[1] > 1
