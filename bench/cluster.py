@@ -30,7 +30,7 @@ def measure(options: Options) -> Iterator[dict]:
     for case in options.chosen(CASES):
         corpus, size, name, source, workers = case.split("/")
         store, problem = stored(corpus, options.rows or int(size), options.data)
-        settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+        settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
         with (
             distributed.LocalCluster(n_workers=int(workers), **settings) as cluster,
             cluster.get_client() as client,

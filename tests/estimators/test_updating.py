@@ -50,6 +50,24 @@ def test_unlabelled_and_empty_batches_leave_the_coefficients():
     assert model.score(new.X, new.y) > 0.7
 
 
+def test_a_batch_without_documents_changes_nothing():
+    model = deepcopy(planted.fitted("gaussian"))
+    planted.assert_same_bits(model.partial_fit(np.zeros((0, 80)), []), planted.fitted("gaussian"))
+
+
+def test_updates_do_not_wear_refinement_away():
+    def draw(n_documents, seed):
+        """The response depends on which of two rare words a document has, whatever its topics."""
+        data, y = planted.draw("none", n_documents, seed=seed), np.arange(n_documents) % 2
+        return np.c_[data.X.toarray(), 3 * y, 3 - 3 * y], y + np.random.default_rng(seed).normal(0, 0.2, len(y))
+
+    model, test = planted.estimator("gaussian", 5).fit(*draw(1500, 0)), draw(1000, 1)
+    before = model.score(*test)
+    for seed in range(2, 12):
+        model.partial_fit(*draw(200, seed))
+    assert model.score(*test) > max(before - 0.02, 0.5)
+
+
 def test_classes_can_be_named_before_they_are_seen():
     data = planted.draw("softmax", 1500)
     early = np.flatnonzero(data.y[:300] < 2)

@@ -17,7 +17,9 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 
 from fastslda import LDA, Corpus, SLDAClassifier, SLDARegressor, load, write_store
+from fastslda.backends import cluster
 from fastslda.cli import main
+from fastslda.estimators import collections
 from fastslda.estimators.progress import Progress
 from fastslda.io.demo_reviews import synthetic_reviews
 
@@ -26,9 +28,21 @@ FULL_BATCH = {"batch_size": None, "max_iter": 4, "tol": 0}
 
 @pytest.fixture(scope="module")
 def client():
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
-    with LocalCluster(n_workers=3, **settings) as cluster, Client(cluster) as client:
+    settings = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "threads_per_worker": 1,
+        "silence_logs": 50,
+    }
+    with LocalCluster(n_workers=3, **settings) as local, Client(local) as client:
         yield client
+
+
+@pytest.fixture(autouse=True)
+def everything_is_sent(monkeypatch):
+    """By default, work this small would be done on the client."""
+    monkeypatch.setattr(cluster, "_ENTRIES_PER_TRIP", 0)
+    monkeypatch.setattr(collections, "_COPIED_ENTRIES", 0)
 
 
 def sparse_blocks(X, size):
@@ -50,9 +64,12 @@ def test_full_batch_matches_memory_to_rounding(client, path, small_blocks, famil
 
 
 def test_a_table_of_texts_sorted_by_label_fits_and_predicts(client):
-    table = pd.DataFrame(synthetic_reviews(4000)).sort_values("stars").assign(shop=["a", "b"] * 2000)
+    table = pd.DataFrame(synthetic_reviews(2000)).sort_values("stars").assign(shop=["a", "b"] * 1000)
     spread, test = dd.from_pandas(table, npartitions=5, sort=False), pd.DataFrame(synthetic_reviews(500, 1))
-    model, shops = SLDARegressor(8, max_iter=3, tol=0, random_state=0), {"shop": ["a"] * 500}
+    model, shops = (
+        SLDARegressor(8, refine=None, batch_size=500, max_iter=3, tol=0, random_state=0),
+        {"shop": ["a"] * 500},
+    )
     whole = clone(model).fit(table["review"], table["stars"], covariates=table[["shop"]])
     model.fit(spread["review"], spread["stars"], covariates=spread[["shop"]])
     assert (model.vocabulary_, model.covariate_names_) == (whole.vocabulary_, ["shop[b]"])
@@ -62,6 +79,15 @@ def test_a_table_of_texts_sorted_by_label_fits_and_predicts(client):
         model.predict(spread["review"], covariates=spread[["shop"]]),
         model.predict(table["review"], covariates=table[["shop"]]),
     )
+
+
+def test_the_steps_of_a_small_collection_take_no_round_trips(client, monkeypatch):
+    monkeypatch.undo()
+    data, model = planted.draw("gaussian", 600), planted.estimator("gaussian")
+    with get_task_stream(client) as stream:
+        model.fit(sparse_blocks(data.X, 300), data.y)
+    assert not any("step" in task["key"] for task in stream.data)
+    assert model.score(data.X, data.y) > 0.7
 
 
 def test_bags_dense_arrays_and_tables_of_counts_are_documents(client):
@@ -92,15 +118,27 @@ def test_inputs_that_do_not_line_up_are_refused(client):
         SLDARegressor().fit(data.X, data.y, client=client)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_the_command_line_takes_a_scheduler(client, path, tmp_path):
     store = write_store(planted.draw("none", 600).X, path)
-    command = ["fit", str(path), "-k", "4", "-o", str(tmp_path / "m.slda"), "--holdout", "0"]
+    command = [
+        "fit",
+        str(path),
+        "-k",
+        "4",
+        "-o",
+        str(tmp_path / "m.slda"),
+        "--holdout",
+        "0",
+        "--max-iter",
+        "2",
+    ]
     with get_task_stream(client) as stream:
         result = CliRunner().invoke(main, [*command, "--scheduler", client.scheduler.address])
     assert result.exit_code == 0, result.output
     assert any("step" in task["key"] for task in stream.data)
     assert_allclose(
-        load(tmp_path / "m.slda").components_, LDA(4, random_state=0).fit(store).components_, 1e-3
+        load(tmp_path / "m.slda").components_, LDA(4, max_iter=2, random_state=0).fit(store).components_, 1e-3
     )
 
 

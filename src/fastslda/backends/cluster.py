@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -23,6 +24,8 @@ T = TypeVar("T")
 
 # Sending a word's row of topics to a worker, and its sums back, takes as long as sweeping this many entries.
 _ENTRIES_PER_WORD = 32
+# A round trip takes as long as sweeping this many.
+_ENTRIES_PER_TRIP = 2**17
 # Some seconds of work, which is all that a cancelled fit goes on with.
 _TASK_ENTRIES = 2**25
 _BLOCKS_AT_ONCE = 1024
@@ -60,7 +63,7 @@ class ClusterBackend(ThreadBackend):
         # Without one, Dask's own error says how to start it.
         self.client = client = client or Client.current()
         client.wait_for_workers(1)
-        most = n_jobs if n_jobs and n_jobs > 0 else np.inf
+        most = n_jobs if n_jobs and n_jobs > 0 else sys.maxsize
         self.lanes = [Lane(address, min(n, most)) for address, n in sorted(client.nthreads().items())]
 
     def reduce(
@@ -112,11 +115,12 @@ class ClusterBackend(ThreadBackend):
 
 
 def _is_worth_sending(batch: Batch) -> bool:
-    """A small batch of a store is swept here sooner than the topics would reach a worker."""
+    """A small batch that can be read here is swept sooner than the topics would reach a worker."""
     if not batch or isinstance(batch[0], Chunk):
         return False
-    n_entries = sum(part.n_entries for part in batch)
-    return isinstance(batch[0].reader, Blocks) or n_entries > _ENTRIES_PER_WORD * batch[0].n_words
+    reader, n_entries = batch[0].reader, sum(part.n_entries for part in batch)
+    is_here = not isinstance(reader, Blocks) or reader.copies is not None
+    return not is_here or n_entries > _ENTRIES_PER_TRIP + _ENTRIES_PER_WORD * batch[0].n_words
 
 
 def _tasks(batch: Sequence[Part], lane: int, n_lanes: int) -> list[list[Part]]:

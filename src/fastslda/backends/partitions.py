@@ -44,11 +44,16 @@ class Blocks:
     """A `Reader` of blocks by their numbers: futures on the client, and the blocks themselves in a task."""
 
     blocks: Mapping[int, Any]
+    # The client's own copy of a small collection.
+    copies: Mapping[int, Block] | None = None
 
     def read(self, pages: Pages, words: bool = True) -> Rows:
         parts, order = [], np.argsort(pages["block"], kind="stable")
         for own in np.split(order, np.flatnonzero(np.diff(pages["block"][order])) + 1):
-            block, sizes = self.blocks[int(pages["block"][own[0]])], pages["n_documents"][own].astype(np.intp)
+            block, sizes = (
+                (self.copies or self.blocks)[int(pages["block"][own[0]])],
+                pages["n_documents"][own].astype(np.intp),
+            )
             rows = np.arange(sizes.sum()) + np.repeat(
                 pages["first_row"][own] - np.cumsum(sizes) + sizes, sizes
             )

@@ -220,8 +220,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         with self._backend(None, corpus) as backend:
             source = source_of(corpus, self, backend)
             check_columns(self, source.head.documents)
-            documents = source.read_with(encoding.words).documents(encoding)
-            self._model = update_model(self._model, documents, settings, backend)
+            if len(source.head):
+                documents = source.read_with(encoding.words).documents(encoding)
+                self._model = update_model(self._model, documents, settings, backend)
         return self
 
     def _complete(self, settings: Settings, encoding: Encoding, starts: bool = True) -> Settings:

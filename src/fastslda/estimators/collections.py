@@ -1,16 +1,17 @@
-"""Dask arrays, tables, series and bags as documents. Their partitions never come to the client."""
+"""Dask arrays, tables, series and bags as documents."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import dask
 import numpy as np
 from sklearn.base import clone
 
+from fastslda.backends.cluster import ClusterBackend
 from fastslda.backends.partitions import Block, Blocks
 from fastslda.chunks import Matrix
 from fastslda.corpus import Corpus, take_rows
@@ -22,10 +23,14 @@ from fastslda.io.text import TextVectorizer
 T = TypeVar("T")
 # Enough texts to tell their languages.
 _HEAD_DOCUMENTS = 300
+# Up to 32 MB, a copy on the client costs far less than hundreds of round trips for minibatches.
+_COPIED_ENTRIES = 2**22
 
 
 class Partitioned(Paged):
     """Each partition becomes a `Corpus` on the worker of its lane, and then, for a fit, a `Block`."""
+
+    backend: ClusterBackend
 
     def __init__(self, corpus: Corpus, estimator: Any, backend: Any) -> None:
         self.estimator, self.backend = estimator, backend
@@ -74,11 +79,9 @@ class Partitioned(Paged):
             n: self._submit(n, _block, part, n, self.starts[n], shared) for n, part in self.parts.items()
         }
         tables = [self._submit(n, attrgetter("pages"), block) for n, block in blocks.items()]
-        self.reader, self.pages, self.parts = (
-            Blocks(blocks),
-            np.concatenate(self.backend.client.gather(tables)),
-            {},
-        )
+        self.pages, self.parts = np.concatenate(self.backend.client.gather(tables)), {}
+        is_small = self.pages["n_entries"].sum() + 8 * self.starts[-1] <= _COPIED_ENTRIES
+        self.reader = Blocks(blocks, self.backend.client.gather(blocks) if is_small else None)
         return self
 
     def _submit(self, number: int, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -132,7 +135,7 @@ def _head(corpus: Corpus) -> Corpus:
 
 
 def _count_documents(corpus: Corpus, vectorizer: TextVectorizer) -> Any:
-    return vectorizer.count_documents(list(as_texts(corpus.documents)))
+    return vectorizer.count_documents(cast(Any, as_texts(corpus.documents)))
 
 
 def _block(corpus: Corpus, number: int, first: int, shared: tuple[Words, str]) -> Block:

@@ -171,8 +171,8 @@ class SupervisedModel(ResponseAnalysis):
 
     def _scoring_weights(self, corpus: Corpus, known: NDArray[np.bool_]) -> Floats:
         """The weight of each response, with 0 where it is missing."""
-        weights = as_weights(corpus.sample_weight, len(known))
-        weights = known * (1.0 if weights is None else weights[:, None])
+        given = as_weights(corpus.sample_weight, len(known))
+        weights = np.asarray(known * (1.0 if given is None else given[:, None]), np.float64)
         if not weights.any():
             raise ValueError(
                 "y has no label to score against: every value is NaN or None, or has the weight 0."

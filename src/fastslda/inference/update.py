@@ -10,15 +10,17 @@ from fastslda.chunks import Batch, Documents, smallest_keys
 from fastslda.inference.e_step import Expectation, e_step
 from fastslda.inference.features import Features
 from fastslda.inference.model import Model, Response
-from fastslda.inference.refine import Refinement
-from fastslda.inference.rule import Rule, soft_rule
+from fastslda.inference.refine import Probe, gradient_step
+from fastslda.inference.rule import soft_rule
 from fastslda.inference.seam import Backend
 from fastslda.inference.settings import Settings
 from fastslda.inference.solver import without_topics
-from fastslda.inference.topics import Topics
+from fastslda.inference.topics import Topics, WordSums
 
 # New documents count this many times their share, so that what the first few taught fades.
 _RECENCY = 2.0
+# Steps of refinement on each batch, their size, and how many such visits the earlier documents count as.
+_N_TILTS, _TILT_RATE, _EARLIER_VISITS = 3, 0.45, 30
 
 
 def update_model(model: Model, documents: Documents, settings: Settings, backend: Backend) -> Model:
@@ -33,8 +35,11 @@ def update_model(model: Model, documents: Documents, settings: Settings, backend
 
 def _step(model: Model, batch: Batch, settings: Settings, backend: Backend) -> Model:
     topics, response, rule = model.topics, model.response, soft_rule(model.document_prior)
+    # Refined topics have the labels in them already: a supervised E-step, or decay, would wear that away.
+    refines = bool(response and response.n_refining_steps)
+    regression = response.regression if response and not refines else None
     view = rule.view(topics, backend.team, every_word=True)
-    statistics = backend.reduce(e_step, batch, Expectation(view, rule, response and response.regression))
+    statistics = backend.reduce(e_step, batch, Expectation(view, rule, regression))
     added = statistics.documents.weight
     if not added:
         return model
@@ -47,9 +52,13 @@ def _step(model: Model, batch: Batch, settings: Settings, backend: Backend) -> M
         features = Features.of([batch], topics, model.rule, response.regression.units, backend)
         mean, response = features.mean_proportions, _regress(response, features, rate, share, settings)
     topics = topics.with_prior(model.word_prior)
-    topics.blend(statistics.words, (1 - rate) / (1 - share), rate / share, backend.team)
-    if response and response.n_refining_steps:
-        topics = _refine(topics, response, model.rule, batch, settings, backend)
+    keep, take = (1, 1) if refines or share == 1 else ((1 - rate) / (1 - share), rate / share)
+    topics.blend(statistics.words, keep, take, backend.team)
+    if response and refines and len(features.design):
+        for visit in range(_N_TILTS):
+            seed = int(weight) % 2**40 * _N_TILTS + visit
+            probe = Probe(topics.mean(topics.seen), model.rule, response.regression, seed, False)
+            _tilt(topics, backend.reduce(gradient_step, batch, probe).words, share)
     mean = rate * mean + (1 - rate) * model.mean_proportions
     return replace(model, topics=topics, response=response, weight=weight, mean_proportions=mean)
 
@@ -77,9 +86,13 @@ def _regress(
     return replace(response, regression=regression, baseline=baseline.coef)
 
 
-def _refine(
-    topics: Topics, response: Response, rule: Rule, batch: Batch, settings: Settings, backend: Backend
-) -> Topics:
-    refinement = Refinement.start(topics, response.regression, rule, response.penalty)
-    refinement.run(1, [batch], settings.seed, backend)
-    return refinement.topics
+def _tilt(topics: Topics, gradient: WordSums, share: float) -> None:
+    """An AdaGrad step on log λ. A model keeps no sums of squares: this batch's, spread like λ, stand in."""
+    words, n_topics = gradient.words, topics.n_topics
+    values = np.maximum(topics.counts[words, :n_topics] * topics.gain + topics.prior, 0)
+    slope = gradient.rows[:, :n_topics] - values * (gradient.totals[:n_topics] / topics.sizes)
+    squares = slope**2
+    squares += values * (_EARLIER_VISITS * squares.sum() / share / topics.sizes.sum())
+    change = values * np.expm1(_TILT_RATE * slope / (np.sqrt(squares) + 1e-30))
+    topics.counts[words, :n_topics] += change / topics.gain
+    topics.totals = topics.totals + change.sum(axis=0)

@@ -187,7 +187,8 @@ class Store(Corpus):
 
         if not 0 <= share < 1:
             raise ValueError(f"share must be at least 0 and below 1, got {share!r}.")
-        held, start, owed = [np.empty(0, np.int64)], 0, 1e-9
+        held: list[Any] = [np.empty(0, np.int64)]
+        start, owed = 0, 1e-9
         for block in self.blocks(words=False, ids=False) if share else ():
             numbered = replace(block, documents=np.arange(start, start := start + len(block)))
             n_labelled = len(block) if block.y is None else int(pd.notna(np.asarray(block.y)).sum())

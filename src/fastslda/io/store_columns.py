@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -30,7 +31,7 @@ class Column:
     name: str | None
     shape: list[int]
     kind: str | None = None
-    labels: list[Any] = field(default_factory=list)
+    labels: list[Any] = dataclasses.field(default_factory=list)
 
     def __str__(self) -> str:
         name = self.field if self.name is None else f"the covariate {self.name!r}"

@@ -110,7 +110,7 @@ def _files(documents: Any) -> list[Path]:
 def _recalled(store: Store, file: Path, options: dict[str, Any]) -> dict[str, Any]:
     """The options, completed so that a further file is read as the store's first one was."""
     source, columns = store.source, store.reader.columns.columns
-    text = None if source.get("format") in ("folder", "lines") else source.get("text") or None
+    text: Any = None if source.get("format") in ("folder", "lines") else source.get("text") or None
     format, names = format_of(file, ReadOptions(**{"text": text} | options)), ["zero_based"]
     if format in TABLE_FORMATS:
         names = [] if format in ("folder", "lines") else ["target", "covariates", "offset", "weight", "id"]
@@ -165,7 +165,7 @@ def _learn_words(
     if old.vocabulary is None:
         raise ValueError(f"{old.path} holds counts without words, so texts cannot be added to it.")
     kept = TextVectorizer.restore(old.text_settings, old.vocabulary, tokenizer)
-    words = old.vocabulary
+    words = list(old.vocabulary)
     if old.text_settings is not None:
         # Texts that bring no word worth keeping are still documents. A bad file fails again later.
         with suppress(ValueError):
