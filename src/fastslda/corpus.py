@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, repeat
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -94,7 +95,8 @@ class Corpus:
 
     def __getitem__(self, rows: Any) -> Corpus:
         positions = np.atleast_1d(np.arange(len(self))[rows])
-        fields = {name: getattr(self, name) for name in _ROW_FIELDS if getattr(self, name) is not None}
+        fields = {name: getattr(self, name) for name in _ROW_FIELDS}
+        fields = {name: values for name, values in fields.items() if not isinstance(values, Real | None)}
         for name, values in fields.items():
             if _n_rows(values) != len(self):
                 raise ValueError(f"{name} has {_n_rows(values)} rows, but there are {len(self)} documents.")

@@ -102,6 +102,8 @@ def test_a_text_is_explained_with_its_covariates_and_offset():
         model.predict([text], covariates={"shop": ["b"]}, offset=0.5)[0]
     )
     with pytest.raises(ValueError, match="one document"):
+        model.explain([text, text], covariates=reviews[["shop"]][:2])
+    with pytest.raises(ValueError, match="one document"):
         planted.fitted("gaussian").explain(np.ones((2, 80)))
 
 

@@ -100,6 +100,16 @@ def test_where_errors_would_be_false_there_are_none(table, reason, path):
     assert bool(scores_of(path)) == (len(table) == 12)
 
 
+def test_one_offset_for_all_and_broken_text_are_taken(path):
+    texts = [f"{text} \ud800\0" for text in TEST.review]
+    write_report(reviews_model(), texts, TEST.stars + 2, path=path, offset=2, sample_weight=3)
+    assert scores_of(path)[0] == pytest.approx(reviews_model().score(TEST.review, TEST.stars), abs=5e-4)
+    with pytest.raises(ValueError, match="train needs"):
+        write_report(
+            reviews_model(), texts, TEST.stars, path=path, offset=2, train=(TRAIN.review, TRAIN.stars)
+        )
+
+
 def test_a_page_can_quote_no_document(path):
     write_report(reviews_model(), TEST.review + " Secret", TEST.stars, path=path, n_documents=0)
     assert "Secret" not in path.read_text("utf-8")

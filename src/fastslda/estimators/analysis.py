@@ -309,8 +309,8 @@ def _one_document(document: Any, covariates: Any, offset: Any) -> Corpus:
             document = document.reshape(1, -1) if document.ndim == 1 else document
         elif np.ndim(document) == 1:
             is_tokens = all(isinstance(token, str) for token in document)
-            if is_tokens and len(document) == 1 and " " in next(iter(document)):
-                document = list(document)  # A text in a list, as `predict` takes it.
+            if is_tokens and len(document) and all(" " in text for text in document):
+                document = list(document)  # Texts in a list, as `predict` takes them.
             else:
                 document = [list(document)] if is_tokens else np.asarray(document)[None]
     if hasattr(covariates, "items") and not hasattr(covariates, "columns"):

@@ -61,6 +61,13 @@ def write_report(
     elif not isinstance(train, Corpus | None):
         raise TypeError(f"train must be (X, y) or a Corpus, got {train!r:.60}.")
     corpus = in_memory(as_corpus(X, y=y, **rows))
+    if train is not None and (
+        (train.covariates is None and model._encoding.covariates.levels)
+        or (train.offset is None and corpus.offset is not None)
+    ):
+        raise ValueError(
+            "train needs its covariates and offset too. Pass Corpus(X, y=y, covariates=, offset=)."
+        )
     target = target or getattr(corpus.y, "name", None)
     write_page(model, corpus, Findings.of(model, corpus, cluster), path, train, target, n_documents)
 
