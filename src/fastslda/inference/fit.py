@@ -18,7 +18,7 @@ from fastslda.inference.regression import Regression
 from fastslda.inference.rule import PLAIN, Rule, textbook_rule
 from fastslda.inference.seam import Backend, Monitor
 from fastslda.inference.settings import Settings
-from fastslda.inference.solver import Solver, fit_intercepts, pearson_dispersion, spread_baseline
+from fastslda.inference.solver import Solver, pearson_dispersion, spread_baseline
 from fastslda.inference.start import Baseline, collect_labels, start_regression, start_topics
 from fastslda.inference.topics import Topics
 from fastslda.inference.trials import Choice, Fold, Trials
@@ -149,9 +149,9 @@ class _Fit:
         forecast, scale = choice.forecast if choice else self.forecast(features, coef), 1.0
         if choice and (refinement or settings.penalty is None):
             scale = forecast.trusted_scale
-            coef = scale * coef + (1 - scale) * spread_baseline(baseline.coef, settings.n_topics)
-            # Scaling, like dropout, changes the mean prediction wherever the link is not linear.
-            shift = fit_intercepts(baseline.units.likelihood, features.design, coef)
+            plain = spread_baseline(baseline.coef, settings.n_topics)
+            coef = scale * coef + (1 - scale) * plain
+            shift = forecast.correction(scale, features.design, plain, coef)
             coef[: settings.n_topics] += shift
             forecast = replace(forecast, base=forecast.base + shift)
         dispersion = pearson_dispersion(baseline.units.likelihood, forecast.design, forecast.predictor(scale))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from fastslda.chunks import Floats
 from fastslda.families import Likelihood
 from fastslda.inference.features import Features
 from fastslda.inference.regression import Design
+from fastslda.inference.solver import Solver
 
 _LARGEST_SCALE = 3.0
 # Topics that show no sign of predicting keep this much of their effects, which still ranks them.
@@ -74,6 +75,20 @@ class Forecast:
         spread = at_zero.std() + 1e-9 * abs(at_zero.mean()) + 1e-300
         evidence = at_zero.mean() * (len(at_zero) - 1) ** 0.5 / spread
         return max(float(scale * (1 - (_CHANCE / max(evidence, _CHANCE)) ** 4)), _SMALLEST_SCALE)
+
+    def correction(self, scale: float, training: Design, baseline: Floats, coef: Floats) -> Floats:
+        """What to add to the intercepts, since scaling and dropout move the mean wherever the link is curved.
+
+        The training documents are many, but their predictors spread further than those of new ones will.
+        """
+        if not len(training):
+            return np.zeros(coef.shape[1])
+        shift = training.product(coef - baseline)
+        centre = shift.mean(axis=0)
+        narrowing = np.minimum(scale * self.shift.std(axis=0) / (shift.std(axis=0) + 1e-300), 1)
+        offset = training.predictor(baseline) + centre + narrowing * (shift - centre)
+        design = replace(training, features=np.ones((len(training), 1)), offset=offset)
+        return Solver(self.likelihood, design, 1, np.zeros((1, len(centre)))).solve(0, 1e-5)[0]
 
     def predictor(self, scale: float) -> Floats:
         return self.base + scale * self.shift

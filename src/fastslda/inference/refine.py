@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,17 +17,30 @@ from fastslda.inference.rule import Rule
 from fastslda.inference.seam import Backend
 from fastslda.inference.topics import Table, Topics, TopicView, WordSums, block_totals, pad
 
-# Tokens that each word is given in the average topic, so that a rare word can be tilted toward any of them.
-_SMOOTHING = 0.15
+
+class _Restraint(NamedTuple):
+    """How closely the refined topics keep to EM's. The penalty is strength × (flat + by_count × λ) W² / 2."""
+
+    # Tokens that each word is given in the average topic, so that a rare word can be tilted toward any.
+    smoothing: float = 0.15
+    flat: float = 0.007
+    # This term keeps the top words in place.
+    by_count: float = 0.002
+    # The strength falls below 1 only while `Refinement._departure` is under this.
+    departure: float = 0.01
+
+
+_RESTRAINTS = {
+    # A few large counts would otherwise rewrite the top words.
+    engine.Form.POISSON: _Restraint(by_count=0.005, departure=0.005),
+    # Classes gain most from moving the topics, and least from smoothing.
+    engine.Form.SOFTMAX: _Restraint(smoothing=0.07, departure=0.1),
+}
+_WEAKEST, _STEPS_PER_EASING = 1 / 20, 16
 # The share of a document's words that a step leaves out.
 _DROPOUT = 0.5
 # AdaGrad's rate, and the floor under its divisor.
 _RATE, _FLOOR = 0.45, 1e-3
-# The penalty is strength × (flat + by_count × λ) W² / 2. The second term keeps the top words in place.
-_FLAT, _BY_COUNT = 0.007, 0.002
-# The strength falls from the first of these to 1, and on toward the second while `_departure` is allowed.
-_STRONGEST, _WEAKEST = 3.5, 1 / 8
-_ALLOWED, _ALLOWED_FOR_CLASSES = 0.015, 0.09
 # The coefficients' step is serial, so it is taken on one batch in so many, at this rate.
 _COEF_PERIOD, _COEF_RATE = 4, 0.25
 
@@ -56,18 +70,18 @@ class Refinement:
     rule: Rule
     penalty: float
     # The multiple of the tilts' penalty that is now in force.
-    strength: float = _STRONGEST
+    strength: float = 1.0
     n_steps: int = 0
 
     @classmethod
     def start(cls, topics: Topics, regression: Regression, rule: Rule, penalty: float) -> Refinement:
-        whole = topics.smoothed(_SMOOTHING)
+        whole = topics.smoothed(_restraint(regression).smoothing)
         tilts, squares = aligned_zeros(*whole.counts.shape), aligned_zeros(*whole.counts.shape)
         return cls(aligned_copy(whole.counts), whole.totals, tilts, squares, whole, regression, rule, penalty)
 
     def move_to(self, topics: Topics) -> None:
         """Put the same tilts on other topics."""
-        whole = topics.smoothed(_SMOOTHING)
+        whole = topics.smoothed(_restraint(self.regression).smoothing)
         self.base, self.sizes = whole.counts, whole.totals
         table = aligned_copy(self.tilts)
         np.exp(table, out=table)
@@ -83,14 +97,13 @@ class Refinement:
             probe = Probe(view, self.rule, self.regression, seed * 2**24 + self.n_steps, with_sums)
             self._climb(backend.reduce(gradient_step, batches[turn], probe), len(batches), backend.team)
             self.n_steps += 1
-            if self.n_steps % steps_per_round(len(batches)) == 0:
+            if self.n_steps % _STEPS_PER_EASING == 0:
                 self._ease()
 
     def _ease(self) -> None:
         """The penalty eases off from round to round, so that choosing when to stop also chooses it."""
-        allowed = _ALLOWED_FOR_CLASSES if self.regression.likelihood.coupled else _ALLOWED
-        goal = np.clip((self._departure() / allowed) ** 3, _WEAKEST, 1)
-        self.strength = float(np.sqrt(self.strength * goal))
+        excess = self._departure() / _restraint(self.regression).departure
+        self.strength = float(np.clip(self.strength * np.clip(excess**2, 0.3, 2), _WEAKEST, 1))
 
     def _departure(self) -> float:
         """What the tilts cost the log-likelihood of an average token that keeps its topic."""
@@ -107,12 +120,16 @@ class Refinement:
 
         totals = block_totals(len(words.words), len(words.totals))
         drift = pad(words.totals[: topics.n_topics] / topics.totals)
-        strength = self.strength / n_batches
-        step = drift, _RATE, _FLAT * strength, _BY_COUNT * strength, _FLOOR
+        restraint, strength = _restraint(self.regression), self.strength / n_batches
+        step = drift, _RATE, restraint.flat * strength, restraint.by_count * strength, _FLOOR
         tables = self.tilts, self.squares, topics.counts
         task = engine.TiltTopics(words.words, words.rows, self.base, *step, *tables, totals)
         team.run(task, update_coefficients)
         topics.totals = topics.totals + totals.sum(axis=0)[: topics.n_topics]
+
+
+def _restraint(regression: Regression) -> _Restraint:
+    return _RESTRAINTS.get(regression.likelihood.form, _Restraint())
 
 
 def steps_per_round(n_batches: int) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -131,12 +130,6 @@ def fit_baseline(likelihood: Likelihood, design: Design) -> Floats:
         start[0] = np.nan_to_num(likelihood.link(mean), nan=0, posinf=15, neginf=-15)
     start[0] -= (design.weights * design.offset).sum(axis=0) / weight
     return Solver(likelihood, design, 1, start).solve(0)
-
-
-def fit_intercepts(likelihood: Likelihood, design: Design, coef: Floats) -> Floats:
-    """What to add to each output's linear predictor for its mean to be right."""
-    design = replace(design, features=np.ones((len(design), 1)), offset=design.predictor(coef))
-    return Solver(likelihood, design, 1, np.zeros((1, coef.shape[1]))).solve(0, 1e-5)
 
 
 def spread_baseline(baseline: Floats, n_topics: int) -> Floats:
