@@ -87,6 +87,18 @@ def grouped(options: Options, seed: int) -> Findings:
             yield f"p < .05 with noise by group, {way}", problem.name, 5, significant(table)
 
 
+def authors(options: Options, seed: int) -> Findings:
+    """150 authors with words of their own. y is noise, half of it shared by each author's 12 documents."""
+    rng, groups = np.random.default_rng(seed), np.arange(1800) // 12
+    topics, habits = rng.dirichlet(np.full(1500, 0.05), 6), rng.dirichlet(np.full(1500, 0.005), 150)
+    mixtures = 0.8 * rng.dirichlet(np.full(6, 0.3), 1800) @ topics + 0.2 * habits[groups]
+    X, y = csr_array(rng.multinomial(60, mixtures)), rng.normal(rng.normal(size=150)[groups])
+    for way, held in {"split by row": rng.random(1800) < 1 / 3, "held out whole": groups < 50}.items():
+        problem = Problem("planted", "gaussian", 10, X[~held], y[~held], X[held], y[held], np.arange(1500))
+        table = fit(problem, seed, options).effects(X[held], y[held], cluster=groups[held])
+        yield f"p < .05 with clusters {way}", "planted authors", 5, significant(table)
+
+
 def probabilities(options: Options, seed: int) -> Findings:
     """The mean gap between the top probability and the accuracy, over tenths of the documents."""
     for problem in options.problems("imdb", "20news") if seed == options.seeds[0] else ():
@@ -100,7 +112,7 @@ def probabilities(options: Options, seed: int) -> Findings:
         yield "gap between probability and accuracy", problem.name, 0, gap
 
 
-CHECKS = {check.__name__: check for check in (intervals, shuffled, planted, grouped, probabilities)}
+CHECKS = {check.__name__: check for check in (intervals, shuffled, planted, grouped, authors, probabilities)}
 
 
 def fit(problem: Problem, seed: int, options: Options):

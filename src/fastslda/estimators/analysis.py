@@ -63,7 +63,9 @@ class ResponseAnalysis(TopicAnalysis):
         sample_weight : array-like of shape (n_documents,), optional
             Only the ratios matter: each document stays one observation.
         cluster : array-like of shape (n_documents,), optional
-            The author, product or forum of each document, if those of one group share their noise.
+            The author, product or forum of each document, if those of one group share their noise. The model
+            must not have been fitted on other documents of these groups, or its topics have learned that
+            noise: hold groups out whole, or else pass them as a covariate.
 
         Returns
         -------
