@@ -13,7 +13,7 @@ from fastslda._kernels.team import Team
 from fastslda.chunks import Chunk, Floats
 from fastslda.inference.model import Line, Model
 from fastslda.inference.rule import Rule, infer
-from fastslda.inference.topics import pad
+from fastslda.inference.topics import Topics, pad
 
 
 def proportions(chunk: Chunk, model: Model, team: Team) -> tuple[Floats, NDArray[np.bool_] | None]:
@@ -44,15 +44,18 @@ def _without_topics(line: Line, chunk: Chunk) -> Floats:
 
 
 def word_log_likelihoods(chunk: Chunk, model: Model, team: Team) -> Floats:
-    """For each document: the log-likelihood of each half of its tokens given the other half, and its length."""
+    return score_halves(chunk, model.topics, Rule(model.document_prior, 50, 1e-3), team)
+
+
+def score_halves(chunk: Chunk, topics: Topics, rule: Rule, team: Team) -> Floats:
+    """For each document: the log-likelihood of each half of its tokens given the other, and its length."""
     counts = np.empty_like(chunk.counts)
     row_kernels.halve(chunk.indptr, chunk.words, chunk.counts, chunk.keys, counts)
     halves = replace(chunk, counts=counts), replace(chunk, counts=chunk.counts - counts)
     # A word that training never met is scored too, at the probability that the prior gives it.
-    view, rule = model.topics.mean(np.ones_like(model.topics.seen)), Rule(model.document_prior, 50, 1e-3)
-    results = np.zeros((len(chunk), 2))
+    view, results = rule.view(topics, team, every_word=True), np.zeros((len(chunk), 2))
     for given, scored in (halves, halves[::-1]):
         shares, lengths = infer(given, view, rule, team)
-        shares = model.document_prior + shares * lengths[:, None]
+        shares = rule.prior + shares * lengths[:, None]
         team.run(engine.ScoreWords(scored, view, pad(shares / shares.sum(axis=1, keepdims=True)), results))
     return results

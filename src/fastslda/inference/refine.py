@@ -10,7 +10,7 @@ import numpy as np
 
 from fastslda._kernels import engine
 from fastslda._kernels.team import Team, aligned_copy, aligned_zeros
-from fastslda.chunks import Batch, Chunk, Floats
+from fastslda.chunks import Batch, Chunk
 from fastslda.inference.e_step import DocumentSums, Statistics
 from fastslda.inference.regression import Design, Regression
 from fastslda.inference.rule import Rule
@@ -26,7 +26,7 @@ class _Restraint(NamedTuple):
     flat: float = 0.007
     # This term keeps the top words in place.
     by_count: float = 0.002
-    # The strength falls below 1 only while `Refinement._departure` is under this.
+    # The strength falls below 1 only while the log perplexity has risen by less than this.
     departure: float = 0.01
 
 
@@ -34,9 +34,9 @@ _RESTRAINTS = {
     # A few large counts would otherwise rewrite the top words.
     engine.Form.POISSON: _Restraint(by_count=0.005, departure=0.005),
     # Classes gain most from moving the topics, and least from smoothing.
-    engine.Form.SOFTMAX: _Restraint(smoothing=0.07, departure=0.1),
+    engine.Form.SOFTMAX: _Restraint(smoothing=0.07, departure=0.06),
 }
-_WEAKEST, _STEPS_PER_EASING = 1 / 20, 16
+_WEAKEST = 1 / 20
 # The share of a document's words that a step leaves out.
 _DROPOUT = 0.5
 # AdaGrad's rate, and the floor under its divisor.
@@ -61,8 +61,6 @@ class Refinement:
     """``topics`` holds λ' whole, with no prior apart. ``squares`` are AdaGrad's sums."""
 
     base: Table
-    # The column sums of ``base``.
-    sizes: Floats
     tilts: Table
     squares: Table
     topics: Topics
@@ -77,12 +75,11 @@ class Refinement:
     def start(cls, topics: Topics, regression: Regression, rule: Rule, penalty: float) -> Refinement:
         whole = topics.smoothed(_restraint(regression).smoothing)
         tilts, squares = aligned_zeros(*whole.counts.shape), aligned_zeros(*whole.counts.shape)
-        return cls(aligned_copy(whole.counts), whole.totals, tilts, squares, whole, regression, rule, penalty)
+        return cls(aligned_copy(whole.counts), tilts, squares, whole, regression, rule, penalty)
 
     def move_to(self, topics: Topics) -> None:
         """Put the same tilts on other topics."""
-        whole = topics.smoothed(_restraint(self.regression).smoothing)
-        self.base, self.sizes = whole.counts, whole.totals
+        self.base = topics.smoothed(_restraint(self.regression).smoothing).counts
         table = aligned_copy(self.tilts)
         np.exp(table, out=table)
         table *= self.base
@@ -97,19 +94,11 @@ class Refinement:
             probe = Probe(view, self.rule, self.regression, seed * 2**24 + self.n_steps, with_sums)
             self._climb(backend.reduce(gradient_step, batches[turn], probe), len(batches), backend.team)
             self.n_steps += 1
-            if self.n_steps % _STEPS_PER_EASING == 0:
-                self._ease()
 
-    def _ease(self) -> None:
-        """The penalty eases off from round to round, so that choosing when to stop also chooses it."""
-        excess = self._departure() / _restraint(self.regression).departure
-        self.strength = float(np.clip(self.strength * np.clip(excess**2, 0.3, 2), _WEAKEST, 1))
-
-    def _departure(self) -> float:
-        """What the tilts cost the log-likelihood of an average token that keeps its topic."""
-        sizes = self.sizes
-        lost = sizes @ np.log(self.topics.totals / sizes) - np.vdot(self.base, self.tilts)
-        return float(lost / sizes.sum())
+    def ease(self, departure: float) -> None:
+        """Set the strength by how far the log perplexity of held-out words has risen."""
+        excess = max(departure, 0) / _restraint(self.regression).departure
+        self.strength = float(np.clip(self.strength * np.clip(excess**3, 0.25, 2), _WEAKEST, 1))
 
     def _climb(self, gradient: Statistics, n_batches: int, team: Team) -> None:
         words, topics, sums = gradient.words, self.topics, gradient.documents.regression

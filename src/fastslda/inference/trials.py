@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastslda._kernels.team import aligned_copy
-from fastslda.chunks import Batch, Floats
+from fastslda._kernels.team import Team, aligned_copy
+from fastslda.chunks import Batch, Chunk, Floats, within
 from fastslda.inference.em import EMState
 from fastslda.inference.features import Features
 from fastslda.inference.judging import Forecast
+from fastslda.inference.predict import score_halves
 from fastslda.inference.refine import Refinement, steps_per_round
 from fastslda.inference.regression import Regression
 from fastslda.inference.rule import BRIEF, PLAIN, TILTABLE, Rule
@@ -55,6 +56,7 @@ class Choice:
     coefs: list[Floats]
     baselines: list[Floats]
     n_steps: int = 0
+    strength: float = 1.0
 
     def penalty_for(self, solver: Solver, settings: Settings) -> float:
         """The penalty that shrinks this regression as much as the chosen one."""
@@ -67,9 +69,8 @@ class Search:
 
     refinements: list[Refinement]
     best: Choice
-    # The first fold's tilts and their penalty after the best round.
+    # The first fold's tilts after the best round.
     best_tilts: Table | None = None
-    best_strength: float = 0.0
     n_rounds: int = 0
     # The lowest loss of any round, and how many rounds have passed since.
     lowest: float = np.inf
@@ -85,7 +86,7 @@ class Search:
             last,
             tilts=self.best_tilts,
             regression=regression,
-            strength=self.best_strength,
+            strength=self.best.strength,
             n_steps=self.best.n_steps,
         )
 
@@ -119,6 +120,7 @@ class Trials:
         refinements = [self.start_refinement(fold.em, fold.labelled, start) for fold in self.folds]
         n_steps = steps_per_round(len(self.folds[0].labelled))
         max_rounds, rule = min(_MAX_ROUNDS, self.settings.max_passes), _tiltable(start.rule)
+        log_perplexity = self._log_perplexity(self.folds[0].em.topics)
         search = monitor.begin("search", Search(refinements, start), max_rounds)
         while search.n_rounds < max_rounds and search.n_idle < _PATIENCE:
             held, coefs, first = [], [], search.refinements[0]
@@ -129,10 +131,20 @@ class Trials:
             forecast = self._forecast(held, start.baselines, coefs)
             search.n_rounds += 1
             if forecast.loss < start.forecast.loss and _as_good(forecast, search.lowest):
-                search.best = replace(start, forecast=forecast, rule=rule, coefs=coefs, n_steps=first.n_steps)
-                search.best_tilts, search.best_strength = aligned_copy(first.tilts), first.strength
+                search.best = replace(
+                    start,
+                    forecast=forecast,
+                    rule=rule,
+                    coefs=coefs,
+                    n_steps=first.n_steps,
+                    strength=first.strength,
+                )
+                search.best_tilts = aligned_copy(first.tilts)
             search.n_idle = 0 if forecast.loss < search.lowest * (1 - _SMALLEST_GAIN) else search.n_idle + 1
             search.lowest = min(search.lowest, forecast.loss)
+            departure = self._log_perplexity(first.topics) - log_perplexity
+            for refinement in search.refinements:
+                refinement.ease(departure)
             monitor.advance("search", search)
         monitor.end("search", search)
         return search
@@ -144,7 +156,8 @@ class Trials:
         penalty = choice.penalty_for(solver, settings)
         coef = solver.solve(penalty, _TOLERANCE)
         regression = Regression(self.baseline.units, settings.n_topics, coef, self.baseline.dispersion)
-        return Refinement.start(em.topics, regression, rule.scaled(em.document_prior), penalty)
+        refinement = Refinement.start(em.topics, regression, rule.scaled(em.document_prior), penalty)
+        return replace(refinement, strength=choice.strength)
 
     def _choose_rule(self) -> tuple[Rule, list[Features]]:
         """`BRIEF` suits real text. `PLAIN` wins where the model is true, as EM's own coefficients then show."""
@@ -165,11 +178,26 @@ class Trials:
         start = spread_baseline(fit_baseline(likelihood, without_topics(design, n_topics)), n_topics)
         return Solver(likelihood, design, n_topics, start, len(sample) / len(labelled))
 
+    def _log_perplexity(self, topics: Topics) -> float:
+        fold = self.folds[0]
+        state = topics, Rule(fold.em.document_prior, 8, momentum=0.5)
+        log_likelihood, n_tokens = self.backend.reduce(_score_some, fold.held_out[0][:1], state)
+        return -log_likelihood / max(n_tokens, 1)
+
     def _features(self, batches: Sequence[Batch], topics: Topics, rule: Rule) -> Features:
         return Features.of(batches, topics, rule, self.baseline.units, self.backend)
 
     def _forecast(self, held: list[Features], baselines: list[Floats], coefs: list[Floats]) -> Forecast:
         return Forecast.of(self.baseline.units.likelihood, list(zip(held, baselines, coefs, strict=True)))
+
+
+def _score_some(chunks: Iterable[Chunk], state: tuple[Topics, Rule], team: Team) -> Floats:
+    """The log-likelihood and the number of the tokens of about 200 documents of each chunk."""
+    total = np.zeros(2)
+    for chunk in chunks:
+        some = replace(chunk, weights=1.0 * within(chunk.keys << np.uint64(32), 0, 200 / len(chunk)))
+        total += score_halves(some, *state, team).sum(axis=0)
+    return total
 
 
 def _tiltable(rule: Rule) -> Rule:
