@@ -30,7 +30,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
 
 @dataclass(frozen=True)
 class Labels:
-    """The responses of some documents, with a column for each output, and the known parts of their predictors.
+    """The responses of some documents, a column for each output, and the known parts of their predictors.
 
     A class is one column of numbers from 0. NaN is a missing response.
     """

@@ -133,7 +133,8 @@ cdef class ExactDocument(Document):
                 at = r * self.stride + k
                 a = load(self.effects + at)
                 if self.products:
-                    a = splat(self.label.target[r] * self.label.precision[r]) * (a - load(self.directions + at))
+                    a = a - load(self.directions + at)
+                    a = splat(self.label.target[r] * self.label.precision[r]) * a
                 else:
                     a = splat(-self.label.curvature[r] / 2) * a * a
                 store(self.goal + k, load(self.goal + k) + a)
@@ -157,7 +158,8 @@ cdef class ExactDocument(Document):
         cdef float* u = self.point + self.stride
         cdef vec back, top, value, total, logs = splat(0)
         for k from 0 <= k < self.stride by LANES:
-            store(self.point + k, load(self.origin + k) + splat(step) * (load(self.goal + k) - load(self.origin + k)))
+            value = load(self.origin + k)
+            store(self.point + k, value + splat(step) * (load(self.goal + k) - value))
         for r in range(self.n_outputs):
             back = splat(self.held_back[r] if damped else 0)
             for at from self.stride + r * span <= at < self.stride + (r + 1) * span by LANES:
@@ -216,7 +218,8 @@ cdef class ExactDocument(Document):
         for r in range(self.n_outputs):
             shift = self.mean[r] - self.centre[r]
             if not self.products:
-                total += self.label.slope[r] * shift - self.label.curvature[r] * (shift * shift + self.spread[r]) / 2
+                total += self.label.slope[r] * shift
+                total -= self.label.curvature[r] * (shift * shift + self.spread[r]) / 2
                 continue
             total += self.label.target[r] * self.label.precision[r] * shift
             shift += self.spread[r]
@@ -266,7 +269,7 @@ cdef class ExactDocument(Document):
             moved_before = moved
 
     cdef void add_tilts(self, double* tilts, Py_ssize_t row_size, double weight) noexcept nogil:
-        """Add what the spread of z̄ takes from the gradient in η: w Cov(z̄) η, or μ (∂ log C / ∂η - E z̄) / τ."""
+        """Add what the spread of z̄ takes from the slope in η: w Cov z̄ η, or μ (∂ log C / ∂η - E z̄) / τ."""
         cdef Py_ssize_t i, k, r
         cdef float* m
         cdef float* v
@@ -279,7 +282,8 @@ cdef class ExactDocument(Document):
                     load(m + i) / one_plus(load(m + i)) if self.products else load(m + i)
                 ))
             self.sum_phi(self.support, self.ratio)
-            factor = weight / self.n_tokens * (self.label.rate[r] if self.products else self.label.curvature[r])
+            factor = self.label.rate[r] if self.products else self.label.curvature[r]
+            factor *= weight / self.n_tokens
             for k in range(self.n_topics):
                 tilts[r * row_size + k] += factor * (
                     self.topic_counts[k] * v[k] - self.support[k] * (1 + v[k] if self.products else 1)
@@ -288,7 +292,7 @@ cdef class ExactDocument(Document):
 
 @cython.final
 cdef class ExactSweeps(Sweeps):
-    """Cheap sweeps, then exact ones; from `start` (E z̄ of an earlier pass) if given. The rows of `entries` get φ.
+    """Cheap sweeps, then exact ones, from `start` (an earlier pass's E z̄) if given. `entries` gets φ.
 
     `bounds` gets each document's Σ c φ log(B / φ) + Σ log Γ(γ) / Γ(α), `spreads` the spread of each output,
     and `tilts` the weighted sums of `add_tilts` for each block of documents.
@@ -300,7 +304,9 @@ cdef class ExactSweeps(Sweeps):
     cdef double[:, :, ::1] tilts
     cdef float exact_tokens
 
-    def __init__(self, chunk, topics, rule, proportions, lengths, response, entries, start, bounds, spreads, tilts):
+    def __init__(
+        self, chunk, topics, rule, proportions, lengths, response, entries, start, bounds, spreads, tilts
+    ):
         Sweeps.__init__(self, chunk, topics, rule, proportions, lengths, response, entries)
         self.prune_below, self.exact_tokens = 0, rule.exact_tokens
         self.earlier, self.bounds, self.spreads, self.tilts = start, bounds, spreads, tilts
@@ -314,6 +320,7 @@ cdef class ExactSweeps(Sweeps):
     cdef void fit(self, ExactDocument document, Py_ssize_t d) noexcept nogil:
         cdef Py_ssize_t i, k, r
         cdef float* held = NULL
+        cdef int n_sweeps
         self.start(document, d)
         if self.earlier is not None:
             for k in range(document.n_topics):
@@ -327,7 +334,8 @@ cdef class ExactSweeps(Sweeps):
         if document.labelled:
             if held:
                 document.climb(held, self.max_sweeps, self.tolerance)
-            document.climb(NULL, <int>min(1 + self.exact_tokens / document.n_tokens, self.max_sweeps), self.tolerance)
+            n_sweeps = <int>min(1 + self.exact_tokens / document.n_tokens, self.max_sweeps)
+            document.climb(NULL, n_sweeps, self.tolerance)
             document.add_tilts(&self.tilts[d // self.grain, 0, 0], self.tilts.shape[2], self.weights[d])
             for r in range(document.n_outputs):
                 self.spreads[d, r] = document.spread[r]

@@ -48,10 +48,12 @@ cdef class Label(Workspace):
 
     def __init__(self, Response response, Py_ssize_t n_topics):
         self.response, self.size, self.span = response, response.n_outputs, padded(n_topics)
-        self.target, self.offset, self.precision = self.zeros(self.size), self.zeros(self.size), self.zeros(self.size)
+        self.target, self.offset = self.zeros(self.size), self.zeros(self.size)
+        self.precision = self.zeros(self.size)
         self.predictor, self.slope = self.zeros(self.size), self.zeros(self.size)
         self.curvature, self.rate = self.zeros(self.size), self.zeros(self.size)
-        self.coef, self.coef_squared = self.zeros((self.size + 3) * self.span), self.zeros((self.size + 3) * self.span)
+        self.coef = self.zeros((self.size + 3) * self.span)
+        self.coef_squared = self.zeros((self.size + 3) * self.span)
         self.arrange(NULL, n_topics)
 
     cdef void arrange(self, const int32_t* topics, Py_ssize_t n_topics) noexcept nogil:
@@ -60,7 +62,9 @@ cdef class Label(Workspace):
         self.span = padded(n_topics)
         for r in range(self.size):
             for k in range(self.span):
-                self.coef[r * self.span + k] = self.response.coef[r, topics[k] if topics else k] if k < n_topics else 0
+                self.coef[r * self.span + k] = (
+                    self.response.coef[r, topics[k] if topics else k] if k < n_topics else 0
+                )
         multiply(self.coef_squared, self.coef, self.coef, self.size * self.span)
 
     cdef bint read(self, Py_ssize_t d) noexcept nogil:
@@ -127,7 +131,8 @@ cdef class Label(Workspace):
         cdef float position, left
         cdef float values[3]
         for r in range(self.size):
-            position = (self.offset[r] + self.predictor[r] - self.response.curve_start) * self.response.curve_density
+            position = self.offset[r] + self.predictor[r] - self.response.curve_start
+            position *= self.response.curve_density
             position = min(position, <float>last) if position > 0 else 0
             at = min(<Py_ssize_t>position, last - 1)
             for j in range(3):

@@ -31,7 +31,8 @@ cdef class Document(Tile):
         Tile.__init__(self, task)
         cdef Py_ssize_t size = task.topics.stride
         self.topic_numbers = <int32_t*>self.reserve(size * sizeof(int32_t))
-        self.prior, self.topic_counts, self.topic_weights = self.zeros(size), self.zeros(size), self.zeros(size)
+        self.prior, self.topic_counts = self.zeros(size), self.zeros(size)
+        self.topic_weights = self.zeros(size)
         self.pull, self.support, self.leading = self.zeros(size), self.zeros(size), self.zeros(size)
         self.momentum = task.momentum
         self.mixture, self.ratio = self.zeros(task.longest), self.zeros(task.longest)
@@ -60,12 +61,13 @@ cdef class Document(Tile):
     cdef inline void spread_of_predictor(self) noexcept nogil:
         """Set the label's predictor, and a bound on Var(ηᵀz̄) that needs only n."""
         cdef Py_ssize_t r
-        cdef vec mean, per_token = splat(1 / self.n_tokens)
+        cdef vec mean, variance, per_token = splat(1 / self.n_tokens)
         self.label.predict(self.topic_counts, self.n_tokens)
         project(self.variance, self.label.coef_squared, self.label.span, self.topic_counts, self.label.size)
         for r from 0 <= r < self.label.size by LANES:
             mean = load(self.label.predictor + r)
-            store(self.variance + r, vmax(load(self.variance + r) * per_token - mean * mean, splat(0)) * per_token)
+            variance = vmax(load(self.variance + r) * per_token - mean * mean, splat(0))
+            store(self.variance + r, variance * per_token)
 
     @cython.final
     cdef inline void follow_label(self) noexcept nogil:
@@ -88,7 +90,9 @@ cdef class Document(Tile):
         cdef vec few = splat(0)
         for k from 0 <= k < self.n_topics by LANES:
             few = few + first(
-                self.n_topics - k, where_less(load(self.topic_counts + k), splat(threshold), splat(1), splat(0)), 0
+                self.n_topics - k,
+                where_less(load(self.topic_counts + k), splat(threshold), splat(1), splat(0)),
+                0,
             )
         if hsum(few) < max(16, self.n_topics // 3):
             return
@@ -173,7 +177,7 @@ cdef class Sweeps(DocumentTask):
         self.lengths[d] = document.n_tokens
 
     cdef void visit(self, Tile tile, Py_ssize_t d) noexcept nogil:
-        cdef Py_ssize_t i, k
+        cdef Py_ssize_t i, k, place
         cdef float* row
         self.start(<Document>tile, d)
         self.converge(<Document>tile, NULL)
@@ -184,6 +188,7 @@ cdef class Sweeps(DocumentTask):
             row = &self.rows[d, 0]
             fill(row, 0, self.topics.stride)
             for k in range(tile.n_topics):
-                row[(<Document>tile).topic_numbers[k] if self.prune_below else k] = (<Document>tile).topic_weights[k]
+                place = (<Document>tile).topic_numbers[k] if self.prune_below else k
+                row[place] = (<Document>tile).topic_weights[k]
         if (<Document>tile).labelled and tile.n_topics < self.topics.n_topics:
             (<Document>tile).label.arrange(NULL, self.topics.n_topics)

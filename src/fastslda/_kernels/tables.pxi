@@ -33,7 +33,7 @@ cdef class WordTask(Task):
 
 @cython.final
 cdef class Terms(Workspace):
-    """The entries of a block of words, less those left out: weight × factor and row of each, and where a word's end."""
+    """The entries in use of a block of words: weight × factor and row of each, and where each word's end."""
 
     cdef double* factors
     cdef const float** rows
@@ -69,9 +69,10 @@ cdef class SumWords(WordTask):
         self.topics = None if topics is None else Topics(topics)
         self.slots, self.n_filled, self.sums = slots, n_filled, sums
         self.cost += 4.0 * self.order.shape[0] * self.stride
-        cdef Py_ssize_t j
+        cdef Py_ssize_t j, end
         for j from 0 <= j < self.size by WORDS_PER_BLOCK:
-            self.fullest = max(self.fullest, self.starts[min(j + WORDS_PER_BLOCK, self.size)] - self.starts[j])
+            end = min(j + WORDS_PER_BLOCK, self.size)
+            self.fullest = max(self.fullest, self.starts[end] - self.starts[j])
 
     cdef Workspace workspace(self):
         return Terms(self.fullest)
@@ -148,7 +149,8 @@ cdef class SumWords(WordTask):
             if scale:
                 row = &self.topics.table[self.words[j], column]
                 for i in range(width):
-                    sums[i] = sums[i] * (widen(row + i * HALF) * widen(scale + i * HALF) + widen(shift + i * HALF))
+                    factor = widen(row + i * HALF) * widen(scale + i * HALF) + widen(shift + i * HALF)
+                    sums[i] = sums[i] * factor
             for i in range(width):
                 dstore(totals + i * HALF, dload(totals + i * HALF) + sums[i])
             out = &self.sums[self.slots[j], column]
@@ -199,7 +201,8 @@ cdef class ExpectTopics(WordTask):
 
     cdef void visit(self, Py_ssize_t j, Py_ssize_t word, Py_ssize_t upcoming, double* totals) noexcept nogil:
         exp_digamma(
-            &self.out[word, 0], &self.prior[0], &self.counts[word, 0], self.gain, &self.log_factor[0], self.n_topics
+            &self.out[word, 0], &self.prior[0], &self.counts[word, 0], self.gain, &self.log_factor[0],
+            self.n_topics,
         )
 
 
@@ -228,7 +231,8 @@ cdef class TopicTerms(WordTask):
         cdef vec n, topic, terms, at_prior = vlgamma(splat(self.prior))
         for k from 0 <= k < self.topics.n_topics by LANES:
             n = load(&self.counts[word, k])
-            topic = load(&self.topics.table[word, k]) * load(&self.topics.scale[k]) + load(&self.topics.shift[k])
+            topic = load(&self.topics.table[word, k]) * load(&self.topics.scale[k])
+            topic = topic + load(&self.topics.shift[k])
             terms = vlgamma(splat(self.prior) + n) - at_prior - n * vlog(vmax(topic, splat(TOPIC_FLOOR)))
             add_to(totals + k, terms, self.stride - k)
 

@@ -1,7 +1,7 @@
 # Work that several threads share. No result depends on which thread took which block.
 #
-# A fit runs hundreds of tasks of well under a millisecond. Waking a Python thread for each would cost as much, so
-# the other threads wait for the next task in `serve`, without the GIL, and go back to sleep only after a while.
+# A fit runs hundreds of tasks of under a millisecond. Waking a Python thread for each would cost as much, so
+# the other threads wait for the next task in `serve`, without the GIL, and sleep only after a while.
 
 cdef extern from "atomics.h" nogil:
     void offer_core()
@@ -64,7 +64,7 @@ cdef class Workspace:
 cdef class Task:
     """`size` items in blocks of `grain`, which the threads claim until none is left.
 
-    Each thread starts on a share of its own, and so finds the same rows of a table in its cache at every step.
+    Each thread starts on a share of its own, and so finds the same rows in its cache at every step.
     """
 
     cdef readonly Py_ssize_t size, grain

@@ -13,7 +13,9 @@ cdef inline void mix_block(
     cdef Py_ssize_t j, k
     for j in range(width):
         even[j] = splat(0)
-        odd[j] = splat(weights[n_rows - 1]) * load(rows + (n_rows - 1) * span + j * LANES) if n_rows & 1 else even[j]
+        odd[j] = splat(0)
+        if n_rows & 1:
+            odd[j] = splat(weights[n_rows - 1]) * load(rows + (n_rows - 1) * span + j * LANES)
     for k in range(n_rows >> 1):
         for j in range(width):
             even[j] = even[j] + splat(weights[2 * k]) * load(rows + j * LANES)
@@ -99,7 +101,8 @@ cdef class Topics:
     cdef Py_ssize_t n_topics, stride
 
     def __init__(self, topics):
-        self.table, self.scale, self.shift, self.known = topics.table, topics.scale, topics.shift, topics.known
+        self.table, self.known = topics.table, topics.known
+        self.scale, self.shift = topics.scale, topics.shift
         self.n_topics = topics.n_topics
         self.stride = self.table.shape[1]
 
@@ -141,7 +144,8 @@ cdef class DocumentTask(Task):
     cdef float[:, ::1] rows
 
     cdef void bind(self, chunk, topics):
-        self.indptr, self.words, self.counts, self.weights = chunk.indptr, chunk.words, chunk.counts, chunk.weights
+        self.indptr, self.words = chunk.indptr, chunk.words
+        self.counts, self.weights = chunk.counts, chunk.weights
         self.topics = Topics(topics)
         self.factors = self.rows = None
         self.size, self.grain = self.indptr.shape[0] - 1, DOCUMENTS_PER_BLOCK

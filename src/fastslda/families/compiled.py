@@ -60,7 +60,7 @@ class _Counts(LogLink, Family):
     def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
         """Negative binomial where the dispersion is above 1, so that the variance is dispersion × mean."""
         excess = np.maximum(dispersion - 1, 1e-9)
-        return 1.0 * rng.poisson(rng.gamma(mean / excess, excess))
+        return rng.poisson(rng.gamma(mean / excess, excess)).astype(float)
 
 
 class Poisson(Likelihood):
@@ -88,7 +88,7 @@ class Poisson(Likelihood):
 
 
 class Softmax(Likelihood):
-    """Classes, with an output and a product of 4.33 for each. Taken alone, each output is a binomial share."""
+    """Classes, with an output and a product of 4.33 for each. Alone, each output is a binomial share."""
 
     form = engine.Form.SOFTMAX
     coupled = True
@@ -109,7 +109,7 @@ class Softmax(Likelihood):
         return odds
 
     def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
-        return 1.0 * rng.multinomial(1, mean)
+        return rng.multinomial(1, mean).astype(float)
 
     def loss(self, y: Floats, predictor: Floats) -> Floats:
         return y * (_log_normaliser(predictor) - predictor)

@@ -76,7 +76,7 @@ class Binomial(Family):
         return 2 * (rel_entr(y, mean) + rel_entr(1 - y, 1 - mean))
 
     def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
-        return 1.0 * (rng.random(mean.shape) < mean)
+        return np.asarray(1.0 * (rng.random(mean.shape) < mean), float)
 
 
 class Gamma(LogLink, Family):

@@ -15,7 +15,7 @@ _CURVE_POINTS = 1025
 
 
 class Terms(NamedTuple):
-    """At a dispersion of 1: the slope and expected curvature of the log-likelihood in the linear predictor."""
+    """The slope and expected curvature of the log-likelihood in the predictor, at a dispersion of 1."""
 
     slope: Floats
     curvature: Floats
@@ -74,14 +74,14 @@ class Likelihood:
         return terms.slope**2 / np.maximum(terms.curvature, 1e-12) + terms.curvature * spread
 
     def explained(self, y: Floats, predictor: Floats, weights: Floats) -> float:
-        """The share of the deviance around the mean that the predictor explains, averaged over the outputs."""
+        """The share of the deviance around the mean that the predictor explains, averaged over outputs."""
         shares = []
         for column in np.flatnonzero(weights.any(axis=0)):
             rows = weights[:, column] > 0
             own, weight = y[rows, column], weights[rows, column]
             left = weight @ self.loss(own, predictor[rows, column])
             whole = weight @ self.family.deviance(own, np.full_like(own, np.average(own, weights=weight))) / 2
-            shares.append(1 - left / whole if np.ptp(own) > 0 else float(left == 0))
+            shares.append(float(1 - left / whole if np.ptp(own) > 0 else left == 0))
         return float(np.mean(shares))
 
     def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:

@@ -77,7 +77,7 @@ def e_step(chunks: Iterable[Chunk], state: Expectation, team: Team) -> Statistic
 
 
 def name_of(chunk: Chunk) -> str:
-    """The same in every pass and process. Chunks of the same content differ in their labels or share a start."""
+    """The same in every pass and process. Chunks with the same content and labels share a start."""
     labels = b"" if chunk.labels is None else chunk.labels.y.tobytes() + chunk.labels.offset.tobytes()
     return blake2b(chunk.keys.tobytes() + labels, digest_size=16).hexdigest()
 

@@ -22,7 +22,7 @@ from fastslda.inference.topics import Topics
 _ROUNDING = 1e-7
 # The share of the topics that a step on a minibatch replaces.
 _RATE = 0.45
-# Shares of the soft steps: after the first the spare topics are merged, and after the second the topics settle.
+# After these shares of the soft steps, the spare topics are merged and the sweeps stop overshooting.
 _MERGE_AT, _SETTLE_AT = 3 / 8, 2 / 3
 
 
@@ -138,7 +138,7 @@ def m_step(
         if sums.weight:
             state.mean_proportions, state.weight = np.divide(sums.proportions, sums.weight), sums.weight
             state.fitted = sums.fitted
-        if sums.weight and np.ndim(sums.log_proportions):
+        if sums.weight and isinstance(sums.log_proportions, np.ndarray):
             found = fit_document_prior(state.document_prior, sums.log_proportions / sums.weight)
             state.document_prior = rate * found + (1 - rate) * state.document_prior
         if state.regression and sums.regression:

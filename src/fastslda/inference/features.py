@@ -18,7 +18,7 @@ from fastslda.inference.topics import Topics, TopicView
 
 @dataclass(frozen=True)
 class Features:
-    """The mean proportions of the documents that have known words; the design and keys of the labelled ones."""
+    """The mean proportions of the documents with known words; the design and keys of those with labels."""
 
     mean_proportions: Floats
     design: Design

@@ -27,7 +27,7 @@ _CHANCE = 2.7
 class Forecast:
     """Linear predictors ``base + scale × shift``: the model without topics at 0, and the candidate at 1.
 
-    A model is too sure of the documents that it was fitted on, or too timid after dropout, so each candidate is
+    A model is too sure of its training documents, or too timid after dropout, so each candidate is
     judged at its own best scale. For classes that is temperature scaling.
     """
 

@@ -1,6 +1,6 @@
 """Merging the spare topics that a fit starts with.
 
-With exactly as many topics as themes, EM often leaves two themes in one topic and one theme in two, and cannot
+With exactly as many topics as themes, EM often leaves two themes in one topic and one in two, and cannot
 get out. With spares, each theme finds a topic, and those that share a theme are then merged.
 """
 

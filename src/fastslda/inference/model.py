@@ -53,7 +53,7 @@ class Response:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Responses and linear predictors, in the user's units, of documents that the predicting fit had not seen.
+    """Responses and linear predictors, in the user's units, of documents that the fit had not seen.
 
     Each array has a column for each output. A missing response has the weight 0.
     """

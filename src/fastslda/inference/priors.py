@@ -12,7 +12,7 @@ _SMALLEST = 1e-4
 
 
 def fit_document_prior(prior: Floats, log_proportions: Floats) -> Floats:
-    """The α that best explains the mean of E log θ: Newton's method, whose matrix is diagonal plus a constant."""
+    """The α that best explains the mean of E log θ, by Newton's method with a diagonal plus a constant."""
 
     def objective(alpha: Floats) -> float:
         return float(gammaln(alpha.sum()) - gammaln(alpha).sum() + alpha @ log_proportions)

@@ -51,7 +51,7 @@ class Units:
 
 @dataclass(frozen=True)
 class Design:
-    """Documents ready for a regression. ``weights`` has a column for each output, with 0 where it is missing."""
+    """Documents for a regression. ``weights`` has a column for each output, with 0 where it is missing."""
 
     features: Floats
     y: Floats

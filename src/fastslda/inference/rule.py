@@ -20,7 +20,7 @@ class Rule:
     ``damped`` reads a count c above 1 as 1 + log c. ``soft`` takes B = λ / Σλ in place of exp E log β.
     A topic whose count in the document falls under ``prune_below`` is dropped from its later sweeps.
     ``momentum`` starts each sweep that share of the last move further on, which nearly halves their number.
-    A document of N tokens gets at most 1 + ``exact_tokens`` / N exact sweeps, since they add terms of order 1 / N².
+    A document of N tokens gets at most 1 + ``exact_tokens`` / N exact sweeps, whose terms shrink as 1 / N².
     """
 
     prior: Floats
@@ -41,7 +41,7 @@ class Rule:
         return replace(self, prior=self.prior * document_prior)
 
     def view(self, topics: Topics, team: Team, every_word: bool = False) -> TopicView:
-        """B under this rule. Words that training has not met say nothing, unless they are being trained on."""
+        """B under this rule. Words that training has not met are left out, unless ``every_word``."""
         known = np.ones_like(topics.seen) if every_word else topics.seen
         return topics.mean(known) if self.soft else topics.expected(known, team)
 

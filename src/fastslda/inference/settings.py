@@ -91,7 +91,7 @@ class Settings:
         return replace(self, tolerance=None)
 
     def for_corpus(self, documents: Documents) -> Settings:
-        """With what is kept of each document bounded: a regression's sample at 10 million numbers or 50 a topic."""
+        """With memory bounded. A regression's sample has 10 million numbers, or 50 documents a topic."""
         n_columns = self.n_topics + 4
         n_labelled = documents.labelled().n_documents if self.likelihood else 0
         return replace(

@@ -41,7 +41,7 @@ class Solver:
                 factors = [cho_factor(gram + ridge, check_finite=False) for gram in self._hessian()]
                 history.clear()
             move = -_direction(gradient, history, factors)
-            promise = -np.vdot(gradient, move)
+            promise = -float(np.vdot(gradient, move))
             if not promise > tolerance * (self._loss + 1e-3 * self.total_weight):
                 break
             before = self.coef

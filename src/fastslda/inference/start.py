@@ -93,7 +93,7 @@ def _class_seeds(n_classes: int, n_topics: int) -> Floats:
 
 
 def _share_words(chunks: Iterable[Chunk], state: tuple[int, Floats], team: Team) -> WordSums:
-    """Give the words of each document to the topics by the shares of its class, or else by the last shares."""
+    """Give each document's words to the topics by the shares of its class, or else by the last shares."""
     n_words, shares = state
     sums = WordSums(n_words, trimmed(shares.shape[1]))
     for chunk in chunks:

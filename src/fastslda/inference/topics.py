@@ -201,7 +201,7 @@ class Topics:
         self.seen[sums.words] = 1
 
     def bound(self, view: TopicView, team: Team) -> float:
-        """The topics' part of the bound, straight after a full step whose documents were fitted to ``view``."""
+        """The topics' part of the bound, straight after a full step that read ``view``."""
         words = np.flatnonzero(self.seen).astype(np.int32)
         totals = block_totals(len(words), self.counts.shape[1])
         team.run(engine.TopicTerms(words, self.counts, self.prior, view, totals))

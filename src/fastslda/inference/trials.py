@@ -1,4 +1,4 @@
-"""Trial fits, which leave some documents out and choose the rule, the penalties and the stopping point by them."""
+"""Trial fits, whose held-out documents choose the rule, the penalties and the stopping point."""
 
 from __future__ import annotations
 
@@ -150,7 +150,7 @@ class Trials:
         return search
 
     def start_refinement(self, em: EMState, labelled: Sequence[Batch], choice: Choice) -> Refinement:
-        """The baseline's dispersion scales the gradient, so that the penalties mean the same in every family."""
+        """The baseline's dispersion scales the gradient, so the penalties mean the same in every family."""
         rule, settings = _tiltable(choice.rule), self.settings
         solver = self._solver(em, rule, labelled, _BATCHES_TO_START)
         penalty = choice.penalty_for(solver, settings)
@@ -160,7 +160,7 @@ class Trials:
         return replace(refinement, strength=choice.strength)
 
     def _choose_rule(self) -> tuple[Rule, list[Features]]:
-        """`BRIEF` suits real text. `PLAIN` wins where the model is true, as EM's own coefficients then show."""
+        """`BRIEF` suits real text. `PLAIN` wins where the model is true, as EM's coefficients then show."""
         baselines = [spread_baseline(self.baseline.coef, self.settings.n_topics)] * len(self.folds)
         coefs = [fold.em.regression.coef for fold in self.folds if fold.em.regression]
         brief, plain = (
@@ -195,7 +195,7 @@ def _score_some(chunks: Iterable[Chunk], state: tuple[Topics, Rule], team: Team)
     """The log-likelihood and the number of the tokens of about 200 documents of each chunk."""
     total = np.zeros(2)
     for chunk in chunks:
-        some = replace(chunk, weights=1.0 * within(chunk.keys << np.uint64(32), 0, 200 / len(chunk)))
+        some = replace(chunk, weights=within(chunk.keys << np.uint64(32), 0, 200 / len(chunk)).astype(float))
         total += score_halves(some, *state, team).sum(axis=0)
     return total
 
