@@ -59,6 +59,11 @@ def threads_for_any_work():
         yield
 
 
+def small_chunks(n_entries):
+    """Cut documents into chunks of this many entries, so that a small corpus has many."""
+    return mock.patch("fastslda.inference.settings.Settings.max_entries", n_entries)
+
+
 def _view(topics, known=None):
     ones = np.ones(len(topics))
     known = np.ones(topics.shape[1]) if known is None else known

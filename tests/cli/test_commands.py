@@ -234,7 +234,7 @@ def test_counts_take_no_word_options_and_keep_their_vocabulary():
 
 
 def test_an_interrupt_has_its_own_status(monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(fastslda.SLDARegressor, "fit", interrupt)

@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import internals
 import numpy as np
 import planted
 import pytest
@@ -135,15 +136,18 @@ def test_a_corpus_drawn_from_a_model_gives_that_model_back(family):
 
 
 def test_memory_does_not_grow_with_entries_times_topics():
+    """φ is kept for one chunk at a time, so the corpora must both be larger than a chunk."""
+
     def peak(n_documents):
-        data = planted.draw("gaussian", n_documents, 1500, n_words=1000)
-        model = planted.estimator("gaussian", 256, refine="coef", max_iter=1, batch_size=None)
+        data = planted.draw("gaussian", n_documents, 1500, n_words=500)
+        model = planted.estimator("gaussian", 128, max_iter=1, batch_size=None)
         tracemalloc.start()
         try:
-            model.fit(data.X, data.y)
-            return data.X.nnz * 256 * 4, tracemalloc.get_traced_memory()[1]
+            with internals.small_chunks(4096):
+                model.fit(data.X, data.y, validation=(data.X[:10], data.y[:10]))
+            return data.X.nnz * 128 * 4, tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
 
-    (small_phi, small), (large_phi, large) = peak(150), peak(450)
+    (small_phi, small), (large_phi, large) = peak(50), peak(200)
     assert large - small < 0.2 * (large_phi - small_phi)

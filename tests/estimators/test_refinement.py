@@ -12,12 +12,11 @@ each_family = pytest.mark.parametrize("family", planted.FAMILIES)
 
 
 def draw_hidden(family, n_documents, seed, offset=0.0):
-    """y follows a few words that the themes outweigh, which four topics miss and a fifth can catch."""
-    data, rng = planted.draw("none", n_documents, 60, seed=seed), np.random.default_rng([seed, 1])
-    mood = rng.uniform(-1, 1, n_documents)
-    chances = np.where(np.arange(20) % 2, 1 + mood[:, None], 1 - mood[:, None]) / 20
+    """y follows which words a document happens to use. They form no theme, so EM's topics miss most of it."""
+    rng = np.random.default_rng([seed, 1])
+    X = rng.multinomial(30, np.full(60, 1 / 60), n_documents)
+    mood = X @ np.resize([1, 0, -1], 60) / 8
     predictor = np.outer(mood, [-3, 0, 3] if family == "softmax" else [1.5]) + (family == "poisson")
-    X = np.hstack([data.X.toarray(), rng.multinomial(8, chances)])
     return X, planted.draw_y(family, predictor + np.reshape(offset, (-1, 1)), rng)
 
 

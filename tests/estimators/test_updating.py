@@ -59,7 +59,9 @@ def test_updates_do_not_wear_refinement_away():
     def draw(n_documents, seed):
         """The response depends on which of two rare words a document has, whatever its topics."""
         data, y = planted.draw("none", n_documents, seed=seed), np.arange(n_documents) % 2
-        return np.c_[data.X.toarray(), 3 * y, 3 - 3 * y], y + np.random.default_rng(seed).normal(0, 0.2, len(y))
+        return np.c_[data.X.toarray(), 3 * y, 3 - 3 * y], y + np.random.default_rng(seed).normal(
+            0, 0.2, len(y)
+        )
 
     model, test = planted.estimator("gaussian", 5).fit(*draw(1500, 0)), draw(1000, 1)
     before = model.score(*test)
