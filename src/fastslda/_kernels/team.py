@@ -109,7 +109,7 @@ class Team:
     def lend_sums(self, borrower: object, n_rows: int, stride: int) -> NDArray[np.float64]:
         """Unwritten rows for as long as the borrower lives: those of the one before, if it is gone."""
         if self._borrower() is not None or len(self._sums) < n_rows or self._sums.shape[1] != stride:
-            self._sums = aligned_empty(n_rows + n_rows // 8, stride, np.float64)
+            self._sums = aligned_empty(n_rows, stride, np.float64)
         self._borrower = weakref.ref(borrower)
         return self._sums[:n_rows]
 

@@ -105,6 +105,7 @@ class _Fit:
         if settings.refine == "topics":
             search = trials.choose_refinement(choice, self.monitor)
             choice, refinement = search.best, search.best_refinement()
+            del search  # Its tables are large.
 
         em = folds[0].em
         if not carries_on:
@@ -151,9 +152,11 @@ class _Fit:
             scale = forecast.trusted_scale
             plain = spread_baseline(baseline.coef, settings.n_topics)
             coef = scale * coef + (1 - scale) * plain
-            shift = forecast.correction(scale, features.design, plain, coef)
-            coef[: settings.n_topics] += shift
-            forecast = replace(forecast, base=forecast.base + shift)
+            correction = forecast.fit_correction(
+                scale, features.design, coef - plain, coef, settings.n_topics
+            )
+            coef += spread_baseline(correction, settings.n_topics)
+            forecast = forecast.corrected(correction, settings.n_topics)
         dispersion = pearson_dispersion(baseline.units.likelihood, forecast.design, forecast.predictor(scale))
         # An output with no held-out response keeps the baseline's.
         dispersion = np.where(
@@ -209,7 +212,8 @@ class _Fit:
 
     def held_out(self, forecast: Forecast, scale: float) -> HeldOut:
         origin, unit, design = self.baseline.units.y_origin, self.baseline.units.y_unit, forecast.design
-        return HeldOut(origin + unit * design.y, origin + unit * forecast.predictor(scale), design.weights)
+        y, predictor, base = (origin + unit * v for v in (design.y, forecast.predictor(scale), forecast.base))
+        return HeldOut(y, predictor, design.weights, base)
 
     def model(
         self,

@@ -14,7 +14,7 @@ from fastslda.chunks import Floats
 from fastslda.families import Likelihood
 from fastslda.inference.features import Features
 from fastslda.inference.regression import Design
-from fastslda.inference.solver import Solver
+from fastslda.inference.solver import Solver, without_topics
 
 _LARGEST_SCALE = 3.0
 # Topics that show no sign of predicting keep this much of their effects, which still ranks them.
@@ -36,6 +36,7 @@ class Forecast:
     keys: NDArray[np.uint64]
     base: Floats
     shift: Floats
+    correction: Floats | float = 0.0
 
     @classmethod
     def of(cls, likelihood: Likelihood, folds: Sequence[tuple[Features, Floats, Floats]]) -> Forecast:
@@ -76,22 +77,28 @@ class Forecast:
         evidence = at_zero.mean() * (len(at_zero) - 1) ** 0.5 / spread
         return max(float(scale * (1 - (_CHANCE / max(evidence, _CHANCE)) ** 4)), _SMALLEST_SCALE)
 
-    def correction(self, scale: float, training: Design, baseline: Floats, coef: Floats) -> Floats:
-        """What to add to the intercepts, since scaling and dropout move the mean wherever the link is curved.
+    def fit_correction(
+        self, scale: float, training: Design, shift: Floats, coef: Floats, n_topics: int
+    ) -> Floats:
+        """What to add to the intercepts and the covariates' coefficients, which scaling and dropout leave off.
 
         The training documents are many, but their predictors spread further than those of new ones will.
+        ``shift`` is the difference of ``coef`` from the baseline.
         """
-        if not len(training):
-            return np.zeros(coef.shape[1])
-        shift = training.product(coef - baseline)
-        centre = shift.mean(axis=0)
-        narrowing = np.minimum(scale * self.shift.std(axis=0) / (shift.std(axis=0) + 1e-300), 1)
-        offset = training.predictor(baseline) + centre + narrowing * (shift - centre)
-        design = replace(training, features=np.ones((len(training), 1)), offset=offset)
-        return Solver(self.likelihood, design, 1, np.zeros((1, len(centre)))).solve(0, 1e-5)[0]
+        narrowed = 0 * training.y
+        if len(training):
+            spread = training.product(shift).std(axis=0)
+            narrowing = np.minimum(scale * self.shift.std(axis=0) / (spread + 1e-300), 1)
+            topics = training.features[:, :n_topics] @ shift[:n_topics]
+            narrowed = (1 - narrowing) * (topics - topics.mean(axis=0))
+        design = replace(without_topics(training, n_topics), offset=training.predictor(coef) - narrowed)
+        return Solver(self.likelihood, design, 1, 0 * coef[n_topics - 1 :]).solve(0, 1e-5)
+
+    def corrected(self, correction: Floats, n_topics: int) -> Forecast:
+        return replace(self, correction=without_topics(self.design, n_topics).product(correction))
 
     def predictor(self, scale: float) -> Floats:
-        return self.base + scale * self.shift
+        return self.base + self.correction + scale * self.shift
 
     def _slopes(self, scale: float) -> Floats:
         """Each document's slope of the log-likelihood in the scale."""

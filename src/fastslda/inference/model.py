@@ -61,6 +61,8 @@ class HeldOut:
     y: Floats
     predictor: Floats
     weights: Floats
+    # The linear predictors of the model without topics.
+    without_topics: Floats
 
 
 @dataclass(frozen=True)

@@ -37,8 +37,6 @@ _RESTRAINTS = {
     engine.Form.SOFTMAX: _Restraint(smoothing=0.07, departure=0.06),
 }
 _WEAKEST = 1 / 20
-# The share of a document's words that a step leaves out.
-_DROPOUT = 0.5
 # AdaGrad's rate, and the floor under its divisor.
 _RATE, _FLOOR = 0.45, 1e-3
 # The coefficients' step is serial, so it is taken on one batch in so many, at this rate.
@@ -54,6 +52,8 @@ class Probe:
     regression: Regression
     seed: int
     with_sums: bool
+    # The share of a document's words that the step leaves out.
+    dropout: float = 0.5
 
 
 @dataclass
@@ -141,7 +141,7 @@ def _add_gradient(chunk: Chunk, probe: Probe, words: WordSums, team: Team) -> Do
     proportions, lengths = np.zeros((len(chunk), view.n_topics)), np.zeros(len(chunk))
     entries = np.empty(n_entries, np.float32), team.scratch_rows(n_entries, view.table.shape[1])
     arguments = chunk, view, probe.rule, proportions, lengths, regression.for_kernel(labels), entries
-    team.run(engine.ReverseSweeps(*arguments, _DROPOUT, probe.seed))
+    team.run(engine.ReverseSweeps(*arguments, probe.dropout, probe.seed))
 
     def sum_documents() -> DocumentSums:
         if not probe.with_sums:

@@ -63,6 +63,9 @@ class Settings:
         if self.n_topics == 1:
             return 0
         wanted = _FULL_SOFT_STEPS if n_batches == 1 else _SOFT_STEPS
+        if self.start is not None:
+            # An earlier model's topics have settled, and further steps let them drift from their numbers.
+            wanted = min(max(n_batches, 12), wanted)
         return max(wanted, n_batches) if self.batch_size else wanted
 
     def n_soft_steps(self, n_batches: int) -> int:

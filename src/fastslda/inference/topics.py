@@ -42,7 +42,10 @@ class TopicView:
 
 
 class WordSums:
-    """A float64 row for each word that has been touched, in order of arrival, and their column totals."""
+    """A float64 row for each word that has been touched, in order of arrival, and their column totals.
+
+    There is room for every word, but only the rows that get written take up memory.
+    """
 
     def __init__(self, n_words: int, stride: int) -> None:
         self.n_words = n_words
@@ -67,7 +70,7 @@ class WordSums:
         """Add weight × factor × row of each entry to its word. Returns the result of ``meanwhile``."""
         n_filled, words = len(self.words), chunk.by_word[0]
         if not n_filled:
-            self._rows = team.lend_sums(self, len(words), len(self.totals))
+            self._rows = team.lend_sums(self, self.n_words, len(self.totals))
         slots, totals = self._make_room(words), block_totals(len(words), len(self.totals))
         task = engine.SumWords(chunk, entries, by_entry, times, slots, n_filled, self._rows, totals)
         result = team.run(task, meanwhile)
@@ -78,7 +81,8 @@ class WordSums:
         if not len(self.words):
             return other
         total = WordSums(self.n_words, len(self.totals))
-        total.words, total._rows = self.words, self.rows
+        total.words, total._rows = self.words, aligned_empty(self.n_words, len(self.totals), np.float64)
+        total.rows[:] = self.rows
         slots = total._make_room(other.words)
         total.rows[len(self.words) :] = 0
         total._rows[slots] += other.rows
@@ -90,16 +94,12 @@ class WordSums:
 
     def _make_room(self, words: NDArray[np.int32]) -> NDArray[np.int32]:
         """The row of each of these words. Rows of new words are left unwritten."""
-        stride = len(self.totals)
         if not len(self.words):
             self.words = words
             return np.arange(len(words), dtype=np.int32)
         if self._slots is None:
             self._slots = np.full(self.n_words, -1, np.int32)
             self._slots[self.words] = np.arange(len(self.words))
-            # Only the rows that get written ever take up memory.
-            rows, self._rows = self.rows, aligned_empty(self.n_words, stride, np.float64)
-            self.rows[:] = rows
         new = words[self._slots[words] < 0]
         self._slots[new] = np.arange(len(self.words), len(self.words) + len(new))
         self.words = np.concatenate([self.words, new])

@@ -160,22 +160,36 @@ class Trials:
         return replace(refinement, strength=choice.strength)
 
     def _choose_rule(self) -> tuple[Rule, list[Features]]:
-        """`BRIEF` suits real text. `PLAIN` wins where the model is true, as EM's coefficients then show."""
+        """By the loss under EM's coefficients. In a tie, `PLAIN` wins unless words come in bursts."""
         baselines = [spread_baseline(self.baseline.coef, self.settings.n_topics)] * len(self.folds)
         coefs = [fold.em.regression.coef for fold in self.folds if fold.em.regression]
         brief, plain = (
             [self._features(f.held_out, f.em.topics, rule.scaled(f.em.document_prior)) for f in self.folds]
             for rule in (BRIEF, PLAIN)
         )
-        forecasts = [self._forecast(held, baselines, coefs) for held in (brief, plain)]
-        return (BRIEF, brief) if _as_good(forecasts[0], forecasts[1].loss) else (PLAIN, plain)
+        by_brief, by_plain = (self._forecast(held, baselines, coefs) for held in (brief, plain))
+        if not _as_good(by_brief, by_plain.loss):
+            return PLAIN, plain
+        if not _as_good(by_plain, by_brief.loss) or self._is_bursty(plain[0].design.features):
+            return BRIEF, brief
+        return PLAIN, plain
+
+    def _is_bursty(self, features: Floats) -> bool:
+        """Whether two tokens of a held-out document are the same word far more often than the model says."""
+        fold = self.folds[0]
+        topics, proportions = fold.em.topics, features[:, : self.settings.n_topics]
+        found, n_documents = self.backend.reduce(_count_repeats, fold.held_out[0], None)
+        counts, shares = topics.counts[:, : topics.n_topics], proportions * topics.gain / topics.sizes
+        expected = np.sum(shares @ (counts.T @ counts) * shares) / max(len(shares), 1)
+        return bool(found > 1.5 * expected * n_documents)
 
     def _solver(self, em: EMState, rule: Rule, labelled: Sequence[Batch], n_batches: int | None) -> Solver:
         """A regression on label-free proportions, which starts from the same documents' baseline."""
         likelihood, n_topics = self.baseline.units.likelihood, self.settings.n_topics
         sample = self.settings.sample(labelled)[:n_batches]
         design = self._features(sample, em.topics, rule.scaled(em.document_prior)).design
-        start = spread_baseline(fit_baseline(likelihood, without_topics(design, n_topics)), n_topics)
+        own = fit_baseline(likelihood, without_topics(design, n_topics))
+        start = spread_baseline(np.where(design.weights.any(axis=0), own, self.baseline.coef), n_topics)
         return Solver(likelihood, design, n_topics, start, len(sample) / len(labelled))
 
     def _log_perplexity(self, topics: Topics) -> float:
@@ -189,6 +203,17 @@ class Trials:
 
     def _forecast(self, held: list[Features], baselines: list[Floats], coefs: list[Floats]) -> Forecast:
         return Forecast.of(self.baseline.units.likelihood, list(zip(held, baselines, coefs, strict=True)))
+
+
+def _count_repeats(chunks: Iterable[Chunk], state: None, team: Team) -> Floats:
+    """The sum of each document's chance that two of its tokens are the same word, and the number summed."""
+    total = np.zeros(2)
+    for chunk in chunks:
+        starts = chunk.indptr[:-1][np.diff(chunk.indptr) > 0]
+        lengths, squares = (np.add.reduceat(c, starts, dtype=float) for c in (chunk.counts, chunk.counts**2))
+        long = lengths >= 2
+        total += np.sum((squares - lengths)[long] / (lengths * (lengths - 1))[long]), long.sum()
+    return total
 
 
 def _score_some(chunks: Iterable[Chunk], state: tuple[Topics, Rule], team: Team) -> Floats:

@@ -57,7 +57,7 @@ def _step(model: Model, batch: Batch, settings: Settings, backend: Backend) -> M
     if response and refines and len(features.design):
         for visit in range(_N_TILTS):
             seed = int(weight) % 2**40 * _N_TILTS + visit
-            probe = Probe(topics.mean(topics.seen), model.rule, response.regression, seed, False)
+            probe = Probe(topics.mean(topics.seen), model.rule, response.regression, seed, False, 0.0)
             _tilt(topics, backend.reduce(gradient_step, batch, probe).words, share)
     mean = rate * mean + (1 - rate) * model.mean_proportions
     return replace(model, topics=topics, response=response, weight=weight, mean_proportions=mean)
