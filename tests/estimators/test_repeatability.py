@@ -3,6 +3,7 @@
 import _thread
 import multiprocessing
 import pickle
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -151,9 +152,18 @@ def test_n_jobs_bounds_the_threads_and_blas_has_one(n_jobs):
     assert not any(thread.is_alive() for thread in threads)
 
 
+@pytest.fixture
+def ctrl_c_is_heard():
+    """A shell starts a background job with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_ctrl_c_ends_a_fit_and_the_next_one_works():
     data = planted.draw("gaussian")
-    model = planted.estimator("gaussian", n_jobs=2, tol=0, max_iter=10**9)
+    model = planted.estimator("gaussian", n_jobs=2, tol=0, max_iter=10**5)
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt), internals.threads_for_any_work():
         model.fit(data.X, data.y)
