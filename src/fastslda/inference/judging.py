@@ -80,15 +80,16 @@ class Forecast:
     def fit_correction(
         self, scale: float, training: Design, shift: Floats, coef: Floats, n_topics: int
     ) -> Floats:
-        """What to add to the intercepts and the covariates' coefficients, which scaling and dropout leave off.
+        """What to add to the intercepts and the covariates' coefficients, after scaling and dropout.
 
-        The training documents are many, but their predictors spread further than those of new ones will.
+        It is fitted on the training documents, which are many. Under a log link their overfitted extremes
+        would pull it down, so their predictors are narrowed to about the spread of the held-out ones.
         ``shift`` is the difference of ``coef`` from the baseline.
         """
         narrowed = 0 * training.y
-        if len(training):
+        if len(training) and not self.likelihood.coupled:
             spread = training.product(shift).std(axis=0)
-            narrowing = np.minimum(scale * self.shift.std(axis=0) / (spread + 1e-300), 1)
+            narrowing = np.minimum(1.15 * scale * self.shift.std(axis=0) / (spread + 1e-300), 1)
             topics = training.features[:, :n_topics] @ shift[:n_topics]
             narrowed = (1 - narrowing) * (topics - topics.mean(axis=0))
         design = replace(without_topics(training, n_topics), offset=training.predictor(coef) - narrowed)

@@ -33,6 +33,8 @@ class Solver:
 
     def solve(self, penalty: float, tolerance: float = 1e-13) -> Floats:
         """Minimise half the deviance plus the penalty, until a step promises under ``tolerance`` of it."""
+        if not self.total_weight:
+            return self.coef
         ridge = penalty_matrix(penalty * self.share, self.n_topics, len(self.coef), self.total_weight)
         history: deque[tuple[Floats, Floats]] = deque(maxlen=10)
         gradient = self._gradient + ridge @ self.coef

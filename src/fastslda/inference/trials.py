@@ -170,7 +170,7 @@ class Trials:
         by_brief, by_plain = (self._forecast(held, baselines, coefs) for held in (brief, plain))
         if not _as_good(by_brief, by_plain.loss):
             return PLAIN, plain
-        if not _as_good(by_plain, by_brief.loss) or self._is_bursty(plain[0].design.features):
+        if not _as_good(by_plain, by_brief.loss, 3) or self._is_bursty(plain[0].design.features):
             return BRIEF, brief
         return PLAIN, plain
 
@@ -229,6 +229,6 @@ def _tiltable(rule: Rule) -> Rule:
     return replace(TILTABLE, damped=rule.damped)
 
 
-def _as_good(forecast: Forecast, loss: float) -> bool:
-    """Whether the forecast's loss is lower, or higher by no more than noise."""
-    return forecast.loss <= loss * (1 + 0.3 / max(len(forecast.keys), 1) ** 0.5)
+def _as_good(forecast: Forecast, loss: float, leeway: float = 1) -> bool:
+    """Whether the forecast's loss is lower, or higher by no more than ``leeway`` times its noise."""
+    return forecast.loss <= loss * (1 + leeway * 0.3 / max(len(forecast.keys), 1) ** 0.5)
