@@ -20,9 +20,16 @@ SEEDS = [0]
 CASES = [
     *(f"imdb/25000/regressor/{source}/2" for source in ("store", "array")),
     "imdb/25000/full-batch/store/2",
-    *(f"zipf/1000000/{model}/store/{workers}" for model in ("lda", "regressor") for workers in (1, 2)),
+    *(
+        f"zipf/1000000/{model}/store/{workers}"
+        for model in ("lda", "coef", "regressor")
+        for workers in (1, 2)
+    ),
 ]
-FULL_BATCH = {"batch_size": None, "max_iter": 4, "tol": 0, "refine": None}
+PARAMETERS = {
+    "full-batch": {"batch_size": None, "max_iter": 4, "tol": 0, "refine": None},
+    "coef": {"refine": "coef"},
+}
 
 
 def measure(options: Options) -> Iterator[dict]:
@@ -38,7 +45,7 @@ def measure(options: Options) -> Iterator[dict]:
             client.run(exec, "import fastslda.estimators.collections")
             data = (store,) if source == "store" else (_blocks(store), store.y)
             for seed in options.seeds:
-                model = estimator(name, problem, seed, 1, **(FULL_BATCH if name == "full-batch" else {}))
+                model = estimator(name, problem, seed, 1, **PARAMETERS.get(name, {}))
                 row = dict(zip(KEY, (corpus, len(store), name, source, int(workers), seed), strict=True))
                 row |= {"seconds": timed(model.fit, *data, client=client)[0]} | judged(model, problem)
                 if name == "full-batch":

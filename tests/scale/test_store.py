@@ -88,6 +88,11 @@ def test_appended_texts_keep_the_columns_and_bring_new_words_and_classes(path, t
     assert len(store.append(Corpus(["the"]))) == 4
 
 
+def test_classes_that_were_numbers_become_words_when_a_word_arrives(path):
+    write_store(Corpus(csr_array([[1], [2]]), y=np.array([1, 2], object)), path)
+    assert read_corpus(path).append(Corpus(csr_array([[1], [2]]), y=["x", "2"])).y.tolist() == list("12x2")
+
+
 def test_appended_counts_are_matched_by_word(path):
     write_store(Corpus(csr_array([[1, 2]]), ["a", "b"], y=[1.0]), path)
     store = write_store(Corpus(csr_array([[3, 4]]), ["c", "a"]), path, append=True)

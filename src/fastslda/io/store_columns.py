@@ -55,7 +55,9 @@ class Column:
         if self.kind in ("labels", "categories"):
             codes, found = pd.factorize(array[present])
             self._learn(values.cat.categories.tolist() if is_categorical else found.tolist())
-            numbers[present] = np.array([self._places[label] for label in found.tolist()])[codes]
+            numbers[present] = np.array([self._places[self._spelled(label)] for label in found.tolist()])[
+                codes
+            ]
         elif has_words:
             raise ValueError(
                 f"{self} holds words here, but numbers in the documents before. Make them agree."
@@ -98,10 +100,18 @@ class Column:
         is_class = self.field == "y" and not any(issubclass(kind, float | np.floating) for kind in types)
         return "labels" if is_class else "floats"
 
+    def _spelled(self, label: Any) -> Any:
+        return str(label) if self.labels and isinstance(self.labels[0], str) else label
+
     def _learn(self, labels: list[Any]) -> None:
-        for label in (label for label in labels if label not in self._places):
-            if self.labels and isinstance(label, str) != isinstance(self.labels[0], str):
-                raise ValueError(f"{self} mixes {self.labels[0]!r} and {label!r}. Give all values one type.")
+        """Where one file has the classes 1 and 2 and another 2 and x, all are words, as in a single file."""
+        are_words = {isinstance(label, str) for label in labels}
+        if len(are_words) > 1:
+            raise ValueError(f"{self} mixes strings and numbers. Give all values one type.")
+        if are_words == {True} and self.labels and not isinstance(self.labels[0], str):
+            self.labels = list(map(str, self.labels))
+            self._places = {label: place for place, label in enumerate(self.labels)}
+        for label in (label for label in map(self._spelled, labels) if label not in self._places):
             self._places[label] = len(self.labels)
             self.labels.append(label.item() if isinstance(label, np.generic) else label)
         if len(self.labels) > MAX_LABELS:
