@@ -1,7 +1,7 @@
 """Fits on a Dask cluster of one-thread worker processes on this machine, with one thread on the client.
 
-A store is read from its path; an array's blocks lie in the workers' memory. Full-batch fits make four passes,
-and their difference is the largest relative one between the topics and those of the fit in memory.
+A store is read from its path; an array's blocks lie in the workers' memory. A full-batch fit's difference is the
+largest between its test predictions and those of the same fit in memory.
 """
 
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ CASES = [
     ),
 ]
 PARAMETERS = {
-    "full-batch": {"batch_size": None, "max_iter": 4, "tol": 0, "refine": None},
+    "full-batch": {"batch_size": None, "tol": 1e-2, "refine": None},
     "coef": {"refine": "coef"},
 }
 
@@ -49,7 +49,10 @@ def measure(options: Options) -> Iterator[dict]:
                 row = dict(zip(KEY, (corpus, len(store), name, source, int(workers), seed), strict=True))
                 row |= {"seconds": timed(model.fit, *data, client=client)[0]} | judged(model, problem)
                 if name == "full-batch":
-                    row["difference"] = np.abs(model.components_ / model.fit(store[:]).components_ - 1).max()
+                    predictions = model.predict(problem.X_test)
+                    row["difference"] = np.abs(
+                        predictions - model.fit(store[:]).predict(problem.X_test)
+                    ).max()
                 yield row
 
 

@@ -33,7 +33,7 @@ PAGE_FIELDS = [
 _PAGE_ENTRIES, _PAGE_DOCUMENTS = 8192, (8, 256)
 _FEWEST_PAGES_IN_BATCH = 8
 # So few entries, such as those of the held-out documents, stay in memory once read: 16 bytes each.
-_KEPT_ENTRIES = 2**21
+_KEPT_ENTRIES = 2**22
 _ENTRIES_FOR_THREADS = 2**16
 _GOLDEN = (5**0.5 - 1) / 2
 
