@@ -57,11 +57,23 @@ class Forecast:
         return _LARGEST_SCALE if slope(_LARGEST_SCALE) >= 0 else brentq(slope, 0, _LARGEST_SCALE, xtol=2e-3)
 
     @cached_property
-    def loss(self) -> float:
-        """Half the deviance at the best scale."""
+    def losses(self) -> Floats:
+        """Each document's half deviance at the best scale."""
         with np.errstate(all="ignore"):
             losses = self.likelihood.loss(self.design.y, self.predictor(self.best_scale))
-        return float(np.nan_to_num(self.design.weigh(losses).sum(), nan=np.inf))
+            return self.design.weigh(losses).sum(axis=1)
+
+    @cached_property
+    def loss(self) -> float:
+        total = float(self.losses.sum())
+        return total if np.isfinite(total) else np.inf
+
+    def is_worse_than(self, other: Forecast) -> bool:
+        """By more than a standard error, on the same documents."""
+        if np.inf in (self.loss, other.loss):
+            return self.loss > other.loss
+        differences = self.losses - other.losses
+        return bool(differences.sum() > np.linalg.norm(differences))
 
     @cached_property
     def trusted_scale(self) -> float:

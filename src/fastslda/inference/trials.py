@@ -103,14 +103,14 @@ class Trials:
         rule, held = self._choose_rule()
         solvers = [self._solver(fold.em, rule, fold.labelled, None) for fold in self.folds]
         baselines, information = [solver.coef for solver in solvers], solvers[0].information()
-        given, best, lowest = self.settings.penalty, None, np.inf
+        given, best, lowest = self.settings.penalty, None, None
         for penalty in _PENALTIES * information if given is None else [given]:
             coefs = [solver.solve(penalty, _TOLERANCE) for solver in solvers]
             forecast = self._forecast(held, baselines, coefs)
-            # A lighter penalty distorts the effects less, and may cost what one more coefficient would.
-            if best and not forecast.loss <= lowest * (1 + 1 / max(len(forecast.keys), 1)):
+            # A lighter penalty distorts the effects less, so it wins a tie.
+            if lowest and forecast.is_worse_than(lowest):
                 break
-            lowest = min(lowest, forecast.loss)
+            lowest = lowest if lowest and lowest.loss < forecast.loss else forecast
             best = Choice(forecast, rule, penalty / information, coefs, baselines)
         assert best is not None
         return best
