@@ -17,7 +17,8 @@ from fastslda.analysis.words import match_topics
 
 KEY = ("check", "corpus", "seed")
 SEEDS = list(range(10))
-# Fits are dearer than shuffles, so each model is tested on several.
+# Fits are dearer than shuffles, so each model is tested on many.
+N_SHUFFLES = 25
 N_DRAWS = 5
 N_PLANTED = 8
 
@@ -39,7 +40,7 @@ def shuffled(options: Options, seed: int) -> Findings:
     rng = np.random.default_rng(seed)
     for problem in options.problems("scale", "reddit"):
         model = fit(replace(problem, y_train=rng.permutation(problem.y_train)), seed, options)
-        tables = [model.effects(problem.X_test, rng.permutation(problem.y_test)) for _ in range(N_DRAWS)]
+        tables = [model.effects(problem.X_test, rng.permutation(problem.y_test)) for _ in range(N_SHUFFLES)]
         yield "p < .05 with y shuffled", problem.name, 5, significant(pd.concat(tables))
         any_found = [(table["p_adjusted"] < 0.05).any() for table in tables]
         yield "any adjusted p < .05 with y shuffled", problem.name, 5, np.mean(any_found)

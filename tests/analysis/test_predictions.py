@@ -37,6 +37,14 @@ def test_intervals_for_overdispersed_counts_grow_with_the_exposure():
     assert model.predict_interval(data.X, offset=offset - 8)[0].min() >= 0
 
 
+def test_documents_without_a_known_word_are_covered_too():
+    model, data = planted.fitted("gaussian"), planted.draw("gaussian", 2000, seed=1)
+    X = data.X.toarray()
+    X[::2] = 0
+    low, high = model.predict_interval(X)
+    assert_allclose(((low <= data.y) & (data.y <= high)).reshape(-1, 2).mean(axis=0), 0.9, atol=0.06)
+
+
 def test_intervals_of_several_responses_are_saved(tmp_path):
     data = planted.draw("gaussian", 1500)
     y = np.c_[data.y, 100 * data.y[::-1]]

@@ -77,6 +77,12 @@ def counts_of(chunk: Chunk, *_: object) -> csr_array:
     return csr_array((chunk.counts, chunk.words, chunk.indptr.astype(np.int32)), (len(chunk), chunk.n_words))
 
 
+def predictor_and_empty(chunk: Chunk, model: Model, team: Team) -> tuple[Floats, NDArray[np.bool_]]:
+    """The linear predictor, and which documents have no known word."""
+    n_known = np.append(0, np.cumsum(model.view.known[chunk.words], dtype=np.int64))[chunk.indptr]
+    return predict.linear_predictor(chunk, model, team), np.diff(n_known) == 0
+
+
 def stack(parts: list[csr_array]) -> csr_array:
     return parts[0] if len(parts) == 1 else vstack(parts, format="csr")
 

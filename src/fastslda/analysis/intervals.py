@@ -71,12 +71,16 @@ class Errors:
 
 
 def summarise_errors(likelihood: Likelihood, held_out: HeldOut, dispersion: Floats) -> Floats:
-    """A row of `WIDTH` numbers for each output, however many documents there are."""
-    means, rows = likelihood.mean(held_out.predictor), []
-    for y, mean, weights, own in zip(held_out.y.T, means.T, held_out.weights.T, dispersion, strict=True):
-        known = weights > 0
-        rows.append(Errors.of(likelihood.family, y[known], mean[known], weights[known], own).as_row())
-    return np.array(rows)
+    """With topics and without, `WIDTH` numbers for each output, however many documents there are."""
+    summaries = np.empty((2, len(dispersion), WIDTH))
+    for rows, predictor in zip(summaries, (held_out.predictor, held_out.without_topics), strict=True):
+        for output, own in enumerate(dispersion):
+            known = held_out.weights[:, output] > 0
+            y, mean = held_out.y[known, output], likelihood.mean(predictor[known, output])
+            rows[output] = Errors.of(
+                likelihood.family, y, mean, held_out.weights[known, output], own
+            ).as_row()
+    return summaries
 
 
 def _variance(family: Family, mean: Floats) -> Floats:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from fastslda.analysis import documents, intervals
 from fastslda.chunks import Floats
@@ -140,6 +140,11 @@ class ResponseAnalysis(TopicAnalysis):
         names = [f"coefficient_{name}" for name, _ in self._readings()]
         return table.join(type(table)(coef, columns=names))
 
+    def _without_topics(self, corpus: Corpus) -> Floats:
+        """The linear predictor that these documents would have if they had no words."""
+        empty = csr_array((len(corpus), self.n_features_in_))
+        return self._predictor(empty, corpus.covariates, corpus.offset)
+
     def _readings(self) -> list[tuple[Any, Floats]]:
         """Each output that users see: its name, and its weights on the columns of the linear predictor."""
         outputs = self._outputs
@@ -250,13 +255,17 @@ class IntervalAnalysis(ResponseAnalysis):
                 "This fit held out no documents (refine=None, or too few), so its errors on new ones are "
                 "unknown. Call calibrate_intervals(X, y) with unseen ones, or fit with validation=(X, y)."
             )
-        means = response.likelihood.mean(self._predictor(X, covariates, offset))
-        bounds = [
-            intervals.Errors.restore(row).interval(response.likelihood.family, mean, dispersion, level)
-            for row, mean, dispersion in zip(self._extras[ERRORS], means.T, response.dispersion, strict=True)
-        ]
-        low, high = (self._outputs.present(np.column_stack(side)) for side in zip(*bounds, strict=True))
-        return low, high
+        parts = self._map(
+            documents.predictor_and_empty, as_corpus(X, covariates=covariates, offset=offset), True
+        )
+        predictor, empty = map(np.concatenate, zip(*parts, strict=True))
+        means, bounds = response.likelihood.mean(predictor), np.empty((2, *predictor.shape))
+        # A document without a known word is predicted without topics, and that has larger errors.
+        for rows, summaries in zip((~empty, empty), self._extras[ERRORS], strict=True):
+            for output, (summary, dispersion) in enumerate(zip(summaries, response.dispersion, strict=True)):
+                errors, family = intervals.Errors.restore(summary), response.likelihood.family
+                bounds[:, rows, output] = errors.interval(family, means[rows, output], dispersion, level)
+        return self._outputs.present(bounds[0]), self._outputs.present(bounds[1])
 
     def calibrate_intervals(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, covariates: Any = None, offset: Any = None
@@ -272,7 +281,9 @@ class IntervalAnalysis(ResponseAnalysis):
         if not weights.any():
             raise ValueError("y has no label: every value is NaN or None, or has the weight 0.")
         self._check_unseen(described[weights.any(axis=1)], "intervals")
-        self._calibrate(HeldOut(y, self._predictor(corpus, None, None), weights))
+        known = Corpus(described.counts, covariates=corpus.covariates, offset=corpus.offset)
+        predictor, without_topics = self._predictor(known, None, None), self._without_topics(known)
+        self._calibrate(HeldOut(y, predictor, weights, without_topics))
         return self
 
     def _calibrate(self, held_out: HeldOut | None) -> None:

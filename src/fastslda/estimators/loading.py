@@ -120,7 +120,7 @@ def _restore_topic_model(estimator: Any, header: dict[str, Any], arrays: _Arrays
     estimator._encoding = encoding
     estimator._extras = {}
     if encoding.outputs is not None and f"extras/{ERRORS}" in arrays.arrays:
-        estimator._extras[ERRORS] = arrays.get(f"extras/{ERRORS}", encoding.outputs.size, intervals.WIDTH)
+        estimator._extras[ERRORS] = arrays.get(f"extras/{ERRORS}", 2, encoding.outputs.size, intervals.WIDTH)
     estimator._model = Model(
         topics=_topics(header["topics"], arrays, words.n_words, n_topics),
         rule=Rule(

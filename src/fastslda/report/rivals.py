@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -69,12 +69,11 @@ def compare(model: Any, findings: Findings, train: Corpus | None) -> tuple[str, 
         return likelihood.explained(y, predictor, test.weights[:, None] * ~np.isnan(y))
 
     guess = "Guessing the commonest class" if likelihood.coupled else "Guessing the mean"
-    wordless = replace(known, documents=sparse.csr_array(test.counts.shape))
     rivals = [
         Rival("This model", score(model._predictor(known, None, None)), own),
         Rival(
             guess if corpus.covariates is None else "Covariates alone",
-            score(model._predictor(wordless, None, None)),
+            score(model._without_topics(known)),
             "reads no words",
         ),
     ]
