@@ -54,17 +54,6 @@ class Problem:
             y_test=self.y_test[:n_rows],
         )
 
-    def validation(self, share: float = 0.2) -> "Problem":
-        """The same problem tested on the last training rows, for choosing settings."""
-        cut = round(len(self.y_train) * (1 - share))
-        return replace(
-            self,
-            X_train=self.X_train[:cut],
-            y_train=self.y_train[:cut],
-            X_test=self.X_train[cut:],
-            y_test=self.y_train[cut:],
-        )
-
 
 def load(name: str, folder: Path = DATA, first_words: int | None = None) -> Problem:
     """A corpus with the words of at least 5 and at most a quarter of its training documents.

@@ -1,6 +1,5 @@
 """Wall-clock timing."""
 
-import statistics
 import time
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +10,3 @@ def timed(call: Callable, *args: Any, **kwargs: Any) -> tuple[float, Any]:
     start = time.perf_counter()
     result = call(*args, **kwargs)
     return time.perf_counter() - start, result
-
-
-def median_seconds(call: Callable, *args: Any, repeats: int = 3, **kwargs: Any) -> float:
-    return statistics.median(timed(call, *args, **kwargs)[0] for _ in range(repeats))
