@@ -1,7 +1,7 @@
 """Fits on a Dask cluster of one-thread worker processes on this machine, with one thread on the client.
 
-A store is read from its path; an array's blocks lie in the workers' memory. A full-batch fit's difference is the
-largest between its test predictions and those of the same fit in memory.
+A store is read from its path; an array's blocks lie in the workers' memory.
+A full-batch fit's difference is the largest between its test predictions and those of the same fit in memory.
 """
 
 from collections.abc import Iterator

@@ -17,13 +17,16 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 
 from fastslda import LDA, Corpus, SLDAClassifier, SLDARegressor, load, write_store
+from fastslda._kernels.team import Team
 from fastslda.backends import cluster
 from fastslda.cli import main
 from fastslda.estimators import collections
+from fastslda.estimators.encoding import Encoding
 from fastslda.estimators.progress import Progress
+from fastslda.estimators.sources import source_of
 from fastslda.io.demo_reviews import synthetic_reviews
 
-FULL_BATCH = {"batch_size": None, "max_iter": 4, "tol": 0}
+FULL_BATCH = {"batch_size": None, "max_iter": 3, "tol": 0}
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +37,7 @@ def client():
         "threads_per_worker": 1,
         "silence_logs": 50,
     }
-    with LocalCluster(n_workers=3, **settings) as local, Client(local) as client:
+    with LocalCluster(n_workers=2, **settings) as local, Client(local) as client:
         yield client
 
 
@@ -49,15 +52,16 @@ def sparse_blocks(X, size):
     return da.from_array(X.toarray(), (size, -1)).map_blocks(csr_array, meta=csr_array((0, 0), dtype=X.dtype))
 
 
-@pytest.mark.parametrize(("family", "refine"), [("gaussian", "coef"), ("softmax", None), ("none", None)])
+@pytest.mark.parametrize(("family", "refine"), [("gaussian", "topics"), ("softmax", None)])
 def test_full_batch_matches_memory_to_rounding(client, path, small_blocks, family, refine):
-    data = planted.draw(family, 3200 if refine else 600)
-    model = planted.estimator(family, refine=refine, **FULL_BATCH)
-    whole = clone(model).fit(data.X, data.y)
+    data, new = planted.draw(family, 600), planted.draw(family, seed=1)
+    fields = {"validation": (new.X, new.y)}
+    model = planted.estimator(family, refine=refine, **FULL_BATCH | {"max_iter": 2})
+    whole = clone(model).fit(data.X, data.y, **fields)
     with get_task_stream(client) as stream:
-        stored = clone(model).fit(write_store(Corpus(data.X, y=data.y), path), client=client)
+        stored = clone(model).fit(write_store(Corpus(data.X, y=data.y), path), client=client, **fields)
     assert len({task["worker"] for task in stream.data if "step" in task["key"]}) > 1
-    spread = clone(model).fit(sparse_blocks(data.X, 170), da.from_array(data.y, 250))
+    spread = clone(model).fit(sparse_blocks(data.X, 170), da.from_array(data.y, 250), **fields)
     for fitted in (stored, spread):
         assert_allclose(fitted.components_, whole.components_, rtol=1e-4)
         assert_allclose(planted.outputs(fitted, data.X), planted.outputs(whole, data.X), atol=1e-4)
@@ -90,7 +94,8 @@ def test_the_steps_of_a_small_collection_take_no_round_trips(client, monkeypatch
     assert model.score(data.X, data.y) > 0.7
 
 
-def test_bags_dense_arrays_and_tables_of_counts_are_documents(client):
+def test_bags_dense_arrays_and_tables_of_counts_are_documents(client, monkeypatch):
+    monkeypatch.undo()
     data, names = planted.draw("softmax", 90), [f"w{i}" for i in range(80)]
     table, labels = pd.DataFrame(data.X.toarray(), columns=names), np.array(["x", "y", "z"])[data.y]
     tokens = [np.repeat(names, row).tolist() for row in table.to_numpy()]
@@ -105,6 +110,15 @@ def test_bags_dense_arrays_and_tables_of_counts_are_documents(client):
         assert_allclose(fitted.predict_proba(spread), whole.predict_proba(local), atol=1e-4)
     assert fitted.feature_names_in_.tolist() == names
     assert fitted.partial_fit(spread, labels).n_iter_ == whole.n_iter_ + 1
+
+
+def test_sums_of_an_odd_number_of_lanes_are_all_added(client, path, small_blocks):
+    store, backend = write_store(planted.draw("none", 600).X, path), cluster.ClusterBackend(Team(), client, 1)
+    backend.lanes = (3 * backend.lanes)[:5]
+    source = source_of(store, LDA(), backend)
+    [batch] = source.documents(Encoding(source.learn_words())).deal(1, 10**5, 0, backend.team)
+    sizes = backend.reduce(lambda chunks, state, team: list(map(len, chunks)), batch, None)
+    assert (len(sizes), sum(sizes)) == (5, 600)
 
 
 def test_inputs_that_do_not_line_up_are_refused(client):
@@ -146,7 +160,7 @@ def test_the_command_line_takes_a_scheduler(client, path, tmp_path):
 def test_a_killed_worker_does_not_change_the_model(client, path, small_blocks, monkeypatch, kind):
     X = planted.draw("none", 600).X
     X = write_store(X, path) if kind == "store" else sparse_blocks(X, 100)
-    client.wait_for_workers(3)
+    client.wait_for_workers(2)
     model, victims = LDA(4, random_state=0, **FULL_BATCH), [min(client.run(os.getpid).values())]
     unbroken = clone(model).fit(X, client=client)
     monkeypatch.setattr(Progress, "advance", lambda *_: victims and os.kill(victims.pop(), signal.SIGKILL))

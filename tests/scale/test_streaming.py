@@ -24,7 +24,8 @@ FULL_BATCH = {"batch_size": None, "max_iter": 8, "tol": 0}
 
 
 @pytest.mark.parametrize("family", planted.KINDS)
-def test_a_streamed_fit_scores_as_one_in_memory(path, family):
+def test_a_streamed_fit_scores_as_one_in_memory(path, family, monkeypatch):
+    monkeypatch.setattr(pages, "_KEPT_ENTRIES", 10**6)
     train, test = planted.draw(family, 1500), planted.draw(family, 1000, seed=1)
     order = np.argsort(train.y)
     streamed = planted.estimator(family).fit(write_store(Corpus(train.X, y=train.y)[order], path))
@@ -74,10 +75,10 @@ def test_labels_and_validation_may_be_given_apart(path, tmp_path):
     assert_allclose(streamed.predict(new.X), whole.predict(new.X), atol=1e-3)
 
 
-def test_threads_do_not_change_a_streamed_fit(path):
-    data = planted.draw("gaussian", 700)
-    store = write_store(Corpus(data.X, y=data.y), path)
-    planted.assert_same_bits(*(planted.estimator("gaussian", n_jobs=n).fit(store) for n in (1, 3)))
+def test_threads_do_not_change_a_streamed_fit(path, monkeypatch):
+    monkeypatch.setattr(pages, "_ENTRIES_FOR_THREADS", 0)
+    store = write_store(planted.draw("none", 700).X, path)
+    planted.assert_same_bits(*(planted.estimator("none", n_jobs=n).fit(store) for n in (1, 3)))
 
 
 def paged(store, model):
@@ -163,6 +164,16 @@ def peak_of(work):
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def test_a_long_pass_has_a_bar_of_its_own(path, monkeypatch):
+    titles = []
+    monkeypatch.setattr("tqdm.tqdm.__iter__", lambda bar: titles.append(bar.desc) or iter(bar.iterable))
+    store = write_store(planted.draw("none").X, path)
+    LDA(4).fit(store)
+    assert not titles
+    LDA(4, verbose=True).fit(store)
+    assert set(titles) == {"Passing over the corpus"}
 
 
 def test_memory_stays_flat_as_the_corpus_grows_tenfold(path, monkeypatch):

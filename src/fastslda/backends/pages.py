@@ -172,12 +172,18 @@ class Part:
         return chunk
 
 
-def chunks_of(batch: Batch, team: Team) -> Iterator[Chunk]:
+def chunks_of(batch: Batch, team: Team, is_shown: bool = False) -> Iterator[Chunk]:
     """The chunks of a batch, in order. Those that have to be read are read by all threads at once."""
     if all(isinstance(item, Chunk) for item in batch):
         yield from batch
         return
-    pieces = (piece for part in batch for piece in part.pieces())
+    parts: Iterable[Part] = batch
+    if is_shown and len(batch) > 1:
+        from tqdm import tqdm
+
+        # A pass is one step of the fit's own bar, and can take minutes.
+        parts = tqdm(batch, "Passing over the corpus", unit="batch", delay=2, leave=False)
+    pieces = (piece for part in parts for piece in part.pieces())
     while waiting := list(islice(pieces, 2 * team.n_threads)):
         n_entries = sum(piece.n_entries for piece in waiting if piece._chunk is None)
         yield from filter(

@@ -24,11 +24,12 @@ class ThreadBackend:
 
     def __init__(self, team: Team) -> None:
         self.team = team
+        self.shows_progress = False
 
     def reduce(
         self, step: Callable[[Iterable[Chunk], State, Team], Result], batch: Batch, state: State
     ) -> Result:
-        return step(chunks_of(batch, self.team), state, self.team)
+        return step(chunks_of(batch, self.team, self.shows_progress), state, self.team)
 
     def map_pages(
         self,

@@ -183,6 +183,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             self._backend(client, corpus, validation) as backend,
             closing(Progress(self.verbose)) as progress,
         ):
+            backend.shows_progress = progress.shown
             source = source_of(corpus, self, backend)
             words = source.learn_words()
             _check_size(words, settings)

@@ -15,13 +15,13 @@ class Progress(Monitor):
 
     def __init__(self, verbose: Any) -> None:
         watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-        self._shown = watched if verbose is None else bool(verbose)
+        self.shown = watched if verbose is None else bool(verbose)
         self._options = {"delay": 2, "leave": False} if verbose is None else {}
         self._bar: Any = None
 
     def begin(self, name: str, state: State, n_steps: int) -> State:
         self.close()
-        if self._shown:
+        if self.shown:
             from tqdm import tqdm
 
             self._bar = tqdm(desc=_TITLES[name.split()[0]], total=n_steps, unit="step", **self._options)
