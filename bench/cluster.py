@@ -57,7 +57,10 @@ def measure(options: Options) -> Iterator[dict]:
 
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
-    return results.over_seeds(table, KEY)
+    summary = results.over_seeds(table, KEY).sort_values(list(KEY[:-1]))
+    if "difference" in summary:
+        summary["difference"] = summary["difference"].map("{:.0e}".format, na_action="ignore")
+    return summary
 
 
 def _blocks(store):

@@ -51,7 +51,7 @@ def measure(options: Options) -> Iterator[dict]:
 
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
-    summary = results.over_seeds(table, KEY)
+    summary = results.over_seeds(table, KEY).sort_values(list(KEY[:-1]))
     return summary.assign(documents_a_second=summary["documents"] * summary["passes"] / summary["seconds"])
 
 
