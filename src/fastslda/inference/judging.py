@@ -58,15 +58,19 @@ class Forecast:
 
     @cached_property
     def losses(self) -> Floats:
-        """Each document's half deviance at the best scale."""
+        """Each distinct document's half deviance at the best scale."""
         with np.errstate(all="ignore"):
             losses = self.likelihood.loss(self.design.y, self.predictor(self.best_scale))
-            return self.design.weigh(losses).sum(axis=1)
+            return self._by_document(losses)
 
     @cached_property
     def loss(self) -> float:
         total = float(self.losses.sum())
         return total if np.isfinite(total) else np.inf
+
+    def is_near(self, loss: float, leeway: float = 1) -> bool:
+        """Whether this loss is lower, or higher by no more than ``leeway`` times its usual noise."""
+        return self.loss <= loss * (1 + leeway * 0.3 / max(len(self.losses), 1) ** 0.5)
 
     def is_worse_than(self, other: Forecast) -> bool:
         """By more than a standard error, on the same documents."""
@@ -78,9 +82,8 @@ class Forecast:
     @cached_property
     def trusted_scale(self) -> float:
         """The best scale, drawn toward 1 and then toward 0 as far as chance could explain it."""
-        best, groups = self.best_scale, np.unique(self.keys, return_inverse=True)[1]
-        # Copies of a document are one piece of evidence.
-        at_zero, at_best = (np.bincount(groups, self._slopes(scale)) for scale in (0, best))
+        best = self.best_scale
+        at_zero, at_best = self._slopes(0), self._slopes(best)
         if len(at_zero) < 2 or not best:
             return _SMALLEST_SCALE
         error = np.linalg.norm(at_best) * best / (at_zero.sum() - at_best.sum() + 1e-300)
@@ -99,11 +102,14 @@ class Forecast:
         ``shift`` is the difference of ``coef`` from the baseline.
         """
         narrowed = 0 * training.y
-        if len(training) and not self.likelihood.coupled:
-            spread = training.product(shift).std(axis=0)
-            narrowing = np.minimum(1.15 * scale * self.shift.std(axis=0) / (spread + 1e-300), 1)
+        if len(training) and len(self.design) and not self.likelihood.coupled:
+            held, fitted = (
+                _moments(self.design, self.shift)[1],
+                _moments(training, training.product(shift))[1],
+            )
+            narrowing = np.minimum(1.15 * scale * held / (fitted + 1e-300), 1)
             topics = training.features[:, :n_topics] @ shift[:n_topics]
-            narrowed = (1 - narrowing) * (topics - topics.mean(axis=0))
+            narrowed = (1 - narrowing) * (topics - _moments(training, topics)[0])
         design = replace(without_topics(training, n_topics), offset=training.predictor(coef) - narrowed)
         return Solver(self.likelihood, design, 1, 0 * coef[n_topics - 1 :]).solve(0, 1e-5)
 
@@ -114,6 +120,22 @@ class Forecast:
         return self.base + self.correction + scale * self.shift
 
     def _slopes(self, scale: float) -> Floats:
-        """Each document's slope of the log-likelihood in the scale."""
-        slope = self.likelihood.terms(self.design.y, self.predictor(scale)).slope
-        return self.design.weigh(slope * self.shift).sum(axis=1)
+        """Each distinct document's slope of the log-likelihood in the scale."""
+        return self._by_document(
+            self.likelihood.terms(self.design.y, self.predictor(scale)).slope * self.shift
+        )
+
+    def _by_document(self, values: Floats) -> Floats:
+        """Weighted sums over outputs and over the copies of a document, which are one piece of evidence."""
+        return np.asarray(np.bincount(self._groups, self.design.weigh(values).sum(axis=1)), float)
+
+    @cached_property
+    def _groups(self) -> NDArray[np.intp]:
+        return np.unique(self.keys, return_inverse=True)[1]
+
+
+def _moments(design: Design, values: Floats) -> tuple[Floats, Floats]:
+    """The weighted mean and standard deviation of each output's values."""
+    shares = design.weights / np.maximum(design.weights.sum(axis=0), 1e-300)
+    mean = (shares * values).sum(axis=0)
+    return mean, np.sqrt((shares * (values - mean) ** 2).sum(axis=0))

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastslda._kernels.team import Team, aligned_copy
-from fastslda.chunks import Batch, Chunk, Floats, within
+from fastslda._kernels.team import aligned_copy
+from fastslda.chunks import Batch, Floats
 from fastslda.inference.em import EMState
 from fastslda.inference.features import Features
 from fastslda.inference.judging import Forecast
-from fastslda.inference.predict import score_halves
 from fastslda.inference.refine import Refinement, steps_per_round
 from fastslda.inference.regression import Regression
 from fastslda.inference.rule import BRIEF, PLAIN, TILTABLE, Rule
@@ -21,6 +20,7 @@ from fastslda.inference.settings import Settings
 from fastslda.inference.solver import Solver, fit_baseline, spread_baseline, without_topics
 from fastslda.inference.start import Baseline
 from fastslda.inference.topics import Table, Topics
+from fastslda.inference.word_checks import is_bursty, log_perplexity
 
 # Ridge penalties, as multiples of the information in a typical direction among the topics.
 _PENALTIES = 10.0 ** np.arange(0, -4.1, -0.8)
@@ -120,7 +120,7 @@ class Trials:
         refinements = [self.start_refinement(fold.em, fold.labelled, start) for fold in self.folds]
         n_steps = steps_per_round(len(self.folds[0].labelled))
         max_rounds, rule = min(_MAX_ROUNDS, self.settings.max_passes), _tiltable(start.rule)
-        log_perplexity = self._log_perplexity(self.folds[0].em.topics)
+        unrefined = self._log_perplexity(self.folds[0].em.topics)
         search = monitor.begin("search", Search(refinements, start), max_rounds)
         while search.n_rounds < max_rounds and search.n_idle < _PATIENCE:
             held, coefs, first = [], [], search.refinements[0]
@@ -130,7 +130,7 @@ class Trials:
                 coefs.append(refinement.regression.coef)
             forecast = self._forecast(held, start.baselines, coefs)
             search.n_rounds += 1
-            if forecast.loss < start.forecast.loss and _as_good(forecast, search.lowest):
+            if forecast.loss < start.forecast.loss and forecast.is_near(search.lowest):
                 search.best = replace(
                     start,
                     forecast=forecast,
@@ -142,7 +142,7 @@ class Trials:
                 search.best_tilts = aligned_copy(first.tilts)
             search.n_idle = 0 if forecast.loss < search.lowest * (1 - _SMALLEST_GAIN) else search.n_idle + 1
             search.lowest = min(search.lowest, forecast.loss)
-            departure = self._log_perplexity(first.topics) - log_perplexity
+            departure = self._log_perplexity(first.topics) - unrefined
             for refinement in search.refinements:
                 refinement.ease(departure)
             monitor.advance("search", search)
@@ -168,20 +168,14 @@ class Trials:
             for rule in (BRIEF, PLAIN)
         )
         by_brief, by_plain = (self._forecast(held, baselines, coefs) for held in (brief, plain))
-        if not _as_good(by_brief, by_plain.loss):
+        if not by_brief.is_near(by_plain.loss):
             return PLAIN, plain
-        if not _as_good(by_plain, by_brief.loss, 3) or self._is_bursty(plain[0].design.features):
-            return BRIEF, brief
-        return PLAIN, plain
-
-    def _is_bursty(self, features: Floats) -> bool:
-        """Whether two tokens of a held-out document are the same word far more often than the model says."""
-        fold = self.folds[0]
-        topics, proportions = fold.em.topics, features[:, : self.settings.n_topics]
-        found, n_documents = self.backend.reduce(_count_repeats, fold.held_out[0], None)
-        counts, shares = topics.counts[:, : topics.n_topics], proportions * topics.gain / topics.sizes
-        expected = np.sum(shares @ (counts.T @ counts) * shares) / max(len(shares), 1)
-        return bool(found > 1.5 * expected * n_documents)
+        first = self.folds[0]
+        if by_plain.is_near(by_brief.loss, 3) and not is_bursty(
+            first.held_out[0], plain[0].design, first.em.topics, self.backend
+        ):
+            return PLAIN, plain
+        return BRIEF, brief
 
     def _solver(self, em: EMState, rule: Rule, labelled: Sequence[Batch], n_batches: int | None) -> Solver:
         """A regression on label-free proportions, which starts from the same documents' baseline."""
@@ -194,9 +188,7 @@ class Trials:
 
     def _log_perplexity(self, topics: Topics) -> float:
         fold = self.folds[0]
-        state = topics, Rule(fold.em.document_prior, 8, momentum=0.5)
-        log_likelihood, n_tokens = self.backend.reduce(_score_some, fold.held_out[0][:1], state)
-        return -log_likelihood / max(n_tokens, 1)
+        return log_perplexity(fold.held_out[0], topics, fold.em.document_prior, self.backend)
 
     def _features(self, batches: Sequence[Batch], topics: Topics, rule: Rule) -> Features:
         return Features.of(batches, topics, rule, self.baseline.units, self.backend)
@@ -205,30 +197,5 @@ class Trials:
         return Forecast.of(self.baseline.units.likelihood, list(zip(held, baselines, coefs, strict=True)))
 
 
-def _count_repeats(chunks: Iterable[Chunk], state: None, team: Team) -> Floats:
-    """The sum of each document's chance that two of its tokens are the same word, and the number summed."""
-    total = np.zeros(2)
-    for chunk in chunks:
-        starts = chunk.indptr[:-1][np.diff(chunk.indptr) > 0]
-        lengths, squares = (np.add.reduceat(c, starts, dtype=float) for c in (chunk.counts, chunk.counts**2))
-        long = lengths >= 2
-        total += np.sum((squares - lengths)[long] / (lengths * (lengths - 1))[long]), long.sum()
-    return total
-
-
-def _score_some(chunks: Iterable[Chunk], state: tuple[Topics, Rule], team: Team) -> Floats:
-    """The log-likelihood and the number of the tokens of about 200 documents of each chunk."""
-    total = np.zeros(2)
-    for chunk in chunks:
-        some = replace(chunk, weights=within(chunk.keys << np.uint64(32), 0, 200 / len(chunk)).astype(float))
-        total += score_halves(some, *state, team).sum(axis=0)
-    return total
-
-
 def _tiltable(rule: Rule) -> Rule:
     return replace(TILTABLE, damped=rule.damped)
-
-
-def _as_good(forecast: Forecast, loss: float, leeway: float = 1) -> bool:
-    """Whether the forecast's loss is lower, or higher by no more than ``leeway`` times its noise."""
-    return forecast.loss <= loss * (1 + leeway * 0.3 / max(len(forecast.keys), 1) ** 0.5)
