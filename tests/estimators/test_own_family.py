@@ -44,7 +44,7 @@ def test_with_one_topic_it_is_the_tweedie_regression_of_statsmodels(example):
 
 @pytest.mark.parametrize("refine", planted.REFINEMENTS)
 def test_it_finds_planted_coefficients(example, refine):
-    data = planted.draw("poisson", 2000, 80)
+    data = planted.draw("poisson", 12_000, 80)  # The dispersion comes from the tenth that is held out.
     model = planted.estimator(example["Tweedie"](), refine=refine).fit(
         data.X, draw_amounts(data.predictor[:, 0])
     )

@@ -6,11 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastslda._kernels import engine
 from fastslda.chunks import Batch, Documents, smallest_keys
 from fastslda.inference.e_step import Expectation, e_step
 from fastslda.inference.features import Features
 from fastslda.inference.model import Model, Response
 from fastslda.inference.refine import Probe, gradient_step
+from fastslda.inference.regression import Design
 from fastslda.inference.rule import soft_rule
 from fastslda.inference.seam import Backend
 from fastslda.inference.settings import Settings
@@ -67,10 +69,11 @@ def _regress(
     response: Response, features: Features, rate: float, share: float, settings: Settings
 ) -> Response:
     """A Newton step in which the running Gram matrix stands in for the earlier documents."""
-    regression, design = response.regression, features.design
+    design = features.design
     if not len(design):
         return response
-    certain, n_topics = np.full(len(design), np.inf), regression.n_topics
+    response = _revive(response, design, share)
+    regression, certain, n_topics = response.regression, np.full(len(design), np.inf), settings.n_topics
     sums = regression.sums(design, certain, None)
     assert regression.gram is not None
     kept = np.r_[0, n_topics : len(regression.coef)]
@@ -84,6 +87,25 @@ def _regress(
     if settings.dispersion is None:
         regression = regression.with_dispersion(sums, rate)
     return replace(response, regression=regression, baseline=baseline.coef)
+
+
+def _revive(response: Response, design: Design, share: float) -> Response:
+    """Lift an output that had only zeros, as a class not yet seen has, to its new share of all documents.
+
+    Its intercept has run off toward minus infinity, and Newton's damped steps would take too long to return.
+    """
+    regression, likelihood = response.regression, response.likelihood
+    if likelihood.form == engine.Form.GAUSSIAN:
+        return response
+    found = design.weigh(design.y).sum(axis=0) * share
+    expected = design.weigh(likelihood.mean(design.predictor(regression.coef))).sum(axis=0)
+    dead = (expected > 0) & (found > 100 * expected)
+    lift, weight = np.zeros(len(dead)), design.weights.sum(axis=0)[dead]
+    lift[dead] = likelihood.link(found[dead] / weight) - likelihood.link(expected[dead] / weight)
+    coef, baseline = regression.coef.copy(), response.baseline.copy()
+    coef[: regression.n_topics] += lift
+    baseline[0] += lift
+    return replace(response, regression=replace(regression, coef=coef), baseline=baseline)
 
 
 def _tilt(topics: Topics, gradient: WordSums, share: float) -> None:
