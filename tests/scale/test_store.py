@@ -1,6 +1,7 @@
 """Writing, reading and adding to a corpus store."""
 
 import struct
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
@@ -131,6 +132,14 @@ def test_a_full_disk_leaves_the_store_as_it_was(path, append, disk_of):
         write_store(rich_corpus(), path, append=append)
     assert path.read_bytes() == before
     assert {each.name for each in path.parent.iterdir()} <= {path.name, f".{path.name}.lock"}
+
+
+def test_appends_at_the_same_time_all_arrive(path):
+    parts = [Corpus(csr_array([[1, 2]]), ["a", f"w{number}"], [float(number)]) for number in range(12)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda part: write_store(part, path, append=True), parts))
+    store = read_corpus(path)
+    assert_same(store[np.argsort(store.y)], Corpus.concatenate(parts).with_vocabulary(store.vocabulary))
 
 
 def test_what_a_killed_append_left_is_ignored_and_overwritten(path):
