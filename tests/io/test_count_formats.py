@@ -4,7 +4,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
@@ -232,6 +232,7 @@ def test_blank_lines_end_a_vocabulary_unless_their_ids_are_used(write, name):
     st.sampled_from(["", ".gz"]),
     st.sampled_from([None, 1, 4]),
 )
+@example(np.ones((1, 1)), "npz", ".gz", None)
 def test_round_trip(tmp_path_factory, counts, suffix, packing, batch_size):
     path = tmp_path_factory.getbasetemp() / f"round.{suffix}{packing}"
     words, y = [f"w{i}" for i in range(counts.shape[1])], np.arange(len(counts)) / 3

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
@@ -69,7 +70,9 @@ def write_corpus(corpus: Corpus, path: PathLike, format: str | None = None) -> l
                 sidecar.flush()
         file = files.enter_context(writing_bytes(path))
         if format == "npz":
-            sparse.save_npz(file, counts)
+            archive = BytesIO()  # Writing a zip seeks back, which a gzipped file cannot do.
+            sparse.save_npz(archive, counts)
+            file.write(archive.getbuffer())
         else:
             file.writelines(map(str.encode, _LINES[format](counts, labels)))
     return written
