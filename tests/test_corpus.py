@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
+from sklearn.model_selection import cross_val_score
 
-from fastslda.corpus import Corpus
+from fastslda import Corpus, SLDARegressor
 
 
 def test_selecting_and_joining_keep_rows_together():
@@ -50,7 +51,56 @@ def test_vocabularies_may_be_arrays():
     assert Corpus.concatenate(parts).counts.toarray().tolist() == [[1, 2, 0], [0, 1, 2]]
 
 
-def test_a_split_of_several_responses():
-    y = np.column_stack([np.arange(20.0), np.where(np.arange(20) < 10, 1, np.nan)])
-    train, test = Corpus(["text"] * 20, y=y).split(0.5)
-    assert (len(train), len(test), np.isnan(test.y).any()) == (15, 5, False)
+def test_a_split_of_several_responses_takes_rows_with_any_label():
+    y = np.full((24, 2), np.nan)
+    y[:10, 0], y[10:20, 1] = 1, 2
+    train, test = Corpus(["text"] * 24, y=y).split(0.5)
+    assert (len(train), len(test), np.isnan(test.y).all(axis=1).any()) == (14, 10, False)
+    assert len(Corpus(["text"] * 24, y=csr_array(y == 1)).split(0.5)[1]) == 12
+
+
+def test_a_split_does_not_take_prices_for_classes():
+    assert len(Corpus([str(i) for i in range(200)], y=np.arange(200) ** 2).split(0.2)[1]) == 40
+
+
+@pytest.mark.parametrize("form", ["texts", "tokens", "sparse", "table"])
+def test_a_split_keeps_copies_on_one_side(form):
+    numbers = np.tile(np.arange(100), 2)
+    documents = {
+        "texts": [f"word {n}" for n in numbers],
+        "tokens": [["word", str(n)] for n in numbers],
+        "sparse": csr_array(np.eye(100)[numbers]),
+        "table": pd.DataFrame(np.eye(100, dtype=int)[numbers]),
+    }[form]
+    train, test = Corpus(documents, y=numbers * 1.0).split(0.2)
+    assert (len(test), set(train.y) & set(test.y)) == (40, set())
+
+
+def test_a_split_leaves_every_category_in_training():
+    covariates = {"shop": [f"shop {i // 2}" for i in range(40)]}
+    train, test = Corpus([str(i) for i in range(40)], y=np.ones(40), covariates=covariates).split(0.5)
+    assert len(test) and set(train.covariates["shop"]) == set(covariates["shop"])
+
+
+def test_a_dict_of_columns_is_a_vocabulary_and_a_set_is_not():
+    counts = np.array([[1, 2]])
+    assert Corpus(counts, {"dog": 1, "cat": 0}).vocabulary == ["cat", "dog"]
+    matched = Corpus(counts, ["cat", "dog"]).with_vocabulary({"cat": 1, "dog": 0})
+    assert matched.counts.toarray().tolist() == [[2, 1]]
+    for vocabulary in ({"cat", "dog"}, {"cat": 5, "dog": 7}):
+        with pytest.raises(ValueError, match="column order"):
+            Corpus(counts, vocabulary)
+
+
+def test_parts_join_in_any_container():
+    first = Corpus(pd.Series(["a"]), offset=1.0, covariates={"x": [5]})
+    joined = Corpus.concatenate([first, Corpus(["b", "c"], offset=2.0, covariates={"x": [6, 7]})])
+    assert (list(joined.documents), list(joined.offset)) == (list("abc"), [1, 2, 2])
+    assert joined.covariates == {"x": [5, 6, 7]}
+
+
+def test_scikit_learn_cross_validates_a_corpus():
+    texts, y = ["late parcel, slow courier", "warm sound, deep bass"] * 20, [1.0, 5.0] * 20
+    model = SLDARegressor(2, refine="coef", random_state=0)
+    scores = cross_val_score(model, Corpus(texts, y=y), cv=2, error_score="raise")
+    assert scores.tolist() == cross_val_score(model, texts, y, cv=2).tolist()

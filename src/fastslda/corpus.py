@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, MappingView, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, repeat
@@ -15,6 +15,7 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 _ROW_FIELDS = ("documents", "y", "sample_weight", "covariates", "offset", "ids")
+_MOST_NUMBERED_CLASSES = 100
 
 
 class WordColumns(dict[str, int]):
@@ -55,7 +56,7 @@ class Corpus:
     ----------
     documents : sparse matrix of shape (n_documents, n_words), list of str or list of token lists
     vocabulary : list of str, optional
-        The word of each column, where ``documents`` holds counts.
+        The word of each column, where ``documents`` holds counts. A dict from word to column is read as one.
     y, sample_weight, covariates, offset : optional
         A row for each document. They stand in for the arguments of ``fit`` and ``predict`` of the same names.
     ids : list of str, optional
@@ -73,10 +74,19 @@ class Corpus:
     ids: Sequence[str] | None = None
     source: dict[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if self.vocabulary is not None:
+            self.vocabulary = _in_column_order(self.vocabulary)
+
     @property
     def has_counts(self) -> bool:
         """Whether ``documents`` is a matrix, rather than texts or token lists."""
         return getattr(self.documents, "ndim", 1) == 2
+
+    @property
+    def shape(self) -> tuple[int]:
+        """``(n_documents,)``, by which scikit-learn's cross-validation knows to select rows all at once."""
+        return (len(self),)
 
     @property
     def counts(self) -> csr_array:
@@ -98,39 +108,46 @@ class Corpus:
         fields = {name: getattr(self, name) for name in _ROW_FIELDS}
         fields = {name: values for name, values in fields.items() if not isinstance(values, Real | None)}
         for name, values in fields.items():
-            if _n_rows(values) != len(self):
-                raise ValueError(f"{name} has {_n_rows(values)} rows, but there are {len(self)} documents.")
+            _check_rows(name, values, len(self))
         return replace(self, **{name: take_rows(values, positions) for name, values in fields.items()})
 
     def split(self, share: float, random_state: int | None = 0) -> tuple[Corpus, Corpus]:
         """Hold out a random ``share`` of the labelled documents; return the rest and those held out.
 
-        Every class gives up the same share. Each class, and each category of a table of covariates, keeps at
-        least one document.
+        Every class gives up the same share. Each class, and each category of the covariates, keeps at least
+        one document. Copies of a document stay on one side, unless they are over a hundredth of the corpus.
         """
         import pandas as pd
 
         if not 0 <= share < 1:
             raise ValueError(f"share must be at least 0 and below 1, got {share!r}.")
-        y = np.zeros(len(self)) if self.y is None else np.asarray(self.y)
-        labelled = ~pd.isna(y).any(axis=tuple(range(1, y.ndim)))
-        rows = np.random.default_rng(random_state).permutation(np.flatnonzero(labelled))
-        has_classes = y.ndim == 1 and y.dtype.kind != "f"
+        y = np.zeros(len(self)) if self.y is None else _as_array(self.y)
+        _check_rows("y", y, len(self))
+        labelled = np.flatnonzero(~pd.isna(y).all(axis=tuple(range(1, y.ndim))))
+        originals = labelled[_originals(take_rows(self.documents, labelled))]
+        rows = np.random.default_rng(random_state).permutation(labelled[originals == labelled])
+        has_classes = _are_classes(y)
         groups = pd.factorize(y[rows])[0] if has_classes else np.zeros(len(rows), dtype=int)
         rows, groups = rows[np.argsort(groups, kind="stable")], np.sort(groups)
         is_chosen = np.diff(np.floor(share * np.arange(len(rows) + 1) + 1e-9)) > 0
         is_first_of_class = np.diff(groups, prepend=-1) > 0
         held_out = np.zeros(len(self), dtype=bool)
         held_out[rows[is_chosen & ~is_first_of_class]] = True
-        if isinstance(self.covariates, pd.DataFrame):
-            for _, column in self.covariates.select_dtypes(exclude="number").items():
-                held_out &= column.isin(column.iloc[rows[~held_out[rows]]]).to_numpy()
+        held_out[labelled] = held_out[originals]
+        categories = [pd.Series(y)] if has_classes else []
+        if self.covariates is not None and not sparse.issparse(self.covariates):
+            table = pd.DataFrame(self.covariates).infer_objects()
+            _check_rows("covariates", table, len(self))
+            categories += [column for _, column in table.select_dtypes(exclude="number").items()]
+        for column in categories:
+            held_out &= column.isin(column.iloc[labelled[~held_out[labelled]]]).to_numpy()
         return self[~held_out], self[held_out]
 
     def with_vocabulary(self, vocabulary: Sequence[str]) -> Corpus:
         """The same counts in the columns of ``vocabulary``, matched by word. Other words are dropped."""
         if self.vocabulary is None:
             raise ValueError("This corpus has no vocabulary, so its columns cannot be matched by word.")
+        vocabulary = _in_column_order(vocabulary)
         if self.vocabulary is vocabulary or list(self.vocabulary) == list(vocabulary):
             return self
         columns = WordColumns.from_vocabulary(vocabulary).of(self.vocabulary)
@@ -144,6 +161,8 @@ class Corpus:
     def concatenate(cls, parts: Iterable[Corpus]) -> Corpus:
         """Join corpora end to end. Counts with different vocabularies are matched by word."""
         parts = list(parts)
+        if not parts:
+            raise ValueError("parts is empty. Pass at least one corpus.")
         if len(parts) == 1:
             return parts[0]
         if len({(p.has_counts, p.vocabulary is None) for p in parts}) != 1:
@@ -152,9 +171,59 @@ class Corpus:
         if any(each is not vocabularies[0] and list(each) != list(vocabularies[0]) for each in vocabularies):
             words = list(dict.fromkeys(chain.from_iterable(vocabularies)))
             parts = [part.with_vocabulary(words) for part in parts]
-        return replace(
-            parts[0], **{name: _join(name, [getattr(p, name) for p in parts]) for name in _ROW_FIELDS}
+        joined = {name: _join(name, [part._rows_of(name) for part in parts]) for name in _ROW_FIELDS}
+        return replace(parts[0], **joined)
+
+    def _rows_of(self, name: str) -> Any:
+        values = getattr(self, name)
+        return np.full(len(self), values) if isinstance(values, Real) else values
+
+
+def _in_column_order(vocabulary: Any) -> Any:
+    """A dict from word to column, such as CountVectorizer's ``vocabulary_``, does not list them in order."""
+    if isinstance(vocabulary, Mapping) and set(vocabulary.values()) == set(range(len(vocabulary))):
+        return sorted(vocabulary, key=vocabulary.__getitem__)
+    if isinstance(vocabulary, Mapping | Set) and not isinstance(vocabulary, MappingView):
+        raise ValueError(
+            "vocabulary must be the words in column order, or a dict from word to column, got "
+            f"{vocabulary!r:.60}."
         )
+    return vocabulary
+
+
+def _as_array(values: Any) -> NDArray[Any]:
+    array = values.toarray() if sparse.issparse(values) else np.asarray(values)
+    # NumPy spells out a NaN that is among strings.
+    return np.array(values, dtype=object) if array.dtype.kind == "U" else array
+
+
+def _are_classes(y: NDArray[Any]) -> bool:
+    """Whole numbers of many values are counts or prices, whose rare values must be held out like any other."""
+    if y.ndim == 1 and y.dtype.kind in "iu":
+        return len(np.unique(y)) <= min(len(y) / 2, _MOST_NUMBERED_CLASSES)
+    return y.ndim == 1 and y.dtype.kind != "f"
+
+
+def _originals(documents: Any) -> NDArray[np.intp]:
+    """The position of each document's first copy. A very common one, like an empty one, is no copy."""
+    import pandas as pd
+
+    if hasattr(documents, "columns") and documents.shape[1] == 1:
+        documents = documents.iloc[:, 0]
+    if getattr(documents, "ndim", 1) == 2:
+        contents = documents @ np.random.default_rng(0).integers(2**40, size=documents.shape[1])
+    else:
+        contents = [
+            each if isinstance(each, str) or not np.iterable(each) else tuple(each) for each in documents
+        ]
+    codes = pd.factorize(pd.Series(contents, dtype=object), use_na_sentinel=False)[0]
+    _, firsts, sizes = np.unique(codes, return_index=True, return_counts=True)
+    return np.where(sizes[codes] > max(3, len(codes) / 100), np.arange(len(codes)), firsts[codes])
+
+
+def _check_rows(name: str, values: Any, n_documents: int) -> None:
+    if _n_rows(values) != n_documents:
+        raise ValueError(f"{name} has {_n_rows(values)} rows, but there are {n_documents} documents.")
 
 
 def _n_rows(values: Any) -> int:
@@ -178,10 +247,12 @@ def _join(name: str, pieces: list[Any]) -> Any:
         return None
     if any(piece is None for piece in pieces):
         raise ValueError(f"Some of the parts have {name} and some do not.")
+    if isinstance(pieces[0], Mapping):
+        return {column: _join(name, [piece[column] for piece in pieces]) for column in pieces[0]}
     if hasattr(pieces[0], "iloc"):
         import pandas as pd
 
-        return pd.concat(pieces, ignore_index=True)
+        return pd.concat([p if hasattr(p, "iloc") else type(pieces[0])(p) for p in pieces], ignore_index=True)
     if sparse.issparse(pieces[0]):
         return csr_array(sparse.vstack(pieces, format="csr"))
     return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else list(chain.from_iterable(pieces))

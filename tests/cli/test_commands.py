@@ -47,6 +47,23 @@ def test_fit_says_what_it_chose_and_prints_topics_and_a_score():
     assert run(f"{FIT} -q").stderr == ""
 
 
+def test_evaluate_says_when_the_documents_are_not_new():
+    run(FIT)
+    assert "fitted on about 80% of these documents" in run("evaluate m.slda r.csv").stderr
+    pd.DataFrame(synthetic_reviews(800))[400:].to_csv("new.csv", index=False)
+    assert "Warning" not in run("evaluate m.slda new.csv").stderr
+
+
+def test_repeated_rows_do_not_leak_into_the_held_out_documents():
+    pd.concat([REVIEWS, REVIEWS]).to_csv("r.csv", index=False)
+    assert "95% interval" in run(FIT).stdout
+
+
+def test_a_column_of_dates_is_refused_as_a_category():
+    REVIEWS.assign(day=pd.date_range("2020", periods=len(REVIEWS))).to_csv("r.csv", index=False)
+    assert "'day' has 400 different values in 400 rows" in run(f"{FIT} --covariates day", 1).stderr
+
+
 def test_predict_gives_a_row_for_each_row_as_python_does():
     run(FIT)
     texts = ["rich warm bass", "", "zebra", "battery died, zebra zebra"]

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from fastslda import __version__
 from fastslda.cli import convert, demo, evaluate, fit, predict, report, topics
 from fastslda.cli.console import plain_messages
 
@@ -22,7 +23,7 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
 )
-@click.version_option(package_name="fastslda")
+@click.version_option(__version__, prog_name="fastslda")
 def main() -> None:
     """Find the topics in your documents that drive a rating, a count or a class.
 

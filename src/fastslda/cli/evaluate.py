@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import warnings
 from typing import Any
 
 import click
@@ -32,10 +33,14 @@ def evaluate(
     Example:
       fastslda evaluate reviews.slda next-month.csv
     """
-    from fastslda.cli import inputs, summaries
+    from fastslda.cli import inputs, summaries, training
 
     model = inputs.load_model(model_path, n_jobs)
-    found = summaries.scores(model, inputs.read_for(model, files, values))
+    corpus = inputs.read_for(model, files, values)
+    found = summaries.scores(model, corpus)
+    if seen := training.seen_share(model, corpus):
+        message = f"The model was fitted on about {seen:.0%} of these documents, so the score flatters it."
+        warnings.warn(message, stacklevel=1)
     if as_json:
         click.echo(
             json.dumps({name: value if math.isfinite(value) else None for name, value in found.items()})

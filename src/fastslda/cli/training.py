@@ -80,8 +80,7 @@ class Holdout:
         saved = model.metadata_.get("holdout")
         if not (saved and saved["share"] and saved["n_documents"] == len(corpus)):
             return None
-        sample = model._describe(corpus[:: 1 + len(corpus) // 1000])
-        return cls(**saved) if sample.training_share(model._fitted.fingerprints) else None
+        return cls(**saved) if seen_share(model, corpus) else None
 
     def split(self, corpus: Corpus, groups: Any) -> tuple[Corpus, Corpus, Any]:
         """The documents to fit on, those held out, and the groups of the latter.
@@ -98,6 +97,12 @@ class Holdout:
         for _, column in columns.items():
             held &= column.isin(column[~held]).to_numpy()
         return corpus[~held], corpus[held], groups[held]
+
+
+def seen_share(model: Any, corpus: Corpus) -> float:
+    """About what share of the corpus the model was fitted on."""
+    sample = model._describe(corpus[:: 1 + len(corpus) // 1000])
+    return float(sample.training_share(model._fitted.fingerprints))
 
 
 def numbered(corpus: Corpus, noun: str = "document") -> Corpus:

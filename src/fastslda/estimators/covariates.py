@@ -13,6 +13,7 @@ from fastslda.chunks import Floats
 from fastslda.estimators.targets import as_finite, as_rows, is_missing, refuse
 
 MAX_COLUMNS = 2_000
+_FEW_LEVELS = 20
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,15 @@ class Covariates:
                 "categories, and leave out ids."
             )
         return learned
+
+    def check_sizes(self, n_documents: int) -> None:
+        """Refuse ids and dates taken for categories: they fit y by themselves, and leave the topics nothing."""
+        for name, levels in self.levels.items():
+            if levels is not None and len(levels) > max(_FEW_LEVELS, n_documents / 2):
+                raise ValueError(
+                    f"{_titled(name)} has {len(levels):,} different values in {n_documents:,} rows: too many "
+                    "for a category. Merge them, turn dates into numbers, or leave it out."
+                )
 
     @property
     def names(self) -> list[str]:

@@ -78,6 +78,11 @@ def as_texts(documents: Any) -> Any | None:
     for document in documents:
         is_sequence = isinstance(document, list | tuple) or np.ndim(document) == 1
         if is_sequence and len(document):
+            if isinstance(next(iter(document)), tuple):
+                raise ValueError(
+                    "X holds lists of (word, count) pairs. Pass a sparse matrix of documents × words, such "
+                    "as gensim.matutils.corpus2csc(X).T."
+                )
             return documents if isinstance(next(iter(document)), str) else None
         if isinstance(document, str | bytes):
             return documents
@@ -91,6 +96,7 @@ def as_counts(documents: Any, min_documents: int = 1) -> csr_array:
     if not (issparse(documents) and documents.format == "csr" and documents.dtype in _COUNT_TYPES):
         if issparse(documents) and documents.format == "csc":
             documents.copy().check_format()  # Converting a matrix with a stray index writes out of bounds.
+        _refuse_text(documents)
         checked = check_array(documents, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=0)
         documents = csr_array(checked if checked.dtype in _COUNT_TYPES else checked.astype(np.float32))
     shape, indptr, indices, data = documents.shape, documents.indptr, documents.indices, documents.data
@@ -107,6 +113,15 @@ def as_counts(documents: Any, min_documents: int = 1) -> csr_array:
     if contiguous and indptr.dtype == indices.dtype and indices.dtype in _INDEX_TYPES:
         return documents
     return csr_array((data.copy(), indices.astype(np.int64), indptr.astype(np.int64)), shape=shape)
+
+
+def _refuse_text(table: Any) -> None:
+    if getattr(table, "ndim", 1) == 2 and not issparse(table):
+        first = np.asarray(table.iloc[:1] if hasattr(table, "iloc") else table[:1]).ravel().tolist()
+        if any(isinstance(cell, str) for cell in first):
+            raise ValueError(
+                "X is a table with text in it. Pass its column of texts alone, and any others as covariates."
+            )
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,10 @@ class InMemory:
         self.estimator, self.backend = estimator, backend
         self.columns: NDArray[np.int32] | None = None
 
+    @property
+    def n_documents(self) -> int:
+        return len(self.digest)
+
     def learn_words(self) -> Words:
         words, self.counts = Words.learn(self.head, self.estimator.vectorizer)
         self.digest = replace(self.head, documents=self.counts)
@@ -90,6 +94,10 @@ class Paged:
 
     def read_with(self, words: Words) -> Paged:
         raise NotImplementedError
+
+    @property
+    def n_documents(self) -> int:
+        return int(self.pages["n_documents"].sum())
 
     @cached_property
     def digest(self) -> Corpus:

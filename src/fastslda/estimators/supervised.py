@@ -61,8 +61,9 @@ class SupervisedModel(ResponseAnalysis):
             validation = self._labelled(*validation)
         elif not isinstance(validation, Corpus | None):
             raise TypeError(f"validation must be (X, y) or a Corpus, got {validation!r:.60}.")
-        if validation is not None and has(corpus, "offset") and not has(validation, "offset"):
-            raise ValueError("validation needs an offset too. Pass Corpus(X, y=y, offset=offset).")
+        for name in ("offset", "covariates"):
+            if validation is not None and has(corpus, name) and not has(validation, name):
+                raise ValueError(f"validation needs its {name} too. Pass Corpus(X, y=y, {name}={name}).")
         return self._fit(corpus, validation, None, checkpoint, client)
 
     def partial_fit(
@@ -157,9 +158,9 @@ class SupervisedModel(ResponseAnalysis):
     def _learn_encoding(self, words: Words, source: InMemory | Paged, outputs: Outputs | None) -> Encoding:
         corpus, n_documents = source.digest, len(source.digest)
         outputs = outputs or self._learn_outputs(as_rows(corpus.y, "y", n_documents))
-        return Encoding(
-            words, outputs, self._likelihood(outputs), Covariates.learn(corpus.covariates, n_documents)
-        )
+        likelihood, covariates = self._likelihood(outputs), Covariates.learn(corpus.covariates, n_documents)
+        covariates.check_sizes(source.n_documents)
+        return Encoding(words, outputs, likelihood, covariates)
 
     def _predictor(self, X: Any, covariates: Any, offset: Any) -> Floats:
         """The linear predictor, with a column for each output."""

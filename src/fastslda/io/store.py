@@ -182,7 +182,7 @@ class Store(Corpus):
         return (self._block(number, words, ids) for number in range(len(self.reader.starts) - 1))
 
     def split(self, share: float, random_state: int | None = 0) -> tuple[Store, Corpus]:
-        """As `Corpus.split`, block by block. The rest stays on disk; those held out are read into memory."""
+        """As `Corpus.split`, block by block and blind to copies. Only those held out are read into memory."""
         import pandas as pd
 
         if not 0 <= share < 1:
