@@ -37,6 +37,14 @@ def test_intervals_for_overdispersed_counts_grow_with_the_exposure():
     assert model.predict_interval(data.X, offset=offset - 8)[0].min() >= 0
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_ratings_that_the_words_do_not_predict_are_covered_at_both_ends(seed):
+    X = planted.draw("gaussian", 2000).X
+    y = np.random.default_rng(seed).choice([1.0, 2, 4, 5], 2000, p=[0.3, 0.2, 0.2, 0.3])
+    model = planted.estimator("gaussian").fit(X[:1000], y[:1000])
+    assert coverage(model, X[1000:], y[1000:]) > 0.87
+
+
 def test_documents_without_a_known_word_are_covered_too():
     model, data = planted.fitted("gaussian"), planted.draw("gaussian", 2000, seed=1)
     X = data.X.toarray()

@@ -13,6 +13,8 @@ from fastslda.inference.model import HeldOut
 _PROBABILITIES = np.linspace(0, 1, 1001)
 # Errors are measured in units of V(μ)^power. A half is the family's own; overdispersed counts need up to 1.
 _POWERS = (0.5, 0.625, 0.75, 0.875, 1.0, 0.375, 0.25)
+# Over the root of the number of errors, the share of its width by which an interval's bound is uncertain.
+_NEAR_AN_END = 0.4
 _N_FIELDS = 4
 WIDTH = _N_FIELDS + len(_PROBABILITIES)
 
@@ -67,7 +69,13 @@ class Errors:
         unit = _variance(family, mean) ** self.power * dispersion**0.5
         limits = np.minimum(self.floor, mean), np.maximum(self.ceiling, mean)
         low, high = np.interp([(1 - level) / 2, (1 + level) / 2], _PROBABILITIES, self.quantiles)
-        return np.clip(mean + low * unit, *limits), np.clip(mean + high * unit, *limits)
+        low, high = np.clip(mean + low * unit, *limits), np.clip(mean + high * unit, *limits)
+        # Responses pile up at the ends of a rating scale: stopping at 4.99 would miss every 5.
+        margin = _NEAR_AN_END / self.size**0.5 * (high - low) * family.is_valid(np.array([-1.0]))
+        return (
+            np.where(low - limits[0] <= margin, limits[0], low),
+            np.where(limits[1] - high <= margin, limits[1], high),
+        )
 
 
 def summarise_errors(likelihood: Likelihood, held_out: HeldOut, dispersion: Floats) -> Floats:
@@ -92,8 +100,10 @@ def _ends(family: Family, y: Floats) -> tuple[float, float]:
     negative, half, double = family.is_valid(np.array([-1.0, 0.5, 2.0]))
     floor, ceiling = -1e300 if negative else 0.0, 1.0 if half and not double else 1e300
     pile = max(5, 0.03 * len(y))
+    # y has been through standard units and back, and a floor of 1.0000000000000002 would miss every 1.
+    digits = 13 - int(np.log10(np.abs(y).max() or 1))
     if negative and np.sum(y == y.min()) >= pile:
-        floor = y.min()
+        floor = round(float(y.min()), digits)
     if negative and np.sum(y == y.max()) >= pile:
-        ceiling = y.max()
+        ceiling = round(float(y.max()), digits)
     return floor, ceiling
