@@ -79,7 +79,8 @@ def test_a_split_keeps_copies_on_one_side(form):
 def test_a_split_leaves_every_category_in_training():
     covariates = {"shop": [f"shop {i // 2}" for i in range(40)]}
     train, test = Corpus([str(i) for i in range(40)], y=np.ones(40), covariates=covariates).split(0.5)
-    assert len(test) and set(train.covariates["shop"]) == set(covariates["shop"])
+    assert len(test) > 0
+    assert set(train.covariates["shop"]) == set(covariates["shop"])
 
 
 def test_a_dict_of_columns_is_a_vocabulary_and_a_set_is_not():

@@ -198,7 +198,7 @@ def _as_array(values: Any) -> NDArray[Any]:
 
 
 def _are_classes(y: NDArray[Any]) -> bool:
-    """Whole numbers of many values are counts or prices, whose rare values must be held out like any other."""
+    """Whole numbers of many values are counts or prices, whose rare values are held out like any other."""
     if y.ndim == 1 and y.dtype.kind in "iu":
         return len(np.unique(y)) <= min(len(y) / 2, _MOST_NUMBERED_CLASSES)
     return y.ndim == 1 and y.dtype.kind != "f"

@@ -1,6 +1,5 @@
 import json
 import os
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
+from commands import run
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
@@ -18,14 +17,7 @@ from fastslda.io.demo_reviews import synthetic_reviews
 
 REVIEWS = pd.DataFrame(synthetic_reviews(400))
 FIT = "fit r.csv --text review --target stars -k 8 -o m.slda"
-DATA = Path(os.environ.get("FASTSLDA_DATA", Path(__file__).parents[3] / "shared" / "data"))
-LIVEDOOR = DATA.resolve() / "livedoor.jsonl.gz"
-
-
-def run(command, status=0, **options):
-    result = CliRunner().invoke(main, shlex.split(command), catch_exceptions=False, **options)
-    assert result.exit_code == status, result.output
-    return result
+LIVEDOOR = Path(os.environ.get("FASTSLDA_DATA", "")).resolve() / "livedoor.jsonl.gz"
 
 
 def predicted(command):

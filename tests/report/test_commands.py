@@ -1,26 +1,18 @@
 """What ``fit`` and ``report`` say and write of a model."""
 
 import re
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
+from commands import output_of as run
 
 import fastslda
-from fastslda.cli import main
 from fastslda.io.demo_reviews import synthetic_reviews
 
 REVIEWS = pd.DataFrame(synthetic_reviews(400)).assign(shop=np.arange(400) % 100, size=np.arange(400) % 7)
 FIT = "fit r.csv --text review --target stars -k 4 -o m.slda"
-
-
-def run(command, status=0):
-    result = CliRunner().invoke(main, shlex.split(command), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
 
 
 @pytest.fixture(autouse=True)
@@ -44,7 +36,8 @@ def test_fit_prints_and_exports_the_effects_on_held_out_rows():
     held_out = fastslda.read_corpus("r.csv", text="review", target="stars").split(0.25)[1]
     expected = fastslda.load("m.slda").effects(held_out)
     pd.testing.assert_frame_equal(pd.read_csv("e.csv"), expected, check_dtype=False)
-    assert "from 100 held-out documents" in output
+    assert f"from {len(held_out)} held-out documents" in output
+    assert len(held_out) == pytest.approx(100, abs=2)  # Copies of a review stay together.
     assert f"{expected['effect'].max():+.2f}"[:4] in output
     numbers = np.array(re.findall(r'"id":"document (\d+)"', Path("a.html").read_text("utf-8")), int)
     assert sorted(REVIEWS.review[numbers - 1]) == sorted(held_out.documents)

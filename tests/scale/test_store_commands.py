@@ -7,6 +7,7 @@ import pandas as pd
 import planted
 import pytest
 from click.testing import CliRunner
+from commands import output_of as run
 from pandas.testing import assert_frame_equal
 
 from fastslda import Corpus, Store, load, read_corpus, write_store
@@ -15,12 +16,6 @@ from fastslda.io.demo_reviews import synthetic_reviews
 
 REVIEWS = pd.DataFrame(synthetic_reviews(600)).assign(shop=["a", "b", "c"] * 200, name=range(600))
 CONVERT = "convert 'week-*.csv' --text review --target stars --covariates shop --id name -o r.corpus"
-
-
-def run(command, status=0):
-    result = CliRunner().invoke(main, shlex.split(command), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
 
 
 @pytest.fixture(autouse=True)

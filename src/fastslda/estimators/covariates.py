@@ -39,7 +39,7 @@ class Covariates:
         return learned
 
     def check_sizes(self, n_documents: int) -> None:
-        """Refuse ids and dates taken for categories: they fit y by themselves, and leave the topics nothing."""
+        """Refuse ids and dates taken for categories: they fit y alone, and leave the topics nothing."""
         for name, levels in self.levels.items():
             if levels is not None and len(levels) > max(_FEW_LEVELS, n_documents / 2):
                 raise ValueError(

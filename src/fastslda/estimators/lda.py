@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from fastslda.estimators.analysis import TopicAnalysis
 from fastslda.estimators.inputs import as_corpus
+from fastslda.estimators.topic_analysis import TopicAnalysis
 from fastslda.io.text import TextVectorizer
 
 

@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_regressor
+from sklearn.base import clone
 
 from fastslda.corpus import Corpus
 from fastslda.estimators.inputs import Words, as_corpus
@@ -56,7 +55,7 @@ def choose_n_components(
     corpus = in_memory(as_corpus(X, y=y, **rows))
     words, counts = Words.learn(corpus, estimator.vectorizer)
     corpus = replace(corpus, documents=counts, vocabulary=words.vocabulary, y=corpus.y if predicts else None)
-    train, held_out = _split(corpus, is_regressor(estimator))
+    train, held_out = _split(corpus)
     if candidates is None:
         candidates = [n for n in _CANDIDATES if n <= max(len(train) / _DOCUMENTS_PER_TOPIC, 5)]
     sizes = sorted({check_number("A candidate", n, 1, MAX_TOPICS, whole=True) for n in candidates})
@@ -74,21 +73,13 @@ def choose_n_components(
     return TopicSearch(sizes[best], table.assign(chosen=table.index == best))
 
 
-def _split(corpus: Corpus, is_numeric: bool) -> tuple[Corpus, Corpus]:
-    """`Corpus.split` reads one column, and takes whole numbers for classes."""
-    if isinstance(corpus.covariates, dict):
-        corpus = replace(corpus, covariates=pd.DataFrame(corpus.covariates))
-    y, labelled = corpus.y, np.ones(len(corpus), bool)
-    if y is not None:
-        labelled = labelled_rows(corpus)
-        y = np.where(labelled, 0.0, np.nan) if is_numeric or np.ndim(y) > 1 else y
-    if (n := int(labelled.sum())) < _FEWEST_DOCUMENTS:
+def _split(corpus: Corpus) -> tuple[Corpus, Corpus]:
+    n = len(corpus) if corpus.y is None else int(labelled_rows(corpus).sum())
+    if n < _FEWEST_DOCUMENTS:
         raise ValueError(
             f"Choosing the number of topics needs {_FEWEST_DOCUMENTS} labelled documents, got {n}."
         )
-    numbered = replace(corpus, documents=np.arange(len(corpus)), y=y)
-    train, held_out = numbered.split(min(0.2, 5000 / n))
-    return corpus[train.documents], corpus[held_out.documents]
+    return corpus.split(min(0.2, 5000 / n))
 
 
 def _try(model: Any, train: Corpus, held_out: Corpus) -> dict[str, float]:
