@@ -181,7 +181,7 @@ def test_a_store_of_version_1_opens():
 
 
 def test_counts_can_come_from_a_generator_but_texts_cannot(path):
-    parts = (random_array((50, 30), density=0.2, rng=seed, format="csr").ceil() for seed in range(3))
+    parts = (random_array((50, 30), density=0.2, random_state=seed, format="csr").ceil() for seed in range(3))
     assert len(write_store(parts, path)) == 150
     with pytest.raises(TypeError, match="generator"):
         write_store((Corpus([text]) for text in REVIEWS["review"]), path)
