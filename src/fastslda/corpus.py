@@ -15,7 +15,6 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 _ROW_FIELDS = ("documents", "y", "sample_weight", "covariates", "offset", "ids")
-_MOST_NUMBERED_CLASSES = 100
 
 
 class WordColumns(dict[str, int]):
@@ -105,11 +104,8 @@ class Corpus:
 
     def __getitem__(self, rows: Any) -> Corpus:
         positions = np.atleast_1d(np.arange(len(self))[rows])
-        fields = {name: getattr(self, name) for name in _ROW_FIELDS}
-        fields = {name: values for name, values in fields.items() if not isinstance(values, Real | None)}
-        for name, values in fields.items():
-            _check_rows(name, values, len(self))
-        return replace(self, **{name: take_rows(values, positions) for name, values in fields.items()})
+        taken = {name: take_rows(values, positions) for name, values in self._row_fields().items()}
+        return replace(self, **taken)
 
     def split(self, share: float, random_state: int | None = 0) -> tuple[Corpus, Corpus]:
         """Hold out a random ``share`` of the labelled documents; return the rest and those held out.
@@ -117,30 +113,10 @@ class Corpus:
         Every class gives up the same share. Each class, and each category of the covariates, keeps at least
         one document. Copies of a document stay on one side, unless they are over a hundredth of the corpus.
         """
-        import pandas as pd
+        from fastslda import holdout
 
-        if not 0 <= share < 1:
-            raise ValueError(f"share must be at least 0 and below 1, got {share!r}.")
-        y = np.zeros(len(self)) if self.y is None else _as_array(self.y)
-        _check_rows("y", y, len(self))
-        labelled = np.flatnonzero(~pd.isna(y).all(axis=tuple(range(1, y.ndim))))
-        originals = labelled[_originals(take_rows(self.documents, labelled))]
-        rows = np.random.default_rng(random_state).permutation(labelled[originals == labelled])
-        has_classes = _are_classes(y)
-        groups = pd.factorize(y[rows])[0] if has_classes else np.zeros(len(rows), dtype=int)
-        rows, groups = rows[np.argsort(groups, kind="stable")], np.sort(groups)
-        is_chosen = np.diff(np.floor(share * np.arange(len(rows) + 1) + 1e-9)) > 0
-        is_first_of_class = np.diff(groups, prepend=-1) > 0
-        held_out = np.zeros(len(self), dtype=bool)
-        held_out[rows[is_chosen & ~is_first_of_class]] = True
-        held_out[labelled] = held_out[originals]
-        categories = [pd.Series(y)] if has_classes else []
-        if self.covariates is not None and not sparse.issparse(self.covariates):
-            table = pd.DataFrame(self.covariates).infer_objects()
-            _check_rows("covariates", table, len(self))
-            categories += [column for _, column in table.select_dtypes(exclude="number").items()]
-        for column in categories:
-            held_out &= column.isin(column.iloc[labelled[~held_out[labelled]]]).to_numpy()
+        self._row_fields()  # Only for its errors.
+        held_out = holdout.choose(self.documents, self.y, self.covariates, share, random_state)
         return self[~held_out], self[held_out]
 
     def with_vocabulary(self, vocabulary: Sequence[str]) -> Corpus:
@@ -174,6 +150,15 @@ class Corpus:
         joined = {name: _join(name, [part._rows_of(name) for part in parts]) for name in _ROW_FIELDS}
         return replace(parts[0], **joined)
 
+    def _row_fields(self) -> dict[str, Any]:
+        """The fields that have a row for each document."""
+        fields = {name: getattr(self, name) for name in _ROW_FIELDS}
+        fields = {name: values for name, values in fields.items() if not isinstance(values, Real | None)}
+        for name, values in fields.items():
+            if _n_rows(values) != len(self):
+                raise ValueError(f"{name} has {_n_rows(values)} rows, but there are {len(self)} documents.")
+        return fields
+
     def _rows_of(self, name: str) -> Any:
         values = getattr(self, name)
         return np.full(len(self), values) if isinstance(values, Real) else values
@@ -189,41 +174,6 @@ def _in_column_order(vocabulary: Any) -> Any:
             f"{vocabulary!r:.60}."
         )
     return vocabulary
-
-
-def _as_array(values: Any) -> NDArray[Any]:
-    array = values.toarray() if sparse.issparse(values) else np.asarray(values)
-    # NumPy spells out a NaN that is among strings.
-    return np.array(values, dtype=object) if array.dtype.kind == "U" else array
-
-
-def _are_classes(y: NDArray[Any]) -> bool:
-    """Whole numbers of many values are counts or prices, whose rare values are held out like any other."""
-    if y.ndim == 1 and y.dtype.kind in "iu":
-        return len(np.unique(y)) <= min(len(y) / 2, _MOST_NUMBERED_CLASSES)
-    return y.ndim == 1 and y.dtype.kind != "f"
-
-
-def _originals(documents: Any) -> NDArray[np.intp]:
-    """The position of each document's first copy. A very common one, like an empty one, is no copy."""
-    import pandas as pd
-
-    if hasattr(documents, "columns") and documents.shape[1] == 1:
-        documents = documents.iloc[:, 0]
-    if getattr(documents, "ndim", 1) == 2:
-        contents = documents @ np.random.default_rng(0).integers(2**40, size=documents.shape[1])
-    else:
-        contents = [
-            each if isinstance(each, str) or not np.iterable(each) else tuple(each) for each in documents
-        ]
-    codes = pd.factorize(pd.Series(contents, dtype=object), use_na_sentinel=False)[0]
-    _, firsts, sizes = np.unique(codes, return_index=True, return_counts=True)
-    return np.where(sizes[codes] > max(3, len(codes) / 100), np.arange(len(codes)), firsts[codes])
-
-
-def _check_rows(name: str, values: Any, n_documents: int) -> None:
-    if _n_rows(values) != n_documents:
-        raise ValueError(f"{name} has {_n_rows(values)} rows, but there are {n_documents} documents.")
 
 
 def _n_rows(values: Any) -> int:

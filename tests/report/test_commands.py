@@ -96,3 +96,15 @@ def test_k_auto_shows_its_search_and_topics_can_be_named():
     assert fastslda.load("m.slda").n_components == chosen
     run("topics m.slda --name 1 'slow delivery'")
     assert "slow delivery: " in run("topics m.slda")
+
+
+def test_a_model_from_python_brings_its_covariates_and_truth_values():
+    table = REVIEWS.assign(liked=REVIEWS["stars"] > 3, size=pd.Categorical(REVIEWS["size"]))
+    model = fastslda.SLDAClassifier(4, random_state=0)
+    model.fit(table["review"][:250], table["liked"][:250], covariates=table[["size"]][:250]).save("m.slda")
+    table[250:].to_csv("new.csv", index=False)
+    run("predict m.slda new.csv -o p.csv")
+    expected = model.predict_proba(table["review"][250:], covariates=table[["size"]][250:])
+    assert pd.read_csv("p.csv")["probability_True"].tolist() == pytest.approx(expected[:, 1].tolist())
+    run("report m.slda new.csv --target liked -o a.html --effects e.csv")
+    assert pd.read_csv("e.csv")["output"].all()

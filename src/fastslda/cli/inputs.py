@@ -74,7 +74,7 @@ def remember(model: Any, corpus: Corpus) -> None:
 
 def options_for(model: Any, files: Sequence[str], options: dict[str, Any], labelled: bool) -> dict[str, Any]:
     """The options for ``read_corpus``: the user's, and for the rest those that the model was fitted with."""
-    source = model.metadata_.get("source", {})
+    source = model.metadata_.get("source") or _named_covariates(model)
     options = given(**options)
     recalled: dict[str, Any] = (
         {"text": source.get("text") or None} if source.get("format") not in ("folder", "lines") else {}
@@ -93,6 +93,21 @@ def options_for(model: Any, files: Sequence[str], options: dict[str, Any], label
     elif labelled:
         recalled["family"] = model.family
     return given(**recalled) | options | {"labelled": labelled}
+
+
+def _named_covariates(model: Any) -> dict[str, Any]:
+    """What a model that was fitted in Python knows of a file's columns."""
+    covariates = model._encoding.covariates
+    categorical = {name: levels for name, levels in covariates.levels.items() if levels}
+    return {"covariates": list(covariates.levels), "categorical": categorical} if covariates.named else {}
+
+
+def with_own_classes(model: Any, corpus: Corpus) -> Corpus:
+    """A file spells a class out, which in the model may be a number or a truth value."""
+    if not hasattr(model, "classes_") or isinstance(corpus, Store) or corpus.y is None:
+        return corpus
+    own, labels = {str(label): label for label in model.classes_.tolist()}, np.asarray(corpus.y).tolist()
+    return replace(corpus, y=np.array([None if y is None else own.get(str(y), y) for y in labels], object))
 
 
 def read_for(model: Any, files: Sequence[str], options: dict[str, Any]) -> Corpus:

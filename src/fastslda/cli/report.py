@@ -87,7 +87,7 @@ def _read(model: Any, files: tuple[str, ...], values: dict[str, Any]) -> tuple[A
         reading = options.given(weight=model.metadata_.get("source", {}).get("weight")) | reading
     while True:
         try:
-            corpus = inputs.read(files, **reading)
+            corpus = inputs.with_own_classes(model, inputs.read(files, **reading))
             break
         except FileError as error:
             recalled = [name for name in ("target", "weight") if reading.get(name) and not values[name]]

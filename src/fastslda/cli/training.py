@@ -14,6 +14,7 @@ import fastslda
 from fastslda.cli.console import print_table, say
 from fastslda.cli.options import given
 from fastslda.corpus import Corpus
+from fastslda.holdout import without_new_levels
 from fastslda.io.files import FileError
 from fastslda.io.header import listed
 from fastslda.io.store import Store
@@ -92,10 +93,7 @@ class Holdout:
             return train, numbered(held_out, "held-out document"), None
         names, groups = np.unique(groups, return_inverse=True)
         held = np.random.default_rng(self.seed).permutation(len(names))[groups] < int(self.share * len(names))
-        # A model can be judged only on the classes and categories that it has met.
-        columns = pd.DataFrame(corpus.covariates).assign(**{"": corpus.y}).select_dtypes(exclude="floating")
-        for _, column in columns.items():
-            held &= column.isin(column[~held]).to_numpy()
+        held = without_new_levels(held, corpus.y, corpus.covariates)
         return corpus[~held], corpus[held], groups[held]
 
 

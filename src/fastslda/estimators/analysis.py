@@ -15,8 +15,9 @@ from fastslda.chunks import Floats
 from fastslda.corpus import Corpus
 from fastslda.estimators.covariates import Covariates
 from fastslda.estimators.inputs import as_corpus
+from fastslda.estimators.parameters import check_level
 from fastslda.estimators.targets import Outputs
-from fastslda.estimators.topic_analysis import TopicAnalysis, check_level, named, number_groups, weights_of
+from fastslda.estimators.topic_analysis import TopicAnalysis, named, number_groups, weights_of
 from fastslda.families import Likelihood, likelihood_of
 from fastslda.inference.model import HeldOut, Response
 

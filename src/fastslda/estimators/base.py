@@ -25,8 +25,8 @@ from fastslda.corpus import Corpus
 from fastslda.estimators.checkpoints import Checkpointer
 from fastslda.estimators.columns import check_columns, remember_columns
 from fastslda.estimators.encoding import Encoding
-from fastslda.estimators.inputs import Words, as_corpus, check_lengths, is_collection
-from fastslda.estimators.parameters import check_jobs, settings_of
+from fastslda.estimators.inputs import Words, as_corpus, is_collection
+from fastslda.estimators.parameters import check_jobs, check_lengths, settings_of
 from fastslda.estimators.progress import Progress
 from fastslda.estimators.saving import save_topic_model
 from fastslda.estimators.sources import InMemory, Paged, backend_for, source_of

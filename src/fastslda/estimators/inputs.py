@@ -14,7 +14,6 @@ from sklearn.base import clone
 from sklearn.utils import check_array
 
 from fastslda.corpus import Corpus
-from fastslda.estimators.parameters import check_number
 from fastslda.io.store import Store
 from fastslda.io.text import TextVectorizer
 
@@ -41,17 +40,6 @@ def is_collection(corpus: Corpus | None) -> bool:
 def has(corpus: Corpus, name: str) -> bool:
     """Whether the corpus has this field. A store's is not read to find out."""
     return corpus.has(name) if isinstance(corpus, Store) else getattr(corpus, name) is not None
-
-
-def check_lengths(n_documents: Any, length: Any) -> NDArray[np.int64]:
-    """The number of tokens of each document to draw."""
-    n_documents = check_number("n_documents", n_documents, 1, 2**31 - 1, whole=True)
-    lengths = np.asarray(length)
-    if lengths.dtype.kind not in "iu" or lengths.shape not in ((), (n_documents,)) or lengths.min() < 1:
-        raise ValueError(
-            f"length must be a positive whole number, or one for each document, got {length!r:.40}."
-        )
-    return np.broadcast_to(lengths, n_documents).astype(np.int64)
 
 
 def as_texts(documents: Any) -> Any | None:

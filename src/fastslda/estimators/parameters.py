@@ -1,4 +1,4 @@
-"""Checking an estimator's parameters, and turning them into the settings of a fit."""
+"""Checking parameters and arguments, and turning an estimator's into the settings of a fit."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from fastslda.chunks import Floats
@@ -30,6 +31,25 @@ def check_number(
     )
     error = ValueError if isinstance(value, Real | str) else TypeError
     raise error(f"{name} must be {' or '.join([*map(repr, words), kind])}, got {value!r}.")
+
+
+def check_count(name: str, value: Any) -> int:
+    return int(check_number(name, value, 1, 1e300, whole=True))
+
+
+def check_level(level: Any) -> float:
+    return float(check_number("level", level, 0.001, 0.9999))
+
+
+def check_lengths(n_documents: Any, length: Any) -> NDArray[np.int64]:
+    """The number of tokens of each document to draw."""
+    n_documents = check_number("n_documents", n_documents, 1, 2**31 - 1, whole=True)
+    lengths = np.asarray(length)
+    if lengths.dtype.kind not in "iu" or lengths.shape not in ((), (n_documents,)) or lengths.min() < 1:
+        raise ValueError(
+            f"length must be a positive whole number, or one for each document, got {length!r:.40}."
+        )
+    return np.broadcast_to(lengths, n_documents).astype(np.int64)
 
 
 def check_jobs(n_jobs: Any) -> int | None:

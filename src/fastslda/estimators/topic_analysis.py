@@ -16,7 +16,7 @@ from fastslda.chunks import Floats
 from fastslda.corpus import Corpus
 from fastslda.estimators.base import TopicModel
 from fastslda.estimators.inputs import as_corpus, as_texts
-from fastslda.estimators.parameters import check_number
+from fastslda.estimators.parameters import check_count, check_level, check_number
 from fastslda.estimators.targets import as_rows, as_weights, is_missing, refuse
 from fastslda.io.store import Store
 
@@ -225,14 +225,6 @@ def check_topic_model(model: Any, name: str) -> None:
     if not isinstance(model, TopicAnalysis):
         raise TypeError(f"{name} must be a fitted topic model, got {model!r:.60}. Read a file with load.")
     model._check_fitted()
-
-
-def check_count(name: str, value: Any) -> int:
-    return int(check_number(name, value, 1, 1e300, whole=True))
-
-
-def check_level(level: Any) -> float:
-    return float(check_number("level", level, 0.001, 0.9999))
 
 
 def weights_of(corpus: Corpus, n_documents: int) -> Floats:

@@ -18,9 +18,10 @@ from fastslda.chunks import Floats
 from fastslda.corpus import Corpus
 from fastslda.estimators.columns import check_columns, remember_columns
 from fastslda.estimators.encoding import Encoding
-from fastslda.estimators.inputs import Words, as_corpus, check_lengths
+from fastslda.estimators.inputs import Words, as_corpus
+from fastslda.estimators.parameters import check_count, check_lengths, check_level
 from fastslda.estimators.saving import save_unigram
-from fastslda.estimators.topic_analysis import check_count, check_level, named
+from fastslda.estimators.topic_analysis import named
 from fastslda.io.text import TextVectorizer
 
 _ENTRIES_PER_CHUNK = 2**18

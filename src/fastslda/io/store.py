@@ -185,8 +185,9 @@ class Store(Corpus):
         """As `Corpus.split`, block by block and blind to copies. Only those held out are read into memory."""
         import pandas as pd
 
-        if not 0 <= share < 1:
-            raise ValueError(f"share must be at least 0 and below 1, got {share!r}.")
+        from fastslda.holdout import check_share
+
+        check_share(share)
         held: list[Any] = [np.empty(0, np.int64)]
         start, owed = 0, 1e-9
         for block in self.blocks(words=False, ids=False) if share else ():
