@@ -17,10 +17,11 @@ demo: $(VENV)/has-package
 test: $(VENV)/has-tools
 	$(BIN)/python -m pytest $(ARGS)
 
+# cython-lint looks for pycodestyle on the path.
 lint: $(VENV)/has-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(CYTHON)
+	PATH="$(BIN):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
 
 bench: $(VENV)/has-peers
