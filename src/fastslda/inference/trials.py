@@ -58,6 +58,14 @@ class Choice:
     n_steps: int = 0
     strength: float = 1.0
 
+    def is_beaten_by(self, forecast: Forecast) -> bool:
+        """Where the plain rule won, the model fits as it is, and a small gain is probably chance."""
+        return (
+            self.forecast.is_worse_than(forecast)
+            if self.rule is PLAIN
+            else forecast.loss < self.forecast.loss
+        )
+
     def penalty_for(self, solver: Solver, settings: Settings) -> float:
         """The penalty that shrinks this regression as much as the chosen one."""
         return self.relative_penalty * solver.information() if settings.penalty is None else settings.penalty
@@ -130,7 +138,7 @@ class Trials:
                 coefs.append(refinement.regression.coef)
             forecast = self._forecast(held, start.baselines, coefs)
             search.n_rounds += 1
-            if forecast.loss < start.forecast.loss and forecast.is_near(search.lowest):
+            if start.is_beaten_by(forecast) and forecast.is_near(search.lowest):
                 search.best = replace(
                     start,
                     forecast=forecast,
