@@ -13,7 +13,7 @@ from fastslda.chunks import Batch, Documents, Floats, count_distinct
 from fastslda.families import Likelihood
 
 # Topics take about this many steps to settle, however large the corpus. A step on all documents goes further.
-_SOFT_STEPS, _FULL_SOFT_STEPS = 48, 20
+_SOFT_STEPS, _FULL_SOFT_STEPS = 48, 16
 
 
 @dataclass(frozen=True)
