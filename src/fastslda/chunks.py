@@ -70,6 +70,11 @@ class Chunk:
     def __len__(self) -> int:
         return len(self.weights)
 
+    def as_matrix(self) -> csr_array:
+        """The counts, with 32-bit indices where they fit."""
+        indptr = self.indptr.astype(np.int32) if len(self.words) < 2**31 else self.indptr
+        return csr_array((self.counts, self.words, indptr), shape=(len(self), self.n_words))
+
     @cached_property
     def keys(self) -> NDArray[np.uint64]:
         """A hash of each document's content."""

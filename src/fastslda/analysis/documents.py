@@ -74,7 +74,8 @@ class Described:
 
 
 def counts_of(chunk: Chunk, *_: object) -> csr_array:
-    return csr_array((chunk.counts, chunk.words, chunk.indptr.astype(np.int32)), (len(chunk), chunk.n_words))
+    """`Chunk.as_matrix`, as a function of a chunk, a model and a team."""
+    return chunk.as_matrix()
 
 
 def predictor_and_empty(chunk: Chunk, model: Model, team: Team) -> tuple[Floats, NDArray[np.bool_]]:

@@ -40,9 +40,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 def tidied(documents: Matrix) -> csr_array:
     """The rows, checked and in the model's columns, with their words in order and distinct."""
-    chunk = documents.chunk(documents.rows)
-    indptr = chunk.indptr.astype(np.int32) if len(chunk.words) < 2**31 else chunk.indptr
-    return csr_array((chunk.counts, chunk.words, indptr), shape=(len(chunk), chunk.n_words))
+    return documents.chunk(documents.rows).as_matrix()
 
 
 def in_key_order(counts: csr_array) -> tuple[csr_array, Keys, NDArray[np.intp]]:

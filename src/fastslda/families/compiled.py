@@ -134,12 +134,15 @@ def _log_normaliser(predictor: Floats) -> Floats:
     return top + np.log(np.exp(predictor - top).sum(axis=1, keepdims=True))
 
 
+def weighted_moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The mean and standard deviation of each column, under that column's weights."""
+    shares = weights / np.maximum(weights.sum(axis=0), 1e-300)
+    mean = (shares * values).sum(axis=0)
+    return mean, np.sqrt((shares * (values - mean) ** 2).sum(axis=0))
+
+
 def standard_units(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The weighted mean and standard deviation of each column, without its NaN; a unit of 1 if constant."""
     present = ~np.isnan(values)
-    shares = weights[:, None] * present
-    shares /= np.maximum(shares.sum(axis=0), 1e-300)
-    filled = np.where(present, values, 0)
-    mean = (shares * filled).sum(axis=0)
-    deviation = np.sqrt((shares * (filled - mean) ** 2).sum(axis=0))
+    mean, deviation = weighted_moments(np.where(present, values, 0), weights[:, None] * present)
     return mean, np.where(deviation > 1e-13 * np.abs(mean), deviation, 1.0)

@@ -12,6 +12,7 @@ from scipy.optimize import brentq
 
 from fastslda.chunks import Floats
 from fastslda.families import Likelihood
+from fastslda.families.compiled import weighted_moments
 from fastslda.inference.features import Features
 from fastslda.inference.regression import Design
 from fastslda.inference.solver import Solver, without_topics
@@ -103,13 +104,11 @@ class Forecast:
         """
         narrowed = 0 * training.y
         if len(training) and len(self.design) and not self.likelihood.coupled:
-            held, fitted = (
-                _moments(self.design, self.shift)[1],
-                _moments(training, training.product(shift))[1],
-            )
+            held = weighted_moments(self.shift, self.design.weights)[1]
+            fitted = weighted_moments(training.product(shift), training.weights)[1]
             narrowing = np.minimum(1.15 * scale * held / (fitted + 1e-300), 1)
             topics = training.features[:, :n_topics] @ shift[:n_topics]
-            narrowed = (1 - narrowing) * (topics - _moments(training, topics)[0])
+            narrowed = (1 - narrowing) * (topics - weighted_moments(topics, training.weights)[0])
         design = replace(without_topics(training, n_topics), offset=training.predictor(coef) - narrowed)
         return Solver(self.likelihood, design, 1, 0 * coef[n_topics - 1 :]).solve(0, 1e-5)
 
@@ -132,10 +131,3 @@ class Forecast:
     @cached_property
     def _groups(self) -> NDArray[np.intp]:
         return np.unique(self.keys, return_inverse=True)[1]
-
-
-def _moments(design: Design, values: Floats) -> tuple[Floats, Floats]:
-    """The weighted mean and standard deviation of each output's values."""
-    shares = design.weights / np.maximum(design.weights.sum(axis=0), 1e-300)
-    mean = (shares * values).sum(axis=0)
-    return mean, np.sqrt((shares * (values - mean) ** 2).sum(axis=0))

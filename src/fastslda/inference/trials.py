@@ -132,6 +132,10 @@ class Trials:
         search = monitor.begin("search", Search(refinements, start), max_rounds)
         while search.n_rounds < max_rounds and search.n_idle < _PATIENCE:
             held, coefs, first = [], [], search.refinements[0]
+            if search.n_rounds:
+                departure = self._log_perplexity(first.topics) - unrefined
+                for refinement in search.refinements:
+                    refinement.ease(departure)
             for fold, refinement in zip(self.folds, search.refinements, strict=True):
                 refinement.run(n_steps, fold.labelled, self.settings.seed, self.backend)
                 held.append(self._features(fold.held_out, refinement.topics, refinement.rule))
@@ -150,9 +154,6 @@ class Trials:
                 search.best_tilts = aligned_copy(first.tilts)
             search.n_idle = 0 if forecast.loss < search.lowest * (1 - _SMALLEST_GAIN) else search.n_idle + 1
             search.lowest = min(search.lowest, forecast.loss)
-            departure = self._log_perplexity(first.topics) - unrefined
-            for refinement in search.refinements:
-                refinement.ease(departure)
             monitor.advance("search", search)
         monitor.end("search", search)
         return search
