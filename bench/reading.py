@@ -17,7 +17,7 @@ from bench.options import Options, skipping
 from bench.results import over_seeds
 from bench.timing import timed
 from fastslda.io.reading import read_corpus
-from fastslda.io.text import TextVectorizer
+from fastslda.text.vectorizer import TextVectorizer
 
 KEY = ("corpus", "case", "seed")
 GENSIM_READERS = {"ldac": "BleiCorpus", "svmlight": "SvmLightCorpus", "uci": "UciCorpus", "mtx": "MmCorpus"}

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from fastslda import _kernels
 from fastslda._kernels.team import Team, trimmed
-from fastslda.chunks import Labels, Matrix
+from fastslda.data.chunks import Labels, Matrix
 from fastslda.families import Softmax, likelihood_of
 from fastslda.inference.e_step import Expectation, e_step
 from fastslda.inference.regression import Regression, Units

@@ -4,8 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fastslda.corpus import Corpus as Corpus
-    from fastslda.estimators.checkpoints import Checkpoints as Checkpoints
+    from fastslda.data.corpus import Corpus as Corpus
     from fastslda.estimators.classifier import SLDAClassifier as SLDAClassifier
     from fastslda.estimators.lda import LDA as LDA
     from fastslda.estimators.loading import load as load
@@ -14,9 +13,7 @@ if TYPE_CHECKING:
     from fastslda.estimators.unigram import BayesianUnigram as BayesianUnigram
     from fastslda.families import Family as Family
     from fastslda.io.reading import read_corpus as read_corpus
-    from fastslda.io.store import Store as Store
-    from fastslda.io.store_writing import write_store as write_store
-    from fastslda.io.text import TextVectorizer as TextVectorizer
+    from fastslda.persistence.checkpoints import Checkpoints as Checkpoints
     from fastslda.report.page import write_report as write_report
     from fastslda.report.plots import plot_convergence as plot_convergence
     from fastslda.report.plots import plot_posterior as plot_posterior
@@ -24,20 +21,23 @@ if TYPE_CHECKING:
     from fastslda.report.plots import plot_predictive as plot_predictive
     from fastslda.report.plots import plot_search as plot_search
     from fastslda.report.plots import plot_topics as plot_topics
+    from fastslda.store.store import Store as Store
+    from fastslda.store.writing import write_store as write_store
+    from fastslda.text.vectorizer import TextVectorizer as TextVectorizer
 
 __version__ = "0.1.0.dev0"
 
 # Imported on first use, so that `fastslda --help` does not wait for scikit-learn.
 _MODULES = {
     "BayesianUnigram": "estimators.unigram",
-    "Checkpoints": "estimators.checkpoints",
-    "Corpus": "corpus",
+    "Checkpoints": "persistence.checkpoints",
+    "Corpus": "data.corpus",
     "Family": "families",
     "LDA": "estimators.lda",
     "SLDAClassifier": "estimators.classifier",
     "SLDARegressor": "estimators.regressor",
-    "Store": "io.store",
-    "TextVectorizer": "io.text",
+    "Store": "store.store",
+    "TextVectorizer": "text.vectorizer",
     "choose_n_components": "estimators.search",
     "load": "estimators.loading",
     "plot_convergence": "report.plots",
@@ -48,7 +48,7 @@ _MODULES = {
     "plot_topics": "report.plots",
     "read_corpus": "io.reading",
     "write_report": "report.page",
-    "write_store": "io.store_writing",
+    "write_store": "store.writing",
 }
 __all__ = list(_MODULES)
 

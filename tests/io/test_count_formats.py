@@ -13,7 +13,7 @@ from scipy.io import mmread, mmwrite
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from fastslda._kernels.count_lines import parse_pairs, parse_triples
-from fastslda.corpus import Corpus
+from fastslda.data.corpus import Corpus
 from fastslda.io import files
 from fastslda.io.reading import read_batches, read_corpus
 from fastslda.io.writing import write_corpus

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fastslda.io.atomic import replacing
-from fastslda.io.results import write_table
+from fastslda.io.tables.results import write_table
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from openpyxl import Workbook
 
-from fastslda.corpus import Corpus
+from fastslda.data.corpus import Corpus
 from fastslda.io import files
-from fastslda.io.cells import parse_number
 from fastslda.io.reading import read_batches, read_corpus
+from fastslda.io.tables.cells import parse_number
 
 TEXTS = ['Great café, "très" bon', "NA", "", "two\nlines; one review", "Naïve but a good price"]
 STARS = [4.5, 1.0, 2.5, np.nan, 1234.25]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fastslda import LDA, BayesianUnigram, SLDAClassifier, SLDARegressor
-from fastslda.io.model_file import VERSION
+from fastslda.persistence.model_file import VERSION
 
 THEMES = [
     ["late", "parcel", "courier", "lost"],

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from fastslda.backends import pages
-from fastslda.io import store_writing
+from fastslda.store import writing as store_writing
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from fastslda._kernels.team import Team
 from fastslda.backends import pages
 from fastslda.backends.threads import ThreadBackend
 from fastslda.estimators.sources import source_of
-from fastslda.io import store_writing
+from fastslda.store import writing as store_writing
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 FULL_BATCH = {"batch_size": None, "max_iter": 8, "tol": 0}

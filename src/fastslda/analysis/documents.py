@@ -12,7 +12,7 @@ from scipy.stats import binom
 from fastslda._kernels import engine
 from fastslda._kernels.team import Team, aligned_zeros
 from fastslda.analysis.words import Numbers, largest
-from fastslda.chunks import N_FINGERPRINTS, Chunk, Floats
+from fastslda.data.chunks import N_FINGERPRINTS, Chunk, Floats
 from fastslda.inference import predict
 from fastslda.inference.model import Model
 

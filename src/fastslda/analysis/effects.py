@@ -11,7 +11,7 @@ from scipy.stats import t as student
 from statsmodels.stats.sandwich_covariance import cov_cluster
 
 from fastslda.analysis.words import Numbers
-from fastslda.chunks import Floats
+from fastslda.data.chunks import Floats
 from fastslda.families import Binomial, Likelihood
 from fastslda.families.compiled import standard_units
 from fastslda.inference.regression import Design

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastslda.chunks import Floats
+from fastslda.data.chunks import Floats
 from fastslda.families import Family, Likelihood
 from fastslda.inference.model import HeldOut
 

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from scipy.stats import t as student
 
 from fastslda.analysis.words import Numbers
-from fastslda.chunks import Floats
+from fastslda.data.chunks import Floats
 
 
 def group_shares(proportions: Floats, groups: Numbers, weights: Floats, level: float) -> pd.DataFrame:

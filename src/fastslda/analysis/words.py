@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 
-from fastslda.chunks import Floats
+from fastslda.data.chunks import Floats
 
 Numbers = NDArray[np.intp]
 # Dividing by all of a word's probability in the corpus would put the rarest words first.

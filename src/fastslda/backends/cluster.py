@@ -17,7 +17,7 @@ from fastslda._kernels.team import Team
 from fastslda.backends.pages import Pages, Part, Reader, chunks_of
 from fastslda.backends.partitions import Blocks
 from fastslda.backends.threads import ThreadBackend, one_blas_thread
-from fastslda.chunks import Batch, Chunk
+from fastslda.data.chunks import Batch, Chunk
 from fastslda.inference.seam import Result, State
 
 T = TypeVar("T")

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from fastslda._kernels.team import Team
-from fastslda.chunks import Batch, Chunk, Matrix, smallest_keys, within
-from fastslda.corpus import Corpus
+from fastslda.data.chunks import Batch, Chunk, Matrix, smallest_keys, within
+from fastslda.data.corpus import Corpus
 
 T = TypeVar("T")
 Keys = NDArray[np.uint64]

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from fastslda.backends.pages import PAGE_FIELDS, Keys, Pages, Rows, in_key_order, paginate, tidied
-from fastslda.chunks import Matrix
-from fastslda.corpus import Corpus
+from fastslda.data.chunks import Matrix
+from fastslda.data.corpus import Corpus
 
 _PAGE = np.dtype([*PAGE_FIELDS, ("first_row", "<u4")])
 

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from fastslda._kernels.team import Team
 from fastslda.backends.pages import Pages, Reader, chunks_of
-from fastslda.chunks import Batch, Chunk, Matrix
+from fastslda.data.chunks import Batch, Chunk, Matrix
 from fastslda.inference.seam import Result, State
 
 _ENTRIES_PER_TURN = 2**15

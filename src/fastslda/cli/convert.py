@@ -46,8 +46,8 @@ def convert(files: tuple[str, ...], output: str, to: str | None, append: bool, *
     """
     options.check_output(output, *files, values["vocabulary"], values["labels"])
     from fastslda.cli import inputs
-    from fastslda.io.store_file import STORE_FORMAT, has_store_suffix
     from fastslda.io.writing import count_format, write_corpus
+    from fastslda.store.file import STORE_FORMAT, has_store_suffix
 
     vectorizer = options.pop_vectorizer(values)
     if to == STORE_FORMAT or (to is None and has_store_suffix(output)):

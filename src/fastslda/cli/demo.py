@@ -27,7 +27,7 @@ def demo(context: click.Context, folder: Path) -> None:
       fastslda demo
     """
     from fastslda.io.demo_reviews import THEMES, synthetic_reviews
-    from fastslda.io.results import write_table
+    from fastslda.io.tables.results import write_table
 
     def run(*arguments: str) -> None:
         click.secho(f"\n$ fastslda {shlex.join(arguments)}", bold=True)

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 import fastslda
 from fastslda.cli.console import say
 from fastslda.cli.options import given
-from fastslda.corpus import Corpus
+from fastslda.data.corpus import Corpus
 from fastslda.io.files import FileError, expand
 from fastslda.io.formats import format_of
 from fastslda.io.options import TABLE_FORMATS, ReadOptions
 from fastslda.io.reading import read_batches, read_corpus
-from fastslda.io.store import Store
-from fastslda.io.store_file import STORE_FORMAT
+from fastslda.store.file import STORE_FORMAT
+from fastslda.store.store import Store
 
 
 def load_model(path: str, n_jobs: int | None = None) -> Any:

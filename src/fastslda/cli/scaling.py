@@ -36,7 +36,7 @@ class Scaling:
         """Take the options out of a command's values, and check them before any document is read."""
         from fastslda.cli.inputs import load_model
         from fastslda.io.files import expand
-        from fastslda.io.store_file import is_store
+        from fastslda.store.file import is_store
 
         own = cls(*(values.pop(field.name) for field in fields(cls)))
         if own.checkpoint_every is not None and own.checkpoint is None:

@@ -11,7 +11,7 @@ from sklearn import metrics
 
 from fastslda.analysis.effects import DIFFERENCE
 from fastslda.cli.console import print_table, printable
-from fastslda.corpus import Corpus
+from fastslda.data.corpus import Corpus
 from fastslda.estimators.topic_analysis import weights_of
 from fastslda.report.findings import Findings, spell_effects, spell_intervals
 

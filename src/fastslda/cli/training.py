@@ -13,11 +13,11 @@ import pandas as pd
 import fastslda
 from fastslda.cli.console import print_table, say
 from fastslda.cli.options import given
-from fastslda.corpus import Corpus
-from fastslda.holdout import without_new_levels
+from fastslda.data.corpus import Corpus
+from fastslda.data.splitting import without_new_levels
 from fastslda.io.files import FileError
-from fastslda.io.header import listed
-from fastslda.io.store import Store
+from fastslda.io.tables.header import listed
+from fastslda.store.store import Store
 
 _FEWEST_TO_HOLD_OUT_FROM = 20
 

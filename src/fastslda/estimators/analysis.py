@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
 from fastslda.analysis import documents, intervals
-from fastslda.chunks import Floats
-from fastslda.corpus import Corpus
-from fastslda.estimators.covariates import Covariates
+from fastslda.data.chunks import Floats
+from fastslda.data.corpus import Corpus
+from fastslda.data.covariates import Covariates
+from fastslda.data.target import Outputs
 from fastslda.estimators.inputs import as_corpus
 from fastslda.estimators.parameters import check_level
-from fastslda.estimators.targets import Outputs
 from fastslda.estimators.topic_analysis import TopicAnalysis, named, number_groups, weights_of
 from fastslda.families import Likelihood, likelihood_of
 from fastslda.inference.model import HeldOut, Response

@@ -20,25 +20,25 @@ from sklearn.utils import Tags
 from fastslda._kernels.team import Team
 from fastslda.backends.pages import PagedDocuments
 from fastslda.backends.threads import ThreadBackend, map_chunks
-from fastslda.chunks import Chunk, Floats, Matrix
-from fastslda.corpus import Corpus
-from fastslda.estimators.checkpoints import Checkpointer
+from fastslda.data.chunks import Chunk, Floats, Matrix
+from fastslda.data.corpus import Corpus
+from fastslda.data.target import Outputs
 from fastslda.estimators.columns import check_columns, remember_columns
 from fastslda.estimators.encoding import Encoding
 from fastslda.estimators.inputs import Words, as_corpus, is_collection
 from fastslda.estimators.parameters import check_jobs, check_lengths, settings_of
 from fastslda.estimators.progress import Progress
-from fastslda.estimators.saving import save_topic_model
 from fastslda.estimators.sources import InMemory, Paged, backend_for, source_of
-from fastslda.estimators.targets import Outputs
 from fastslda.inference import predict
-from fastslda.inference.fit import fit_model
 from fastslda.inference.model import HeldOut, Model
 from fastslda.inference.sampling import draw_documents
 from fastslda.inference.settings import Settings
-from fastslda.inference.update import update_model
-from fastslda.io.store import Store
-from fastslda.io.text import TextVectorizer
+from fastslda.persistence.checkpoints import Checkpointer
+from fastslda.persistence.saving import save_topic_model
+from fastslda.store.store import Store
+from fastslda.text.vectorizer import TextVectorizer
+from fastslda.training.fit import fit_model
+from fastslda.training.update import update_model
 
 T = TypeVar("T")
 MAX_CELLS = 2**31

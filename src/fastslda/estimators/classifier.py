@@ -11,14 +11,14 @@ from scipy.sparse import csr_array
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
-from fastslda.chunks import Floats, Matrix
-from fastslda.corpus import Corpus
+from fastslda.data.chunks import Floats, Matrix
+from fastslda.data.corpus import Corpus
+from fastslda.data.target import Outputs, as_numbers, as_rows, is_missing, refuse
 from fastslda.estimators.encoding import Encoding
 from fastslda.estimators.supervised import SupervisedModel
-from fastslda.estimators.targets import Outputs, as_numbers, as_rows, is_missing, refuse
 from fastslda.families import Likelihood, Softmax, likelihood_of
 from fastslda.inference.settings import Settings
-from fastslda.io.text import TextVectorizer
+from fastslda.text.vectorizer import TextVectorizer
 
 
 class SLDAClassifier(ClassifierMixin, SupervisedModel):

@@ -13,12 +13,12 @@ from sklearn.base import clone
 
 from fastslda.backends.cluster import ClusterBackend
 from fastslda.backends.partitions import Block, Blocks
-from fastslda.chunks import Matrix
-from fastslda.corpus import Corpus, take_rows
+from fastslda.data.chunks import Matrix
+from fastslda.data.corpus import Corpus, take_rows
 from fastslda.estimators.inputs import Words, as_texts
 from fastslda.estimators.sources import Paged
-from fastslda.io.store_columns import FIELDS, row_fields
-from fastslda.io.text import TextVectorizer
+from fastslda.store.columns import FIELDS, row_fields
+from fastslda.text.vectorizer import TextVectorizer
 
 T = TypeVar("T")
 # Enough texts to tell their languages.

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from fastslda.chunks import Labels, Matrix
-from fastslda.corpus import Corpus
-from fastslda.estimators.covariates import Covariates
+from fastslda.data.chunks import Labels, Matrix
+from fastslda.data.corpus import Corpus
+from fastslda.data.covariates import Covariates
+from fastslda.data.target import Outputs, as_weights
 from fastslda.estimators.inputs import Words
-from fastslda.estimators.targets import Outputs, as_weights
 from fastslda.families import Likelihood
 
 

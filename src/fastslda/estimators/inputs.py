@@ -13,9 +13,9 @@ from scipy.sparse import csr_array, issparse
 from sklearn.base import clone
 from sklearn.utils import check_array
 
-from fastslda.corpus import Corpus
-from fastslda.io.store import Store
-from fastslda.io.text import TextVectorizer
+from fastslda.data.corpus import Corpus
+from fastslda.store.store import Store
+from fastslda.text.vectorizer import TextVectorizer
 
 _COUNT_TYPES = tuple(map(np.dtype, (np.float64, np.float32, np.int64, np.int32)))
 _INDEX_TYPES = _COUNT_TYPES[2:]

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from fastslda.estimators.inputs import as_corpus
 from fastslda.estimators.topic_analysis import TopicAnalysis
-from fastslda.io.text import TextVectorizer
+from fastslda.text.vectorizer import TextVectorizer
 
 
 class LDA(TopicAnalysis):

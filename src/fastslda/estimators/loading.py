@@ -11,24 +11,24 @@ import numpy as np
 from sklearn.base import clone
 
 from fastslda.analysis import intervals
+from fastslda.data.covariates import Covariates
+from fastslda.data.target import Outputs
 from fastslda.estimators.analysis import ERRORS
 from fastslda.estimators.classifier import SLDAClassifier
-from fastslda.estimators.covariates import Covariates
 from fastslda.estimators.encoding import Encoding
 from fastslda.estimators.inputs import MAX_WORDS, Words
 from fastslda.estimators.lda import LDA
 from fastslda.estimators.parameters import MAX_TOPICS, check_number
 from fastslda.estimators.regressor import SLDARegressor
-from fastslda.estimators.saving import UNIT_FIELDS
-from fastslda.estimators.targets import Outputs
 from fastslda.estimators.unigram import BayesianUnigram
 from fastslda.families import Family, Softmax, likelihood_of
 from fastslda.inference.model import Model, Response
 from fastslda.inference.regression import Regression, Units
 from fastslda.inference.rule import Rule
 from fastslda.inference.topics import Topics
-from fastslda.io.model_file import damaged, read_model_file
-from fastslda.io.text import TextVectorizer
+from fastslda.persistence.model_file import damaged, read_model_file
+from fastslda.persistence.saving import UNIT_FIELDS
+from fastslda.text.vectorizer import TextVectorizer
 
 
 def load(

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from fastslda.chunks import Floats
+from fastslda.data.chunks import Floats
 from fastslda.inference.settings import Settings, default_priors
-from fastslda.io.text import TextVectorizer
+from fastslda.text.vectorizer import TextVectorizer
 
 MAX_TOPICS = 10_000
 _SMALLEST_PRIOR, _LARGEST_PRIOR = 1e-12, 1e8

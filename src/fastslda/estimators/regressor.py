@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
-from fastslda.chunks import Floats
+from fastslda.data.chunks import Floats
+from fastslda.data.target import Outputs
 from fastslda.estimators.analysis import IntervalAnalysis
 from fastslda.estimators.supervised import SupervisedModel
-from fastslda.estimators.targets import Outputs
 from fastslda.families import Family, Likelihood, likelihood_of
-from fastslda.io.text import TextVectorizer
+from fastslda.text.vectorizer import TextVectorizer
 
 
 class SLDARegressor(RegressorMixin, IntervalAnalysis, SupervisedModel):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from sklearn.base import clone
 
-from fastslda.corpus import Corpus
+from fastslda.data.corpus import Corpus
 from fastslda.estimators.inputs import Words, as_corpus
 from fastslda.estimators.parameters import MAX_TOPICS, check_number
 from fastslda.estimators.topic_analysis import TopicAnalysis, in_memory, labelled_rows

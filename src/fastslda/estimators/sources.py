@@ -16,14 +16,14 @@ from sklearn.base import clone, is_classifier
 from fastslda._kernels.team import Team
 from fastslda.backends.pages import PagedDocuments, Pages, Reader, by_block
 from fastslda.backends.threads import ThreadBackend, n_threads, one_blas_thread
-from fastslda.chunks import Matrix
-from fastslda.corpus import Corpus
+from fastslda.data.chunks import Matrix
+from fastslda.data.corpus import Corpus
+from fastslda.data.target import MAX_OUTPUTS, as_weights
 from fastslda.estimators.encoding import Encoding
 from fastslda.estimators.inputs import Words, is_collection
 from fastslda.estimators.parameters import check_jobs
-from fastslda.estimators.targets import MAX_OUTPUTS, as_weights
-from fastslda.io.store import Store
-from fastslda.io.text import TextVectorizer
+from fastslda.store.store import Store
+from fastslda.text.vectorizer import TextVectorizer
 
 
 @contextmanager

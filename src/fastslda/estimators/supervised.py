@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from fastslda.chunks import Floats
-from fastslda.corpus import Corpus
+from fastslda.data.chunks import Floats
+from fastslda.data.corpus import Corpus
+from fastslda.data.covariates import Covariates
+from fastslda.data.target import Outputs, as_rows, as_weights
 from fastslda.estimators.analysis import ResponseAnalysis
-from fastslda.estimators.covariates import Covariates
 from fastslda.estimators.encoding import Encoding
 from fastslda.estimators.inputs import Words, as_corpus, has
 from fastslda.estimators.sources import InMemory, Paged
-from fastslda.estimators.targets import Outputs, as_rows, as_weights
 from fastslda.families import Likelihood
 from fastslda.inference import predict
 from fastslda.inference.model import Response

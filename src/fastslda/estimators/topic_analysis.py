@@ -12,13 +12,13 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 
 from fastslda.analysis import documents, words
-from fastslda.chunks import Floats
-from fastslda.corpus import Corpus
+from fastslda.data.chunks import Floats
+from fastslda.data.corpus import Corpus
+from fastslda.data.target import as_rows, as_weights, is_missing, refuse
 from fastslda.estimators.base import TopicModel
 from fastslda.estimators.inputs import as_corpus, as_texts
 from fastslda.estimators.parameters import check_count, check_level, check_number
-from fastslda.estimators.targets import as_rows, as_weights, is_missing, refuse
-from fastslda.io.store import Store
+from fastslda.store.store import Store
 
 if TYPE_CHECKING:
     import pandas as pd

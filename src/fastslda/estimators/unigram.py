@@ -14,15 +14,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastslda.analysis.words import largest
-from fastslda.chunks import Floats
-from fastslda.corpus import Corpus
+from fastslda.data.chunks import Floats
+from fastslda.data.corpus import Corpus
 from fastslda.estimators.columns import check_columns, remember_columns
 from fastslda.estimators.encoding import Encoding
 from fastslda.estimators.inputs import Words, as_corpus
 from fastslda.estimators.parameters import check_count, check_lengths, check_level
-from fastslda.estimators.saving import save_unigram
 from fastslda.estimators.topic_analysis import named
-from fastslda.io.text import TextVectorizer
+from fastslda.persistence.saving import save_unigram
+from fastslda.text.vectorizer import TextVectorizer
 
 _ENTRIES_PER_CHUNK = 2**18
 

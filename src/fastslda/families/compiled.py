@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, rel_entr
 
 from fastslda._kernels import engine
-from fastslda.chunks import Floats
+from fastslda.data.chunks import Floats
 from fastslda.families.family import Binomial, Family, LogLink
 from fastslda.families.likelihood import Likelihood, Terms
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit, rel_entr
 
-from fastslda.chunks import Floats
+from fastslda.data.chunks import Floats
 
 
 @runtime_checkable

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastslda._kernels import engine
-from fastslda.chunks import Floats
+from fastslda.data.chunks import Floats
 from fastslda.families.family import Family
 
 _CURVE_POINTS = 1025

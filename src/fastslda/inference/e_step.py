@@ -12,7 +12,7 @@ from scipy.special import digamma, gammaln
 
 from fastslda._kernels import engine
 from fastslda._kernels.team import Team, trimmed
-from fastslda.chunks import Chunk, Floats, Labels
+from fastslda.data.chunks import Chunk, Floats, Labels
 from fastslda.inference.regression import Design, Regression, RegressionSums
 from fastslda.inference.rule import Rule
 from fastslda.inference.topics import TopicView, WordSums

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastslda._kernels.team import Team
-from fastslda.chunks import Floats
+from fastslda.data.chunks import Floats
 from fastslda.families import Likelihood
 from fastslda.inference.regression import Regression
 from fastslda.inference.rule import Rule

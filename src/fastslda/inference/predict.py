@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fastslda._kernels import engine
 from fastslda._kernels import rows as row_kernels
 from fastslda._kernels.team import Team
-from fastslda.chunks import Chunk, Floats
+from fastslda.data.chunks import Chunk, Floats
 from fastslda.inference.model import Line, Model
 from fastslda.inference.rule import Rule, infer
 from fastslda.inference.topics import Topics, pad

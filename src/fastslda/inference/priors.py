@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import digamma, gammaln, zeta
 
-from fastslda.chunks import Floats
+from fastslda.data.chunks import Floats
 from fastslda.inference.topics import Topics
 
 _SMALLEST = 1e-4

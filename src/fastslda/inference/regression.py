@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastslda._kernels import engine
-from fastslda.chunks import Floats, Labels
+from fastslda.data.chunks import Floats, Labels
 from fastslda.families import Likelihood
 from fastslda.families.compiled import standard_units
 from fastslda.inference.topics import Table, pad

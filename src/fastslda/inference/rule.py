@@ -9,7 +9,7 @@ import numpy as np
 
 from fastslda._kernels import engine
 from fastslda._kernels.team import Team
-from fastslda.chunks import Chunk, Floats
+from fastslda.data.chunks import Chunk, Floats
 from fastslda.inference.topics import Table, Topics, TopicView, pad
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from fastslda.chunks import Floats
+from fastslda.data.chunks import Floats
 from fastslda.inference.model import Model
 
 

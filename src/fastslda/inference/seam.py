@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Protocol, TypeVar
 
 from fastslda._kernels.team import Team
-from fastslda.chunks import Batch, Chunk
+from fastslda.data.chunks import Batch, Chunk
 
 State = TypeVar("State")
 Result = TypeVar("Result")

@@ -9,7 +9,7 @@ from math import ceil
 import numpy as np
 
 from fastslda._kernels.team import padded
-from fastslda.chunks import Batch, Documents, Floats, count_distinct
+from fastslda.data.chunks import Batch, Documents, Floats, count_distinct
 from fastslda.families import Likelihood
 
 # Topics take about this many steps to settle, however large the corpus. A step on all documents goes further.

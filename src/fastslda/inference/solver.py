@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from fastslda._kernels import engine
-from fastslda.chunks import Floats
+from fastslda.data.chunks import Floats
 from fastslda.families import Likelihood
 from fastslda.inference.regression import Design, bounding_curvature, penalty_matrix
 

@@ -11,7 +11,7 @@ from scipy.special import digamma, gammaln
 
 from fastslda._kernels import engine
 from fastslda._kernels.team import Team, aligned_copy, aligned_empty, aligned_zeros, padded
-from fastslda.chunks import Chunk, Floats
+from fastslda.data.chunks import Chunk, Floats
 
 Table = NDArray[np.float32]
 # A factor for each entry of a chunk, and a row of topics for each entry or each document.

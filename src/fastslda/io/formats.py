@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from fastslda.io.counts.pairs import tell_apart
 from fastslda.io.files import FileError, first_lines, open_bytes, suffix_of
-from fastslda.io.header import name_key
 from fastslda.io.options import ReadOptions
-from fastslda.io.pairs import tell_apart
-from fastslda.io.store_file import STORE_FORMAT, is_store
+from fastslda.io.tables.header import name_key
+from fastslda.store.file import STORE_FORMAT, is_store
 
 SUFFIXES = {
     suffix: format

@@ -7,16 +7,16 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from fastslda.corpus import Corpus
-from fastslda.io import matrices, pairs
-from fastslda.io.cells import Column
-from fastslda.io.counts import read_vocabulary, with_labels, without_blank_end
+from fastslda.data.corpus import Corpus
+from fastslda.io.counts import matrices, pairs
+from fastslda.io.counts.common import read_vocabulary, with_labels, without_blank_end
 from fastslda.io.files import FileError, PathLike, expand
 from fastslda.io.formats import format_of
 from fastslda.io.options import TABLE_FORMATS, ReadOptions
-from fastslda.io.store import open_store
-from fastslda.io.store_file import STORE_FORMAT, is_store
-from fastslda.io.tables import TableReader
+from fastslda.io.tables.cells import Column
+from fastslda.io.tables.corpora import TableReader
+from fastslda.store.file import STORE_FORMAT, is_store
+from fastslda.store.store import open_store
 
 
 def read_corpus(path: PathLike | Sequence[PathLike], **options: Any) -> Corpus:

@@ -13,13 +13,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from fastslda.corpus import Corpus
+from fastslda.data.corpus import Corpus
 from fastslda.io.atomic import replacing
-from fastslda.io.cells import as_text
-from fastslda.io.counts import beside, find_beside, tidy
+from fastslda.io.counts.common import beside, find_beside, tidy
 from fastslda.io.files import PathLike, suffix_of
 from fastslda.io.formats import SUFFIXES
 from fastslda.io.options import COUNT_FORMATS
+from fastslda.io.tables.cells import as_text
 
 
 @contextmanager

@@ -9,9 +9,9 @@ import pandas as pd
 
 from fastslda.analysis import documents, words
 from fastslda.analysis.effects import DIFFERENCE
-from fastslda.corpus import Corpus
+from fastslda.data.corpus import Corpus
+from fastslda.data.target import as_rows, is_missing
 from fastslda.estimators.inputs import as_texts
-from fastslda.estimators.targets import as_rows, is_missing
 from fastslda.estimators.topic_analysis import named
 from fastslda.report.findings import Findings, spell_intervals
 

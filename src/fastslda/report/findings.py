@@ -10,7 +10,7 @@ import pandas as pd
 
 from fastslda.analysis.documents import Described
 from fastslda.analysis.effects import DIFFERENCE, TooFewDocuments
-from fastslda.corpus import Corpus
+from fastslda.data.corpus import Corpus
 from fastslda.estimators.analysis import MOST_SEEN
 from fastslda.estimators.topic_analysis import labelled_rows
 

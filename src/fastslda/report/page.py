@@ -11,7 +11,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from fastslda import __version__
-from fastslda.corpus import Corpus
+from fastslda.data.corpus import Corpus
 from fastslda.estimators.inputs import as_corpus
 from fastslda.estimators.parameters import check_number
 from fastslda.estimators.topic_analysis import check_topic_model, in_memory

@@ -16,9 +16,9 @@ from sklearn.metrics import confusion_matrix
 
 from fastslda.analysis.effects import DIFFERENCE
 from fastslda.analysis.words import largest
+from fastslda.data.target import as_rows, is_missing
 from fastslda.estimators.inputs import as_corpus
 from fastslda.estimators.parameters import check_count
-from fastslda.estimators.targets import as_rows, is_missing
 from fastslda.estimators.topic_analysis import check_topic_model, named
 
 _UP, _DOWN, _GREY = "#1f6fc5", "#c9560f", "#7b8594"

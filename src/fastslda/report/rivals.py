@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 
-from fastslda.chunks import Floats, Labels
-from fastslda.corpus import Corpus
+from fastslda.data.chunks import Floats, Labels
+from fastslda.data.corpus import Corpus
 from fastslda.estimators.topic_analysis import labelled_rows, weights_of
 from fastslda.families import Likelihood
 from fastslda.families.compiled import standard_units

@@ -1,0 +1,208 @@
+"""Documents as users hold them: texts or counts, with what is known about each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, MappingView, Sequence, Set
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain, repeat
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from scipy.sparse import csr_array
+
+_ROW_FIELDS = ("documents", "y", "sample_weight", "covariates", "offset", "ids")
+
+
+class WordColumns(dict[str, int]):
+    """The column of each word of a vocabulary. A repeated word has its first."""
+
+    @classmethod
+    def from_vocabulary(cls, vocabulary: Sequence[str]) -> WordColumns:
+        return cls(zip(list(vocabulary)[::-1], range(len(vocabulary) - 1, -1, -1), strict=True))
+
+    def exactly(self, words: Sequence[str]) -> NDArray[np.int32]:
+        """The column of each word, or -1."""
+        return np.fromiter(map(self.get, words, repeat(-1)), np.int32, len(words))
+
+    def of(self, vocabulary: Sequence[str]) -> NDArray[np.int32]:
+        """The column of each word of another vocabulary, or -1.
+
+        Case is ignored unless either vocabulary tells two words apart by it: headers get capitalised.
+        """
+        columns = self.exactly(vocabulary)
+        if (columns < 0).any() and len(self._in_lower_case) == len(self):
+            lowered = [str(word).lower() for word in vocabulary]
+            if len(set(lowered)) == len(set(vocabulary)):
+                return self._in_lower_case.exactly(lowered)
+        return columns
+
+    @cached_property
+    def _in_lower_case(self) -> WordColumns:
+        return WordColumns((str(word).lower(), column) for word, column in self.items())
+
+
+@dataclass(eq=False, repr=False)
+class Corpus:
+    """Documents with their responses. Every estimator takes one in place of ``X``.
+
+    ``len(corpus)`` is the number of documents, and ``corpus[rows]`` selects some by slice, mask or positions.
+
+    Attributes
+    ----------
+    documents : sparse matrix of shape (n_documents, n_words), list of str or list of token lists
+    vocabulary : list of str, optional
+        The word of each column, where ``documents`` holds counts. A dict from word to column is read as one.
+    y, sample_weight, covariates, offset : optional
+        A row for each document. They stand in for the arguments of ``fit`` and ``predict`` of the same names.
+    ids : list of str, optional
+        A name for each document.
+    source : dict
+        What ``read_corpus`` settled on: the format, the columns, and the id base of an SVMlight file.
+    """
+
+    documents: csr_array | Sequence[str] | Sequence[Sequence[str]]
+    vocabulary: Sequence[str] | None = None
+    y: ArrayLike | None = None
+    sample_weight: ArrayLike | None = None
+    covariates: Any = None
+    offset: ArrayLike | None = None
+    ids: Sequence[str] | None = None
+    source: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.vocabulary is not None:
+            self.vocabulary = _in_column_order(self.vocabulary)
+
+    @property
+    def has_counts(self) -> bool:
+        """Whether ``documents`` is a matrix, rather than texts or token lists."""
+        return getattr(self.documents, "ndim", 1) == 2
+
+    @property
+    def shape(self) -> tuple[int]:
+        """``(n_documents,)``, by which scikit-learn's cross-validation knows to select rows all at once."""
+        return (len(self),)
+
+    @property
+    def counts(self) -> csr_array:
+        """``documents`` as a CSR matrix. Texts have none until a vectorizer has counted them."""
+        if not self.has_counts:
+            raise AttributeError("This corpus holds texts, not counts. Count them with a TextVectorizer.")
+        return csr_array(self.documents)
+
+    def __len__(self) -> int:
+        return _n_rows(self.documents)
+
+    def __repr__(self) -> str:
+        content = f"counts of {self.counts.shape[1]:,} words" if self.has_counts else "texts"
+        extras = [name for name in ("vocabulary", *_ROW_FIELDS[1:]) if getattr(self, name) is not None]
+        return f"<Corpus of {len(self):,} documents: {', '.join([content, *extras])}>"
+
+    def __getitem__(self, rows: Any) -> Corpus:
+        positions = np.atleast_1d(np.arange(len(self))[rows])
+        taken = {name: take_rows(values, positions) for name, values in self._row_fields().items()}
+        return replace(self, **taken)
+
+    def split(self, share: float, random_state: int | None = 0) -> tuple[Corpus, Corpus]:
+        """Hold out a random ``share`` of the labelled documents; return the rest and those held out.
+
+        Every class gives up the same share. Each class, and each category of the covariates, keeps at least
+        one document. Copies of a document stay on one side, unless they are over a hundredth of the corpus.
+        """
+        from fastslda.data import splitting as holdout
+
+        self._row_fields()  # Only for its errors.
+        held_out = holdout.choose(self.documents, self.y, self.covariates, share, random_state)
+        return self[~held_out], self[held_out]
+
+    def with_vocabulary(self, vocabulary: Sequence[str]) -> Corpus:
+        """The same counts in the columns of ``vocabulary``, matched by word. Other words are dropped."""
+        if self.vocabulary is None:
+            raise ValueError("This corpus has no vocabulary, so its columns cannot be matched by word.")
+        vocabulary = _in_column_order(vocabulary)
+        if self.vocabulary is vocabulary or list(self.vocabulary) == list(vocabulary):
+            return self
+        columns = WordColumns.from_vocabulary(vocabulary).of(self.vocabulary)
+        known = np.flatnonzero(columns >= 0).astype(np.int32)
+        moves = csr_array(
+            (np.ones(len(known), self.counts.dtype), (known, columns[known])), (len(columns), len(vocabulary))
+        )
+        return replace(self, documents=(self.counts @ moves).sorted_indices(), vocabulary=vocabulary)
+
+    @classmethod
+    def concatenate(cls, parts: Iterable[Corpus]) -> Corpus:
+        """Join corpora end to end. Counts with different vocabularies are matched by word."""
+        parts = list(parts)
+        if not parts:
+            raise ValueError("parts is empty. Pass at least one corpus.")
+        if len(parts) == 1:
+            return parts[0]
+        if len({(p.has_counts, p.vocabulary is None) for p in parts}) != 1:
+            raise ValueError("The parts must all hold texts, all counts with words, or all counts without.")
+        vocabularies = [part.vocabulary for part in parts if part.vocabulary is not None]
+        if any(each is not vocabularies[0] and list(each) != list(vocabularies[0]) for each in vocabularies):
+            words = list(dict.fromkeys(chain.from_iterable(vocabularies)))
+            parts = [part.with_vocabulary(words) for part in parts]
+        joined = {name: _join(name, [part._rows_of(name) for part in parts]) for name in _ROW_FIELDS}
+        return replace(parts[0], **joined)
+
+    def _row_fields(self) -> dict[str, Any]:
+        """The fields that have a row for each document."""
+        fields = {name: getattr(self, name) for name in _ROW_FIELDS}
+        fields = {name: values for name, values in fields.items() if not isinstance(values, Real | None)}
+        for name, values in fields.items():
+            if _n_rows(values) != len(self):
+                raise ValueError(f"{name} has {_n_rows(values)} rows, but there are {len(self)} documents.")
+        return fields
+
+    def _rows_of(self, name: str) -> Any:
+        values = getattr(self, name)
+        return np.full(len(self), values) if isinstance(values, Real) else values
+
+
+def _in_column_order(vocabulary: Any) -> Any:
+    """A dict from word to column, such as CountVectorizer's ``vocabulary_``, does not list them in order."""
+    if isinstance(vocabulary, Mapping) and set(vocabulary.values()) == set(range(len(vocabulary))):
+        return sorted(vocabulary, key=vocabulary.__getitem__)
+    if isinstance(vocabulary, Mapping | Set) and not isinstance(vocabulary, MappingView):
+        raise ValueError(
+            "vocabulary must be the words in column order, or a dict from word to column, got "
+            f"{vocabulary!r:.60}."
+        )
+    return vocabulary
+
+
+def _n_rows(values: Any) -> int:
+    if isinstance(values, Mapping):
+        return min(map(_n_rows, values.values()), default=0)
+    return int(values.shape[0]) if hasattr(values, "shape") else len(values)
+
+
+def take_rows(values: Any, positions: np.ndarray) -> Any:
+    if isinstance(values, Mapping):
+        return {name: take_rows(column, positions) for name, column in values.items()}
+    if hasattr(values, "iloc"):
+        return values.iloc[positions].reset_index(drop=True)
+    if sparse.issparse(values):
+        return csr_array(values)[positions]
+    return values[positions] if isinstance(values, np.ndarray) else [values[i] for i in positions.tolist()]
+
+
+def _join(name: str, pieces: list[Any]) -> Any:
+    if all(piece is None for piece in pieces):
+        return None
+    if any(piece is None for piece in pieces):
+        raise ValueError(f"Some of the parts have {name} and some do not.")
+    if isinstance(pieces[0], Mapping):
+        return {column: _join(name, [piece[column] for piece in pieces]) for column in pieces[0]}
+    if hasattr(pieces[0], "iloc"):
+        import pandas as pd
+
+        return pd.concat([p if hasattr(p, "iloc") else type(pieces[0])(p) for p in pieces], ignore_index=True)
+    if sparse.issparse(pieces[0]):
+        return csr_array(sparse.vstack(pieces, format="csr"))
+    return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else list(chain.from_iterable(pieces))

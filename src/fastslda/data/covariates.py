@@ -1,0 +1,133 @@
+"""Covariates: numbers as they are, and a column for each level of a category but its first."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastslda.data.chunks import Floats
+from fastslda.data.target import as_finite, as_rows, is_missing, refuse
+
+MAX_COLUMNS = 2_000
+_FEW_LEVELS = 20
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """``levels`` has each column's categories, or None for numbers. ``named`` columns are matched by name."""
+
+    levels: dict[str, list[str] | None]
+    named: bool = False
+
+    @classmethod
+    def learn(cls, values: Any, n_documents: int) -> Covariates:
+        if values is None:
+            return cls({})
+        columns, named = _columns(values, n_documents)
+        learned = cls(
+            {name: _levels(column, _titled(name), n_documents) for name, column in columns.items()}, named
+        )
+        if (size := len(learned.names)) > MAX_COLUMNS:
+            raise ValueError(
+                f"covariates expand to {size:,} columns; the limit is {MAX_COLUMNS:,}. Merge rare "
+                "categories, and leave out ids."
+            )
+        return learned
+
+    def check_sizes(self, n_documents: int) -> None:
+        """Refuse ids and dates taken for categories: they fit y alone, and leave the topics nothing."""
+        for name, levels in self.levels.items():
+            if levels is not None and len(levels) > max(_FEW_LEVELS, n_documents / 2):
+                raise ValueError(
+                    f"{_titled(name)} has {len(levels):,} different values in {n_documents:,} rows: too many "
+                    "for a category. Merge them, turn dates into numbers, or leave it out."
+                )
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each expanded column."""
+        return [
+            name if levels is None else f"{name}[{level}]"
+            for name, levels in self.levels.items()
+            for level in ([None] if levels is None else levels[1:])
+        ]
+
+    def encode(self, values: Any, n_documents: int) -> Floats:
+        if values is None:
+            if self.levels:
+                raise ValueError(
+                    f"The model was fitted with the covariates {list(self.levels)}. Pass them too."
+                )
+            return np.empty((n_documents, 0))
+        columns, named = _columns(values, n_documents)
+        if columns and not self.levels:
+            raise ValueError("covariates were given, but the model was fitted without. Leave them out.")
+        if not (named and self.named):
+            if len(columns) != len(self.levels):
+                raise ValueError(
+                    f"covariates has {len(columns)} columns, but the model has {len(self.levels)}."
+                )
+            columns = dict(zip(self.levels, columns.values(), strict=True))
+        if absent := [name for name in self.levels if name not in columns]:
+            raise ValueError(f"covariates lacks the column {absent[0]!r}, which the model was fitted with.")
+        arrays = {name: as_rows(columns[name], _titled(name), n_documents) for name in self.levels}
+        gaps = {name: is_missing(array) for name, array in arrays.items()}
+        if incomplete := [name for name in gaps if gaps[name].any()]:
+            first = min(incomplete, key=lambda name: gaps[name].argmax())
+            refuse(
+                gaps[first], arrays[first], _titled(first), "is missing (NaN). Fill it in, or drop the row"
+            )
+        parts = [_expand(arrays[name], _titled(name), levels) for name, levels in self.levels.items()]
+        return np.column_stack([np.empty((n_documents, 0)), *parts])
+
+
+def _columns(values: Any, n_documents: int) -> tuple[dict[str, Any], bool]:
+    """The columns by name, and whether the user gave the names."""
+    if hasattr(values, "columns") or isinstance(values, Mapping):
+        names = list(getattr(values, "columns", values))
+        if len(set(map(str, names))) < len(names):
+            raise ValueError("covariates has two columns of one name. Rename one.")
+        return {str(name): values[name] for name in names}, True
+    if isinstance(getattr(values, "name", None), str):
+        return {values.name: values}, True
+    array = as_rows(values, "covariates", n_documents)
+    columns = [values] if array.ndim == 1 else array.T
+    return {f"x{number}": column for number, column in enumerate(columns)}, False
+
+
+def _levels(column: Any, name: str, n_documents: int) -> list[str] | None:
+    """A categorical's own order decides which level is the reference."""
+    array = as_rows(column, name, n_documents)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be 1-D, got the shape {array.shape}.")
+    is_categorical = hasattr(column, "cat") and hasattr(column.cat, "categories")
+    if not is_categorical and array.dtype.kind in "biuf":
+        return None
+    present = set(array[~is_missing(array)].tolist())
+    if is_categorical:
+        return [_spelled(level) for level in column.cat.categories if level in present]
+    # Text among numbers, such as "n/a" among prices, is refused by `as_finite`: it makes no category.
+    return sorted(present) if present and all(isinstance(level, str) for level in present) else None
+
+
+def _spelled(level: Any) -> str:
+    """2 and 2.0 are one level."""
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
+
+
+def _titled(name: str) -> str:
+    return f"The covariate {name!r}"
+
+
+def _expand(array: NDArray[Any], name: str, levels: list[str] | None) -> Floats:
+    if levels is None:
+        return as_finite(array, name, len(array))
+    number_of, cells = {level: number for number, level in enumerate(levels)}, array.tolist()
+    found = {cell: number_of.get(_spelled(cell), -1) for cell in set(cells)}
+    numbers = np.array([found[cell] for cell in cells], int)
+    refuse(numbers < 0, array, name, "training did not meet. Map it to a known category, or refit")
+    return 1.0 * (numbers[:, None] == np.arange(1, len(levels)))

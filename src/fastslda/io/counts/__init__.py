@@ -1,0 +1,1 @@
+"""Reading and writing the count formats of other tools."""

@@ -1,0 +1,79 @@
+"""The state of a fit's loop in a file, bit for bit: a tree of the engine's dataclasses, with no pickle."""
+
+from __future__ import annotations
+
+import dataclasses
+import sys
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from fastslda._kernels.team import aligned_copy
+from fastslda.families import Likelihood
+from fastslda.persistence.model_file import read_model_file, write_model_file
+
+_PACKAGE = "fastslda.inference."
+
+
+def write_state(path: str | PathLike[str], state: Any) -> None:
+    arrays: dict[str, Any] = {}
+    names: dict[int, str] = {}
+
+    def flatten(value: Any) -> Any:
+        if isinstance(value, np.ndarray | np.generic):
+            # The order of the axes decides in which order BLAS adds.
+            turned = value.ndim > 1 and value.flags.f_contiguous and not value.flags.c_contiguous
+            name = names.setdefault(id(value), str(len(names)))
+            arrays[name] = value.T if turned else value
+            return ["array", name, "turned" if turned else "plain" if value.ndim else "scalar"]
+        if isinstance(value, float):
+            return ["float", value.hex()]
+        if isinstance(value, Likelihood):
+            return ["likelihood"]
+        if isinstance(value, dict):
+            return ["dict", {name: flatten(item) for name, item in value.items()}]
+        if type(value) in (list, tuple):
+            return [type(value).__name__, list(map(flatten, value))]
+        if dataclasses.is_dataclass(value):
+            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            return ["object", type(value).__module__, type(value).__name__, flatten(fields)]
+        return ["value", value]
+
+    write_model_file(path, {"state": flatten(state)}, arrays)
+
+
+def read_state(path: str | PathLike[str], likelihood: Likelihood | None) -> Any:
+    """The likelihood may be the user's code, so it is not in the file."""
+    header, arrays = read_model_file(path)
+    for name, array in arrays.items():
+        if array.dtype == np.float32 and array.ndim == 2:
+            arrays[name] = aligned_copy(array)
+
+    def build(node: list[Any]) -> Any:
+        match node:
+            case ["array", name, form]:
+                return (
+                    arrays[name].T
+                    if form == "turned"
+                    else arrays[name][0]
+                    if form == "scalar"
+                    else arrays[name]
+                )
+            case ["float", digits]:
+                return float.fromhex(digits)
+            case ["likelihood"]:
+                return likelihood
+            case ["dict", items]:
+                return {name: build(item) for name, item in items.items()}
+            case ["list" | "tuple" as kind, items]:
+                return (list if kind == "list" else tuple)(map(build, items))
+            case ["object", module, name, fields] if module.startswith(_PACKAGE):
+                kind = getattr(sys.modules.get(module), name, None)
+                if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+                    return kind(**build(fields))
+            case ["value", value]:
+                return value
+        raise ValueError(f"{path} holds {node!r:.60}, which is no part of a fit. Delete it.")
+
+    return build(header["state"])

@@ -1,0 +1,49 @@
+"""Documents as a prediction sees them: proportions inferred without the label."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastslda._kernels.team import Team
+from fastslda.data.chunks import Batch, Chunk, Floats, joined
+from fastslda.inference.regression import Design, Units
+from fastslda.inference.rule import Rule, infer
+from fastslda.inference.seam import Backend
+from fastslda.inference.topics import Topics, TopicView
+
+
+@dataclass(frozen=True)
+class Features:
+    """The mean proportions of the documents with known words; the design and keys of those with labels."""
+
+    mean_proportions: Floats
+    design: Design
+    keys: NDArray[np.uint64]
+
+    @classmethod
+    def of(
+        cls, batches: Sequence[Batch], topics: Topics, rule: Rule, units: Units, backend: Backend
+    ) -> Features:
+        parts = backend.reduce(_describe, joined(batches), (rule.view(topics, backend.team), rule, units))
+        totals, designs, keys = zip(*parts, strict=True)
+        total = np.sum(totals, axis=0) + 1e-300
+        return cls(total / total.sum(), Design.join(designs), np.concatenate(keys))
+
+
+def _describe(
+    chunks: Iterable[Chunk], state: tuple[TopicView, Rule, Units], team: Team
+) -> list[tuple[Floats, Design, NDArray[np.uint64]]]:
+    view, rule, units = state
+    parts = []
+    for chunk in chunks:
+        assert chunk.labels is not None
+        proportions, lengths = infer(chunk, view, rule, team)
+        design, keys = Design.of(proportions, units.convert(chunk.labels), chunk.weights), chunk.keys
+        if not (usable := chunk.labels.present & (lengths > 0)).all():
+            design, keys = design[usable], keys[usable]
+        parts.append((chunk.weights @ proportions, design, keys))
+    return parts
