@@ -16,8 +16,8 @@ from bench.corpora import Problem, Unavailable, texts
 from bench.options import Options, skipping
 from bench.results import over_seeds
 from bench.timing import timed
+from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.io.reading import read_corpus
-from fastslda.text.vectorizer import TextVectorizer
 
 KEY = ("corpus", "case", "seed")
 GENSIM_READERS = {"ldac": "BleiCorpus", "svmlight": "SvmLightCorpus", "uci": "UciCorpus", "mtx": "MmCorpus"}

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fastslda.estimators.regressor import SLDARegressor as SLDARegressor
     from fastslda.estimators.search import choose_n_components as choose_n_components
     from fastslda.estimators.unigram import BayesianUnigram as BayesianUnigram
+    from fastslda.estimators.vectorizer import TextVectorizer as TextVectorizer
     from fastslda.families import Family as Family
     from fastslda.io.reading import read_corpus as read_corpus
     from fastslda.persistence.checkpoints import Checkpoints as Checkpoints
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from fastslda.report.plots import plot_topics as plot_topics
     from fastslda.store.store import Store as Store
     from fastslda.store.writing import write_store as write_store
-    from fastslda.text.vectorizer import TextVectorizer as TextVectorizer
 
 __version__ = "0.1.0.dev0"
 
@@ -37,7 +37,7 @@ _MODULES = {
     "SLDAClassifier": "estimators.classifier",
     "SLDARegressor": "estimators.regressor",
     "Store": "store.store",
-    "TextVectorizer": "text.vectorizer",
+    "TextVectorizer": "estimators.vectorizer",
     "choose_n_components": "estimators.search",
     "load": "estimators.loading",
     "plot_convergence": "report.plots",

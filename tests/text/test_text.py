@@ -11,9 +11,14 @@ from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 
 from fastslda._kernels.pieces import Numbering
-from fastslda.text import vectorizer as text
-from fastslda.text.vectorizer import TextVectorizer
+from fastslda.estimators.vectorizer import TextVectorizer
+from fastslda.text import learning
+from fastslda.text.counter import WordCounter
 from fastslda.text.words import WordRules
+
+
+def restore(*saved):
+    return TextVectorizer.from_counter(WordCounter.restore(*saved))
 
 
 def random_texts(n_documents, extra=""):
@@ -71,7 +76,7 @@ def test_defaults_drop_common_words_but_never_a_negation():
 def test_counts_and_known_share_in_one_pass():
     documents = random_texts(100)
     vectorizer = TextVectorizer(ngram_range=(1, 2)).fit(documents[:50] * 2)
-    counts, share = vectorizer.transform_with_share(documents)
+    counts, share = vectorizer.counter_.count_with_share(documents)
     assert (counts != vectorizer.transform(documents)).nnz == 0
     assert share.tolist() == vectorizer.known_share(documents).tolist()
 
@@ -118,30 +123,30 @@ def test_spans_point_into_the_original_text(tokenizer):
 def test_settings_restore_the_same_counts():
     documents = random_texts(100, " The thing")
     fitted = TextVectorizer(ngram_range=(1, 2), min_df=np.int64(1)).fit(documents)
-    restored = TextVectorizer.restore(json.loads(json.dumps(fitted.settings())), fitted.vocabulary_)
+    restored = restore(json.loads(json.dumps(fitted.counter_.settings())), fitted.vocabulary_)
     for twin in (restored, pickle.loads(pickle.dumps(fitted)), clone(fitted).fit(documents)):
         assert (twin.transform(documents) != fitted.transform(documents)).nnz == 0
-        assert twin.settings() == fitted.settings()
+        assert twin.counter_.settings() == fitted.counter_.settings()
 
 
 @pytest.mark.parametrize(
     "damage", [{"version": 2}, {"stop_words": "auto"}, {"ngram_range": [1, 99]}, {"tokenizer": ["os.system"]}]
 )
 def test_damaged_settings_are_refused(damage):
-    saved = TextVectorizer().fit(["cat"]).settings() | damage
+    saved = TextVectorizer().fit(["cat"]).counter_.settings() | damage
     with pytest.raises(ValueError, match=r"damaged|must be"):
-        TextVectorizer.restore(saved, ["cat"])
+        restore(saved, ["cat"])
 
 
 def test_a_custom_tokenizer_must_be_handed_back():
-    saved = TextVectorizer(tokenizer=list, stop_words=None).fit(["ab"]).settings()
-    assert TextVectorizer.restore(saved, ["a", "b"], list).transform(["bb"]).toarray().tolist() == [[0, 2]]
+    saved = TextVectorizer(tokenizer=list, stop_words=None).fit(["ab"]).counter_.settings()
+    assert restore(saved, ["a", "b"], list).transform(["bb"]).toarray().tolist() == [[0, 2]]
     with pytest.raises(ValueError, match="custom tokenizer"):
-        TextVectorizer.restore(saved, ["a", "b"]).transform(["bb"])
+        restore(saved, ["a", "b"]).transform(["bb"])
 
 
 def test_a_vocabulary_from_a_matrix_keeps_stop_words_and_odd_entries():
-    vectorizer = TextVectorizer.restore(None, ["the", "", "the", "not good"])
+    vectorizer = restore(None, ["the", "", "the", "not good"])
     assert vectorizer.transform(["The end is not good"]).toarray().tolist() == [[1, 0, 0, 1]]
 
 
@@ -149,7 +154,7 @@ def test_batches_learn_the_same_vocabulary(monkeypatch):
     documents = random_texts(200, " thing")
     batches = [documents[:70], [], documents[70:]]
     assert TextVectorizer().fit_batches(batches).vocabulary_ == TextVectorizer().fit(documents).vocabulary_
-    monkeypatch.setattr(text, "MAX_TRACKED_TERMS", 100)
+    monkeypatch.setattr(learning, "MAX_TRACKED_TERMS", 100)
     vocabulary = TextVectorizer().fit_batches(batches).vocabulary_
     assert "thing" in vocabulary
     assert len(vocabulary) <= 100

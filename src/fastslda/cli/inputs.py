@@ -146,7 +146,7 @@ def in_model_columns(model: Any, corpus: Corpus, files: Sequence[str]) -> tuple[
             raise FileError(
                 named(files), None, "holds texts, but the model was fitted on counts without words."
             )
-        counts, known = model.vectorizer_.transform_with_share(corpus.documents)
+        counts, known = model.vectorizer_.counter_.count_with_share(corpus.documents)
         return replace(corpus, documents=counts, vocabulary=vocabulary), known
     if vocabulary is not None and corpus.vocabulary is not None:
         matched = corpus.with_vocabulary(vocabulary)

@@ -114,8 +114,8 @@ def given(**values: Any) -> dict[str, Any]:
 
 def pop_vectorizer(values: dict[str, Any]) -> Any:
     """Take the ``words`` options out of a command's values, as a TextVectorizer."""
+    from fastslda.estimators.vectorizer import TextVectorizer
     from fastslda.text.stop_words import LANGUAGES
-    from fastslda.text.vectorizer import TextVectorizer
 
     stop_words = values.pop("stop_words") or "auto"
     if stop_words not in ("auto", "none", *LANGUAGES):

@@ -29,6 +29,7 @@ from fastslda.estimators.inputs import Words, as_corpus, is_collection
 from fastslda.estimators.parameters import check_jobs, check_lengths, settings_of
 from fastslda.estimators.progress import Progress
 from fastslda.estimators.sources import InMemory, Paged, backend_for, source_of
+from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.inference import predict
 from fastslda.inference.model import HeldOut, Model
 from fastslda.inference.sampling import draw_documents
@@ -36,7 +37,6 @@ from fastslda.inference.settings import Settings
 from fastslda.persistence.checkpoints import Checkpointer
 from fastslda.persistence.saving import save_topic_model
 from fastslda.store.store import Store
-from fastslda.text.vectorizer import TextVectorizer
 from fastslda.training.fit import fit_model
 from fastslda.training.update import update_model
 

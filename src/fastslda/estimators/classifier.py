@@ -16,9 +16,9 @@ from fastslda.data.corpus import Corpus
 from fastslda.data.target import Outputs, as_numbers, as_rows, is_missing, refuse
 from fastslda.estimators.encoding import Encoding
 from fastslda.estimators.supervised import SupervisedModel
+from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.families import Likelihood, Softmax, likelihood_of
 from fastslda.inference.settings import Settings
-from fastslda.text.vectorizer import TextVectorizer
 
 
 class SLDAClassifier(ClassifierMixin, SupervisedModel):

@@ -9,7 +9,6 @@ from typing import Any, TypeVar, cast
 
 import dask
 import numpy as np
-from sklearn.base import clone
 
 from fastslda.backends.cluster import ClusterBackend
 from fastslda.backends.partitions import Block, Blocks
@@ -17,8 +16,9 @@ from fastslda.data.chunks import Matrix
 from fastslda.data.corpus import Corpus, take_rows
 from fastslda.estimators.inputs import Words, as_texts
 from fastslda.estimators.sources import Paged
+from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.store.columns import FIELDS, row_fields
-from fastslda.text.vectorizer import TextVectorizer
+from fastslda.text.learning import WordLearner
 
 T = TypeVar("T")
 # Enough texts to tell their languages.
@@ -62,14 +62,11 @@ class Partitioned(Paged):
         if (texts := as_texts(self.head.documents)) is None:
             words = Words.learn(self.head, None)[0]
         else:
-            vectorizer = (
-                TextVectorizer() if self.estimator.vectorizer is None else clone(self.estimator.vectorizer)
-            )
-            vectorizer.choose_rules(list(texts))
-            shared = self.backend.send(vectorizer)
+            learner = WordLearner(list(texts), (self.estimator.vectorizer or TextVectorizer()).options())
+            shared = self.backend.send(learner)
             found = [self._submit(n, _count_documents, part, shared) for n, part in self.parts.items()][::-1]
-            vectorizer.fit_counts(found.pop().result() for _ in range(len(found)))
-            words = Words(len(vectorizer.vocabulary_), vectorizer)
+            counter = learner.finish(found.pop().result() for _ in range(len(found)))
+            words = Words(len(counter.vocabulary), TextVectorizer.from_counter(counter))
         self.read_with(words)
         return words
 
@@ -134,8 +131,8 @@ def _head(corpus: Corpus) -> Corpus:
     return corpus[:1] if as_texts(corpus.documents) is None else corpus[:: 1 + len(corpus) // _HEAD_DOCUMENTS]
 
 
-def _count_documents(corpus: Corpus, vectorizer: TextVectorizer) -> Any:
-    return vectorizer.count_documents(cast(Any, as_texts(corpus.documents)))
+def _count_documents(corpus: Corpus, learner: WordLearner) -> Any:
+    return learner.frequencies(cast(Any, as_texts(corpus.documents)))
 
 
 def _block(corpus: Corpus, number: int, first: int, shared: tuple[Words, str]) -> Block:

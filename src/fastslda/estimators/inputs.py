@@ -14,8 +14,9 @@ from sklearn.base import clone
 from sklearn.utils import check_array
 
 from fastslda.data.corpus import Corpus
+from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.store.store import Store
-from fastslda.text.vectorizer import TextVectorizer
+from fastslda.text.counter import WordCounter
 
 _COUNT_TYPES = tuple(map(np.dtype, (np.float64, np.float32, np.int64, np.int32)))
 _INDEX_TYPES = _COUNT_TYPES[2:]
@@ -132,7 +133,10 @@ class Words:
                 f"X has {counts.shape[1]:,} columns; the limit is {MAX_WORDS:,}. Drop unused ones."
             )
         _check_vocabulary(names, counts)
-        return cls(counts.shape[1], None if names is None else TextVectorizer.restore(None, names)), counts
+        return cls(
+            counts.shape[1],
+            None if names is None else TextVectorizer.from_counter(WordCounter.restore(None, names)),
+        ), counts
 
     @property
     def vocabulary(self) -> list[str] | None:

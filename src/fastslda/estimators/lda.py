@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from fastslda.estimators.inputs import as_corpus
 from fastslda.estimators.topic_analysis import TopicAnalysis
-from fastslda.text.vectorizer import TextVectorizer
+from fastslda.estimators.vectorizer import TextVectorizer
 
 
 class LDA(TopicAnalysis):

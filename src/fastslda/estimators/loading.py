@@ -21,6 +21,7 @@ from fastslda.estimators.lda import LDA
 from fastslda.estimators.parameters import MAX_TOPICS, check_number
 from fastslda.estimators.regressor import SLDARegressor
 from fastslda.estimators.unigram import BayesianUnigram
+from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.families import Family, Softmax, likelihood_of
 from fastslda.inference.model import Model, Response
 from fastslda.inference.regression import Regression, Units
@@ -28,7 +29,7 @@ from fastslda.inference.rule import Rule
 from fastslda.inference.topics import Topics
 from fastslda.persistence.model_file import damaged, read_model_file
 from fastslda.persistence.saving import UNIT_FIELDS
-from fastslda.text.vectorizer import TextVectorizer
+from fastslda.text.counter import WordCounter
 
 
 def load(
@@ -92,7 +93,9 @@ def _words(header: dict[str, Any], tokenizer: Any) -> Words:
         return Words(n_words, None)
     if len(vocabulary) != n_words:
         raise ValueError(f"it names {len(vocabulary)} of its {n_words} words")
-    return Words(n_words, TextVectorizer.restore(header["text"], vocabulary, tokenizer))
+    return Words(
+        n_words, TextVectorizer.from_counter(WordCounter.restore(header["text"], vocabulary, tokenizer))
+    )
 
 
 def _estimator(kind: type, header: dict[str, Any], words: Words, family: Family | None) -> Any:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from fastslda.data.chunks import Floats
+from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.inference.settings import Settings, default_priors
-from fastslda.text.vectorizer import TextVectorizer
 
 MAX_TOPICS = 10_000
 _SMALLEST_PRIOR, _LARGEST_PRIOR = 1e-12, 1e8

@@ -13,8 +13,8 @@ from fastslda.data.chunks import Floats
 from fastslda.data.target import Outputs
 from fastslda.estimators.analysis import IntervalAnalysis
 from fastslda.estimators.supervised import SupervisedModel
+from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.families import Family, Likelihood, likelihood_of
-from fastslda.text.vectorizer import TextVectorizer
 
 
 class SLDARegressor(RegressorMixin, IntervalAnalysis, SupervisedModel):

@@ -22,8 +22,9 @@ from fastslda.data.target import MAX_OUTPUTS, as_weights
 from fastslda.estimators.encoding import Encoding
 from fastslda.estimators.inputs import Words, is_collection
 from fastslda.estimators.parameters import check_jobs
+from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.store.store import Store
-from fastslda.text.vectorizer import TextVectorizer
+from fastslda.text.counter import WordCounter
 
 
 @contextmanager
@@ -138,7 +139,10 @@ class Stored(Paged):
         if (settings := self.store.text_settings) is None:
             return words
         own: Callable[[str], list[str]] | None = tokenizer if callable(tokenizer) else None
-        return Words(words.n_words, TextVectorizer.restore(settings, self.store.vocabulary, own))
+        return Words(
+            words.n_words,
+            TextVectorizer.from_counter(WordCounter.restore(settings, self.store.vocabulary, own)),
+        )
 
     def read_with(self, words: Words) -> Stored:
         self.columns = words.match(self.head, type(self.estimator).__name__)[1]

@@ -21,8 +21,8 @@ from fastslda.estimators.encoding import Encoding
 from fastslda.estimators.inputs import Words, as_corpus
 from fastslda.estimators.parameters import check_count, check_lengths, check_level
 from fastslda.estimators.topic_analysis import named
+from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.persistence.saving import save_unigram
-from fastslda.text.vectorizer import TextVectorizer
 
 _ENTRIES_PER_CHUNK = 2**18
 

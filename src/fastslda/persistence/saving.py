@@ -69,7 +69,7 @@ def common_header(estimator: Any, words: Words) -> dict[str, Any]:
         "parameters": parameters,
         "n_words": words.n_words,
         "vocabulary": words.vocabulary,
-        "text": words.vectorizer and words.vectorizer.settings(),
+        "text": words.vectorizer and words.vectorizer.counter_.settings(),
         "has_feature_names": "feature_names_in_" in vars(estimator),
         "metadata": estimator.metadata_,
     }

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
-from sklearn.base import clone
 from tqdm import tqdm
 
 from fastslda.backends.pages import in_key_order, paginate, tidied
@@ -28,7 +27,9 @@ from fastslda.io.reading import read_batches
 from fastslda.store.columns import Columns, row_fields
 from fastslda.store.file import PAGE, STORE_FORMAT, WIDE_ENTRY, Session, alone, row_type, writing
 from fastslda.store.store import Store
-from fastslda.text.vectorizer import TextVectorizer
+from fastslda.text.counter import WordCounter
+from fastslda.text.learning import learn_words_in_batches
+from fastslda.text.options import TextOptions
 
 BLOCK_DOCUMENTS, BLOCK_ENTRIES = 16_384, 2**21
 
@@ -38,7 +39,7 @@ def write_store(
     path: PathLike,
     *,
     append: bool = False,
-    vectorizer: TextVectorizer | None = None,
+    vectorizer: Any = None,
     tokenizer: Callable[[str], list[str]] | None = None,
     verbose: bool | None = None,
     **options: Any,
@@ -81,20 +82,21 @@ def write_store(
             raise ValueError(
                 "These documents are counts already, so rules for texts would do nothing. Leave them out."
             )
-        if not first.has_counts and not hasattr(vectorizer, "vocabulary_"):
+        counter = getattr(vectorizer, "counter_", None)
+        if not first.has_counts and counter is None:
             if isinstance(documents, Iterator):
                 raise TypeError(
                     "Texts are read twice, a generator only once. Pass files, a list or a fitted vectorizer."
                 )
-            vectorizer = _learn_words(
+            counter = _learn_words(
                 (batch.documents for batch in _shown(batches, "Finding words", verbose)),
                 old,
-                vectorizer,
+                vectorizer.options() if vectorizer else TextOptions(),
                 tokenizer,
             )
             batches = _batches(documents, options)
         with writing(path, None if old is None else old.index) as session:
-            writer = _Writer(session, first, old, vectorizer)
+            writer = _Writer(session, first, old, counter)
             for batch in _shown(batches, "Writing", verbose):
                 writer.add(batch)
             writer.finish()
@@ -158,37 +160,39 @@ def _peek(batches: Iterator[Corpus]) -> tuple[Corpus, Iterator[Corpus]]:
 
 
 def _learn_words(
-    texts: Iterable[Any], old: Store | None, vectorizer: TextVectorizer | None, tokenizer: Any
-) -> TextVectorizer:
+    texts: Iterable[Any], old: Store | None, options: TextOptions, tokenizer: Any
+) -> WordCounter:
     if old is None:
-        return (TextVectorizer() if vectorizer is None else clone(vectorizer)).fit_batches(texts)
+        return learn_words_in_batches(texts, options)
     if old.vocabulary is None:
         raise ValueError(f"{old.path} holds counts without words, so texts cannot be added to it.")
-    kept = TextVectorizer.restore(old.text_settings, old.vocabulary, tokenizer)
+    kept = WordCounter.restore(old.text_settings, old.vocabulary, tokenizer)
     words = list(old.vocabulary)
     if old.text_settings is not None:
         # Texts that bring no word worth keeping are still documents. A bad file fails again later.
         with suppress(ValueError):
             known = {*words, *old.text_settings["common_words"]}
-            words = words + [word for word in clone(kept).fit_batches(texts).vocabulary_ if word not in known]
-    return TextVectorizer.restore(old.text_settings, words, tokenizer)
+            words = words + [
+                word for word in learn_words_in_batches(texts, kept.options).vocabulary if word not in known
+            ]
+    return WordCounter.restore(old.text_settings, words, tokenizer)
 
 
 class _Writer:
     """Gathers batches into blocks, so that small files and large ones give the same pages."""
 
     def __init__(
-        self, session: Session, first: Corpus, old: Store | None, vectorizer: TextVectorizer | None
+        self, session: Session, first: Corpus, old: Store | None, counter: WordCounter | None
     ) -> None:
-        self.session, self.vectorizer, self.pages = session, vectorizer, [np.empty(0, PAGE)]
+        self.session, self.counter, self.pages = session, counter, [np.empty(0, PAGE)]
         self.waiting: list[tuple[csr_array, NDArray[np.float64], Sequence[str]]] = []
         self.n_waiting = np.zeros(2, np.int64)
         self.id_spans: list[Any] = []
-        has_words = vectorizer is not None or first.vocabulary is not None
+        has_words = counter is not None or first.vocabulary is not None
         if old is None:
             self.columns, self.has_ids = Columns.of(first), first.ids is not None
             self.source = {"format": STORE_FORMAT} | first.source
-            self.source |= {"text_settings": vectorizer.settings()} if vectorizer else {}
+            self.source |= {"text_settings": counter.settings()} if counter else {}
             self.vocabulary: list[str] | None = [] if has_words else None
             self.n_blocks = self.n_words = 0
         else:
@@ -200,10 +204,10 @@ class _Writer:
 
     def add(self, batch: Corpus) -> None:
         if not batch.has_counts:
-            if self.vectorizer is None:
+            if self.counter is None:
                 raise ValueError("Some of the documents are texts and some are counts. Add them separately.")
-            counts = self.vectorizer.transform(batch.documents)
-            batch = replace(batch, documents=counts, vocabulary=self.vectorizer.vocabulary_)
+            counts = self.counter.count(batch.documents)
+            batch = replace(batch, documents=counts, vocabulary=self.counter.vocabulary)
         if self.has_ids != (batch.ids is not None):
             raise ValueError(
                 "Some of the documents have ids and some do not. Read them with the same columns."

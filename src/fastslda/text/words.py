@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
+import re
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import pairwise
 from operator import length_hint
 from typing import Any
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -19,30 +19,18 @@ from fastslda._kernels.pieces import Numbering, tally
 
 Span = tuple[str, int, int]
 Tokenizer = Callable[[str], Iterable[str]]
+# A text, its tokens, or None or NaN for a missing one.
+Document = str | Iterable[str] | float | None
 
-# Marks (the vowels of Indic scripts), joiners and soft hyphens continue a word. An apostrophe ends one,
-# except in "n't", which carries the negation.
-_RUN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d\xad]*(?:(?<=[nN])['’][tT](?![\p{L}\p{N}]))?")
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
-# ICU cuts a loanword or a brand that its dictionary lacks into syllables, so a run of katakana stays whole.
-_INSIDE_KATAKANA = regex.compile(r" (?=[\p{Katakana}ーｰﾞﾟ])(?<=[\p{Katakana}ーｰﾞﾟ\u3099\u309a] )")
-
-
-def _is_unspaced(run: str) -> bool:
-    return not run.isascii() and _UNSPACED.search(run) is not None
+_ASCII_RUN = re.compile(r"[A-Za-z0-9]+(?:(?<=[nN])'[tT](?![A-Za-z0-9]))?")
 
 
 def _raw_words(text: str) -> list[str]:
-    words: list[str] = []
-    for is_unspaced, runs in groupby(_RUN.findall(text), _is_unspaced):
-        if is_unspaced:
-            from icu4py.breakers import WordBreaker
+    if text.isascii():
+        return _ASCII_RUN.findall(text)
+    from fastslda.text.splitting import raw_words
 
-            # Making a breaker costs as much as splitting a clause, so neighbouring runs share one.
-            words += _INSIDE_KATAKANA.sub("", " ".join(WordBreaker("\n".join(runs), ""))).split()
-        else:
-            words += runs
-    return words
+    return raw_words(text)
 
 
 def standard_form(word: str) -> str:
@@ -57,6 +45,14 @@ def is_missing(value: Any) -> bool:
     return (
         value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType"
     )
+
+
+def as_documents(documents: Iterable[Document]) -> list[Document]:
+    if isinstance(documents, str | bytes):
+        raise TypeError("Expected a list of documents, got a single string. Wrap it in a list: [text].")
+    if hasattr(documents, "columns"):
+        raise TypeError("Expected a list of documents, got a table. Pass its text column: table['text'].")
+    return list(documents)
 
 
 def ngrams(words: list[str], n: int) -> list[str]:
@@ -129,12 +125,12 @@ class WordRules:
             return spans
         for token in self.tokenizer(text):
             # A token that is not in the text, such as a lemma, gets an empty span.
-            found = regex.compile(regex.escape(token), regex.IGNORECASE).search(text, position)
+            found = re.compile(re.escape(token), re.IGNORECASE).search(text, position)
             start, position = found.span() if found else (position, position)
             spans += [(word, start, position) for word in self.kept([token])]
         return spans
 
-    def encode(self, documents: Iterable[Any]) -> Terms:
+    def encode(self, documents: Iterable[Document]) -> Terms:
         """The kept words of documents, each of which is a string, a list of tokens or missing."""
         # About 128 slots a document, so that one short text does not pay for a table of megabytes.
         bits = min(7 + length_hint(documents).bit_length(), 19)
@@ -151,7 +147,7 @@ class WordRules:
             indptr.append(len(words))
         return Terms(list(words.id_of), np.frombuffer(words.all_ids(), np.intc), np.array(indptr, np.int64))
 
-    def split(self, documents: Sequence[Any]) -> Iterator[list[str]]:
+    def split(self, documents: Sequence[Document]) -> Iterator[list[str]]:
         """The kept words of each document."""
         return self.encode(documents).by_document()
 
