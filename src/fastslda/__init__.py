@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from fastslda.estimators.unigram import BayesianUnigram as BayesianUnigram
     from fastslda.estimators.vectorizer import TextVectorizer as TextVectorizer
     from fastslda.families import Family as Family
-    from fastslda.io.reading import read_corpus as read_corpus
     from fastslda.persistence.checkpoints import Checkpoints as Checkpoints
     from fastslda.report.page import write_report as write_report
     from fastslda.report.plots import plot_convergence as plot_convergence
@@ -22,6 +21,8 @@ if TYPE_CHECKING:
     from fastslda.report.plots import plot_predictive as plot_predictive
     from fastslda.report.plots import plot_search as plot_search
     from fastslda.report.plots import plot_topics as plot_topics
+    from fastslda.store.reading import read_batches as read_batches
+    from fastslda.store.reading import read_corpus as read_corpus
     from fastslda.store.store import Store as Store
     from fastslda.store.writing import write_store as write_store
 
@@ -46,7 +47,8 @@ _MODULES = {
     "plot_predictive": "report.plots",
     "plot_search": "report.plots",
     "plot_topics": "report.plots",
-    "read_corpus": "io.reading",
+    "read_batches": "store.reading",
+    "read_corpus": "store.reading",
     "write_report": "report.page",
     "write_store": "store.writing",
 }

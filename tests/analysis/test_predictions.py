@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import digamma
 
 from fastslda import SLDAClassifier, SLDARegressor, load
-from fastslda.io.demo_reviews import synthetic_reviews
+from fastslda.cli.demo_reviews import synthetic_reviews
 
 
 def coverage(model, X, y, level=0.9, **known):

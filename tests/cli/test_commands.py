@@ -13,7 +13,7 @@ from sklearn.datasets import dump_svmlight_file
 
 import fastslda
 from fastslda.cli import main
-from fastslda.io.demo_reviews import synthetic_reviews
+from fastslda.cli.demo_reviews import synthetic_reviews
 
 REVIEWS = pd.DataFrame(synthetic_reviews(400))
 FIT = "fit r.csv --text review --target stars -k 8 -o m.slda"

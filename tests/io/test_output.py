@@ -1,11 +1,14 @@
 import csv
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from fastslda.io.atomic import replacing
-from fastslda.io.tables.results import write_table
+from fastslda.io.results import write_table
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -51,3 +54,26 @@ def test_json_lines_keep_text_as_it_is(tmp_path):
         list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
         == [{"a": "=1", "b": None}] * 2
     )
+
+
+def test_the_next_write_removes_what_a_killed_one_left_but_not_a_running_ones_file(tmp_path):
+    path = tmp_path / "model [1].slda"
+    script = (
+        "import os, sys; from fastslda.io.atomic import replacing\nwith replacing(sys.argv[1]): os._exit(9)"
+    )
+    subprocess.run([sys.executable, "-c", script, path], check=False)
+    [leftover] = tmp_path.iterdir()
+    with replacing(path) as running:
+        assert not leftover.exists()
+        running.write_text("last")
+        with replacing(path) as temporary:
+            temporary.write_text("first")
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "last")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot sync a folder")
+def test_the_file_is_synced_and_then_its_folder(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
+    write_table([{"a": [1]}], tmp_path / "out.csv")
+    assert synced == [(tmp_path / "out.csv").stat().st_ino, tmp_path.stat().st_ino]

@@ -12,8 +12,8 @@ from openpyxl import Workbook
 
 from fastslda.data.corpus import Corpus
 from fastslda.io import files
+from fastslda.io.cells import parse_number
 from fastslda.io.reading import read_batches, read_corpus
-from fastslda.io.tables.cells import parse_number
 
 TEXTS = ['Great café, "très" bon', "NA", "", "two\nlines; one review", "Naïve but a good price"]
 STARS = [4.5, 1.0, 2.5, np.nan, 1234.25]
@@ -323,3 +323,13 @@ def test_json_lines_round_trip(tmp_path_factory, rows, ensure_ascii):
 def test_number_round_trip(value, marks):
     text = f"{value:,.2f}".translate(str.maketrans(",.", marks))
     assert parse_number(text, marks[1]) == float(f"{value:.2f}")
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_a_data_frame_reads_like_a_file(library):
+    module = pytest.importorskip(library)
+    frame = (module.table if library == "pyarrow" else module.DataFrame)(TABLE.to_dict("list"))
+    assert_is_the_table(read_corpus(frame, text="review", target="stars"))
+    assert list(map(len, read_batches(frame, target="stars", batch_size=2))) == [2, 2, 1]
+    with pytest.raises(ValueError, match="The data frame: there is no column 'rating'"):
+        read_corpus(frame, text="review", target="rating")

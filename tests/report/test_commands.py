@@ -9,7 +9,7 @@ import pytest
 from commands import output_of as run
 
 import fastslda
-from fastslda.io.demo_reviews import synthetic_reviews
+from fastslda.cli.demo_reviews import synthetic_reviews
 
 REVIEWS = pd.DataFrame(synthetic_reviews(400)).assign(shop=np.arange(400) % 100, size=np.arange(400) % 7)
 FIT = "fit r.csv --text review --target stars -k 4 -o m.slda"

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fastslda import LDA, Corpus, SLDAClassifier, SLDARegressor, TextVectorizer, write_report
-from fastslda.io.demo_reviews import synthetic_reviews
+from fastslda.cli.demo_reviews import synthetic_reviews
 
 TRAIN, TEST = (pd.DataFrame(synthetic_reviews(n, seed=n)) for n in (400, 150))
 MARKUP = '</script><script>document.title="ran"</script><img/src=x/onerror=alert(1)><!--{{7*7}}'

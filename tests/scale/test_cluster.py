@@ -20,11 +20,11 @@ from fastslda import LDA, Corpus, SLDAClassifier, SLDARegressor, load, write_sto
 from fastslda._kernels.team import Team
 from fastslda.backends import cluster
 from fastslda.cli import main
+from fastslda.cli.demo_reviews import synthetic_reviews
 from fastslda.estimators import collections
 from fastslda.estimators.encoding import Encoding
 from fastslda.estimators.progress import Progress
 from fastslda.estimators.sources import source_of
-from fastslda.io.demo_reviews import synthetic_reviews
 
 FULL_BATCH = {"batch_size": None, "max_iter": 3, "tol": 0}
 

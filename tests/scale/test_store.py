@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array, random_array
 
 from fastslda import LDA, Corpus, Store, TextVectorizer, read_corpus, write_store
-from fastslda.io.demo_reviews import synthetic_reviews
+from fastslda.cli.demo_reviews import synthetic_reviews
 
 SAMPLE = Path(__file__).with_name("version-1.corpus")
 REVIEWS = pd.DataFrame(synthetic_reviews(300))

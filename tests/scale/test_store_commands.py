@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 
 from fastslda import Corpus, Store, load, read_corpus, write_store
 from fastslda.cli import main
-from fastslda.io.demo_reviews import synthetic_reviews
+from fastslda.cli.demo_reviews import synthetic_reviews
 
 REVIEWS = pd.DataFrame(synthetic_reviews(600)).assign(shop=["a", "b", "c"] * 200, name=range(600))
 CONVERT = "convert 'week-*.csv' --text review --target stars --covariates shop --id name -o r.corpus"

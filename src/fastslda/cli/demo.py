@@ -26,8 +26,8 @@ def demo(context: click.Context, folder: Path) -> None:
     Example:
       fastslda demo
     """
-    from fastslda.io.demo_reviews import THEMES, synthetic_reviews
-    from fastslda.io.tables.results import write_table
+    from fastslda.cli.demo_reviews import THEMES, synthetic_reviews
+    from fastslda.io.results import write_table
 
     def run(*arguments: str) -> None:
         click.secho(f"\n$ fastslda {shlex.join(arguments)}", bold=True)

@@ -15,10 +15,9 @@ from fastslda.cli.console import say
 from fastslda.cli.options import given
 from fastslda.data.corpus import Corpus
 from fastslda.io.files import FileError, expand
-from fastslda.io.formats import format_of
 from fastslda.io.options import TABLE_FORMATS, ReadOptions
-from fastslda.io.reading import read_batches, read_corpus
 from fastslda.store.file import STORE_FORMAT
+from fastslda.store.reading import format_of, read_batches, read_corpus
 from fastslda.store.store import Store
 
 

@@ -73,7 +73,7 @@ def _write_rows(
     from tqdm import tqdm
 
     from fastslda.cli import inputs
-    from fastslda.io.tables.results import write_table
+    from fastslda.io.results import write_table
 
     model = inputs.load_model(model_path, n_jobs)
     predictions = predictions and hasattr(model, "predict")

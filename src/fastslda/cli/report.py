@@ -107,7 +107,7 @@ def check_outputs(paths: list[str | None], effects: str | None, *inputs: Any) ->
     if len({Path(output).resolve() for output in outputs}) < len(outputs):
         raise click.UsageError("Two outputs have one name. Choose another for one of them.")
     if effects is not None:
-        from fastslda.io.tables.results import table_format
+        from fastslda.io.results import table_format
 
         table_format(effects)
 
@@ -128,7 +128,7 @@ def write(
         write_page(model, corpus, findings, page, train, None, n_documents)
         say(f"Wrote {page}." + (f" {findings.caveat} It has no intervals." if findings.caveat else ""))
     if effects is not None:
-        from fastslda.io.tables.results import write_table
+        from fastslda.io.results import write_table
 
         if findings.effects is None or findings.caveat:
             cause = "The model predicts nothing." if findings.effects is None else findings.caveat

@@ -40,7 +40,7 @@ def topics(model_path: str, n_words: int, output: str | None, names: tuple[tuple
     """
     options.check_output(output, model_path)
     from fastslda.cli import inputs, summaries
-    from fastslda.io.tables.results import write_table
+    from fastslda.io.results import write_table
 
     model = inputs.load_model(model_path)
     if names:

@@ -1,0 +1,1 @@
+"""Reading and writing users' files: tables in `tables`, and other tools' word counts in `counts`."""

@@ -9,7 +9,6 @@ from fastslda.io.counts.pairs import tell_apart
 from fastslda.io.files import FileError, first_lines, open_bytes, suffix_of
 from fastslda.io.options import ReadOptions
 from fastslda.io.tables.header import name_key
-from fastslda.store.file import STORE_FORMAT, is_store
 
 SUFFIXES = {
     suffix: format
@@ -42,8 +41,6 @@ def format_of(path: Path, options: ReadOptions) -> str:
         if options.format not in (None, "folder"):
             raise FileError(path, None, f"is a folder. To read the files in it, use a glob like '{path}/*'.")
         return "folder"
-    if is_store(path):
-        return STORE_FORMAT
     if options.format:
         return options.format
     with open_bytes(path) as file:

@@ -2,35 +2,23 @@
 
 from __future__ import annotations
 
-import gzip
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from io import BytesIO
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
 
 from fastslda.data.corpus import Corpus
-from fastslda.io.atomic import replacing
+from fastslda.io.atomic import writing_bytes
+from fastslda.io.cells import as_text
 from fastslda.io.counts.common import beside, find_beside, tidy
 from fastslda.io.files import PathLike, suffix_of
 from fastslda.io.formats import SUFFIXES
 from fastslda.io.options import COUNT_FORMATS
-from fastslda.io.tables.cells import as_text
-
-
-@contextmanager
-def writing_bytes(path: PathLike) -> Iterator[IO[bytes] | gzip.GzipFile]:
-    """Open a file that appears whole or not at all, gzipped if its name ends in .gz."""
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        if str(path).lower().endswith(".gz"):
-            with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as packed:
-                yield packed
-        else:
-            yield file
 
 
 def count_format(path: PathLike, format: str | None = None) -> str:

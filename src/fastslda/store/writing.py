@@ -21,11 +21,10 @@ from fastslda.data.chunks import Matrix
 from fastslda.data.corpus import Corpus
 from fastslda.io.atomic import check_writable
 from fastslda.io.files import PathLike, expand
-from fastslda.io.formats import format_of
 from fastslda.io.options import TABLE_FORMATS, ReadOptions
-from fastslda.io.reading import read_batches
 from fastslda.store.columns import Columns, row_fields
 from fastslda.store.file import PAGE, STORE_FORMAT, WIDE_ENTRY, Session, alone, row_type, writing
+from fastslda.store.reading import format_of, read_batches
 from fastslda.store.store import Store
 from fastslda.text.counter import WordCounter
 from fastslda.text.learning import learn_words_in_batches

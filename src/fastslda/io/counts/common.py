@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from fastslda.data.corpus import Corpus
+from fastslda.io.cells import Column
 from fastslda.io.files import FileError, shown, text_lines
 from fastslda.io.options import ReadOptions
-from fastslda.io.tables.cells import Column
 
 # A model holds a number for every topic and word, so one stray id must not set the width.
 MAX_WORDS = 2**24

@@ -13,10 +13,10 @@ from scipy.sparse import csr_array
 
 from fastslda._kernels.count_lines import parse_pairs
 from fastslda.data.corpus import Corpus
+from fastslda.io.cells import Column
 from fastslda.io.counts.common import MAX_WORDS, beside, check_counts, check_ids, parse_block, tidy
 from fastslda.io.files import FileError, text_blocks
 from fastslda.io.options import ReadOptions
-from fastslda.io.tables.cells import Column
 
 
 @dataclass

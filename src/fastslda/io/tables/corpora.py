@@ -12,11 +12,11 @@ import numpy as np
 from scipy import sparse
 
 from fastslda.data.corpus import Corpus
+from fastslda.io.cells import Column, Fault, as_text, looks_numeric
 from fastslda.io.counts.common import check_counts, tidy
 from fastslda.io.files import FileError, shown
 from fastslda.io.options import ReadOptions
 from fastslda.io.tables import records, sheets
-from fastslda.io.tables.cells import Column, Fault, as_text, looks_numeric
 from fastslda.io.tables.header import find_column, listed, name_key
 from fastslda.io.tables.records import ABSENT, Table
 from fastslda.text.words import WordRules
@@ -27,6 +27,7 @@ _OPENERS: dict[str, Callable[[Path, ReadOptions], Table]] = {
     "excel": sheets.open_excel,
     "jsonl": records.open_jsonl,
     "parquet": records.open_parquet,
+    "dataframe": records.open_frame,
     "folder": records.open_folder,
     "lines": records.open_lines,
 }
@@ -48,7 +49,8 @@ class TableReader:
         self._counts = Column("counts", False, options.decimal, required=True)
 
     def batches(self, path: Path, format: str) -> Iterator[Corpus]:
-        table = _OPENERS[format](path, replace(self.options, format=format))
+        table = _OPENERS[format](path, replace(self.options, format=format if format == "tsv" else None))
+        path = table.path
         options = _with_default_columns(table, self.options, format)
         header = table.place(table.header_row)
         position_of = {

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from fastslda.io.cells import as_text
 from fastslda.io.files import FileError, shown
-from fastslda.io.tables.cells import as_text
 
 # How far down a header may stand, below titles and export details.
 HEADER_ROWS = 50

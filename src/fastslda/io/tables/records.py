@@ -101,6 +101,15 @@ def open_parquet(path: Path, options: ReadOptions) -> Table:
     return Table(path, names, enumerate(rows(), start=1), "row")
 
 
+def open_frame(frame: Any, options: ReadOptions) -> Table:
+    """Open a data frame of pandas, polars, Arrow or any other library that narwhals knows."""
+    import narwhals
+
+    table = narwhals.from_native(frame).lazy().collect()
+    rows = enumerate(table.iter_rows(), start=0)
+    return Table(Path("The data frame"), list(map(str, table.columns)), rows, "row")
+
+
 def open_folder(path: Path, options: ReadOptions) -> Table:
     """Open a folder as a table of ``text``, ``file`` and ``folder``, the subfolder that holds the file."""
     files: list[Path] = []

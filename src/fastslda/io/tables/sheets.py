@@ -11,9 +11,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from fastslda.io.cells import as_text, has_decimal_comma, looks_numeric
 from fastslda.io.files import MAX_LINE_LENGTH, FileError, first_lines, open_bytes, read_as, text_lines
 from fastslda.io.options import ReadOptions
-from fastslda.io.tables.cells import as_text, has_decimal_comma, looks_numeric
 from fastslda.io.tables.header import HEADER_ROWS, find_header, listed, name_key, used_width
 from fastslda.io.tables.records import Row, Table
 

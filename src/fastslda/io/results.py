@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from fastslda.io.atomic import writing_bytes
 from fastslda.io.files import PathLike, suffix_of
-from fastslda.io.writing import writing_bytes
 from fastslda.text.words import is_missing
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
