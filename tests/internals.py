@@ -83,8 +83,8 @@ def _regression(responses):
         return None
     response, (n_outputs, n_topics) = responses[0], responses[0].coef.shape
     likelihood = Softmax(n_outputs) if response.name == "softmax" else likelihood_of(response.name)
-    units = Units(likelihood, np.zeros(n_outputs), np.ones(n_outputs), np.zeros(0), np.ones(0))
-    return Regression(units, n_topics, response.coef.T, response.dispersion)
+    units = Units(np.zeros(n_outputs), np.ones(n_outputs), np.zeros(0), np.ones(0), likelihood.additive)
+    return Regression(likelihood.with_dispersion(response.dispersion), units, n_topics, response.coef.T)
 
 
 def _dense(sums, topics):
@@ -111,8 +111,8 @@ def expect(X, topics, prior, responses=None, *, exact=True, weights=None, chunks
         topic_totals=statistics.words.totals[: len(topics)],
         proportions=sums.proportions,
         bound=sums.bound,
-        gradient=sums.regression and (sums.regression.gradient / regression.dispersion).T,
-        squared_errors=sums.regression and sums.regression.squared_residuals,
+        gradient=sums.regression and (sums.regression.gradient / regression.likelihood.scale).T,
+        squared_errors=sums.regression and sums.regression.statistics[0],
     )
 
 

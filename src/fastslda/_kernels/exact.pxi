@@ -268,7 +268,7 @@ cdef class ExactDocument(Document):
                 pace = max(pace * 0.7, 0.05)
             moved_before = moved
 
-    cdef void add_tilts(self, double* tilts, Py_ssize_t row_size, double weight) noexcept nogil:
+    cdef void add_spread_gradient(self, double* gradients, Py_ssize_t row_size, double weight) noexcept nogil:
         """Add what the spread of z̄ takes from the slope in η: w Cov z̄ η, or μ (∂ log C / ∂η - E z̄) / τ."""
         cdef Py_ssize_t i, k, r
         cdef float* m
@@ -285,7 +285,7 @@ cdef class ExactDocument(Document):
             factor = self.label.rate[r] if self.products else self.label.curvature[r]
             factor *= weight / self.n_tokens
             for k in range(self.n_topics):
-                tilts[r * row_size + k] += factor * (
+                gradients[r * row_size + k] += factor * (
                     self.topic_counts[k] * v[k] - self.support[k] * (1 + v[k] if self.products else 1)
                 )
 
@@ -295,21 +295,21 @@ cdef class ExactSweeps(Sweeps):
     """Cheap sweeps, then exact ones, from `start` (an earlier pass's E z̄) if given. `entries` gets φ.
 
     `bounds` gets each document's Σ c φ log(B / φ) + Σ log Γ(γ) / Γ(α), `spreads` the spread of each output,
-    and `tilts` the weighted sums of `add_tilts` for each block of documents.
+    and `gradients` the weighted sums of `add_spread_gradient` for each block of documents.
     """
 
     cdef const double[:, :] earlier
     cdef double[::1] bounds
     cdef double[:, ::1] spreads
-    cdef double[:, :, ::1] tilts
+    cdef double[:, :, ::1] gradients
     cdef float exact_tokens
 
     def __init__(
-        self, chunk, topics, rule, proportions, lengths, response, entries, start, bounds, spreads, tilts
+        self, chunk, topics, rule, proportions, lengths, response, entries, start, bounds, spreads, gradients
     ):
         Sweeps.__init__(self, chunk, topics, rule, proportions, lengths, response, entries)
         self.prune_below, self.exact_tokens = 0, rule.exact_tokens
-        self.earlier, self.bounds, self.spreads, self.tilts = start, bounds, spreads, tilts
+        self.earlier, self.bounds, self.spreads, self.gradients = start, bounds, spreads, gradients
 
     cdef Workspace workspace(self):
         return ExactDocument(self)
@@ -336,7 +336,9 @@ cdef class ExactSweeps(Sweeps):
                 document.climb(held, self.max_sweeps, self.tolerance)
             n_sweeps = <int>min(1 + self.exact_tokens / document.n_tokens, self.max_sweeps)
             document.climb(NULL, n_sweeps, self.tolerance)
-            document.add_tilts(&self.tilts[d // self.grain, 0, 0], self.tilts.shape[2], self.weights[d])
+            document.add_spread_gradient(
+                &self.gradients[d // self.grain, 0, 0], self.gradients.shape[2], self.weights[d]
+            )
             for r in range(document.n_outputs):
                 self.spreads[d, r] = document.spread[r]
         self.bounds[d] = document.word_terms + document.proportion_terms(NULL)

@@ -150,12 +150,12 @@ class Outputs:
         if numbers.shape[1] != self.size:
             raise ValueError(f"y has {numbers.shape[1]} columns, but the model has {self.size} responses.")
         with np.errstate(all="ignore"):
-            bad = ~np.isnan(numbers) & ~(np.isfinite(numbers) & likelihood.family.is_valid(numbers))
+            bad = ~np.isnan(numbers) & ~(np.isfinite(numbers) & likelihood.is_valid(numbers))
         refuse(
             bad,
             numbers,
             "y",
-            f"is outside the range of the {likelihood.name} family. Fix it, or set it to NaN",
+            f"is outside the range of the {likelihood.title} family. Fix it, or set it to NaN",
         )
         return numbers
 

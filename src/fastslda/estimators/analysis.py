@@ -18,7 +18,6 @@ from fastslda.data.target import Outputs
 from fastslda.estimators.inputs import as_corpus
 from fastslda.estimators.parameters import check_level
 from fastslda.estimators.topic_analysis import TopicAnalysis, named, number_groups, weights_of
-from fastslda.families import Likelihood, likelihood_of
 from fastslda.inference.model import HeldOut, Response
 
 if TYPE_CHECKING:
@@ -186,10 +185,11 @@ class ResponseAnalysis(TopicAnalysis):
         self._check_unseen(described[labels.present & (weights > 0)], "effects")
         clusters = None if cluster is None else number_groups(cluster, "cluster", n_documents)[0]
         terms = pd.concat([self._topic_rows().astype({"topic": "Int64"}), _covariate_rows(covariates)])
-        own = likelihood_of("binomial") if likelihood.coupled else likelihood
         tables, all_y = [], likelihood.expand(labels.y)
         for name, reading in self._readings():
-            y, offset = all_y[:, reading.argmax()], _one_output(labels.offset, reading, likelihood)
+            column = int(reading.argmax())
+            own, y = likelihood.output(column), all_y[:, column]
+            offset = likelihood.output_predictor(labels.offset, column)
             sample = effects.Sample(described.proportions, labels.covariates, y, offset, weights, clusters)
             sample = sample[~np.isnan(y) & (weights > 0)]
             with self._backend():
@@ -218,11 +218,12 @@ class ResponseAnalysis(TopicAnalysis):
         mean, shift, moves = effects.realistic_shifts(
             described.proportions, described.has_words.astype(float)
         )
-        scale = effects.effect_scale(likelihood_of("binomial") if likelihood.coupled else likelihood)
+        scale = effects.effect_scale(likelihood.output(0))
         before = (line.intercept + mean @ line.topics)[None]
         after, tables = before + moves @ line.topics, []
         for name, reading in self._readings():
-            change = _one_output(after, reading, likelihood) - _one_output(before, reading, likelihood)
+            column = int(reading.argmax())
+            change = likelihood.output_predictor(after, column) - likelihood.output_predictor(before, column)
             effect = change if scale == effects.DIFFERENCE else np.exp(change.clip(-700, 700))
             table = self._topic_rows().assign(prevalence=mean, shift=shift, scale=scale, effect=effect)
             tables.append(table if name is None else table.assign(output=name))
@@ -293,14 +294,6 @@ class IntervalAnalysis(ResponseAnalysis):
             self._extras[ERRORS] = intervals.summarise_errors(
                 response.likelihood, held_out, response.dispersion
             )
-
-
-def _one_output(terms: Floats, reading: Floats, likelihood: Likelihood) -> Floats:
-    """A term of the linear predictor for one output. A class's is on its log-odds against the others."""
-    column = reading.argmax()
-    if not (likelihood.coupled and terms.any()):
-        return terms[:, column]
-    return terms[:, column] - np.logaddexp.reduce(np.delete(terms, column, axis=1), axis=1)
 
 
 def _covariate_rows(covariates: Covariates) -> pd.DataFrame:

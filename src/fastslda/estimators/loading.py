@@ -183,10 +183,9 @@ def _response(header: dict[str, Any], arrays: _Arrays, encoding: Encoding, n_top
         arrays.get(name, length, above=0 if name.endswith("unit") else -np.inf)
         for name, length in zip(UNIT_FIELDS, sizes, strict=True)
     ]
-    regression = Regression(
-        *(Units(encoding.likelihood, *units), n_topics, arrays.get("coef", size, n_outputs)),
-        *(arrays.get("dispersion", n_outputs, above=0), arrays.get("gram", None, size, size)),
-    )
+    likelihood = encoding.likelihood.restored({"dispersion": arrays.get("dispersion", n_outputs, above=0)})
+    coef, gram = arrays.get("coef", size, n_outputs), arrays.get("gram", None, size, size)
+    regression = Regression(likelihood, Units(*units, additive=likelihood.additive), n_topics, coef, gram)
     baseline = arrays.get("baseline", 1 + n_covariates, n_outputs)
     return Response(regression, baseline, float(header["penalty"]), int(header["n_refining_steps"]))
 

@@ -92,9 +92,7 @@ class SupervisedModel(ResponseAnalysis):
         predictor = (
             line.intercept + proportions @ line.topics + known.covariates @ line.covariates + known.offset
         )
-        return counts, self._decode(
-            response.likelihood.sample(response.likelihood.mean(predictor), response.dispersion, rng)
-        )
+        return counts, self._decode(response.likelihood.sample(predictor, rng))
 
     @property
     def coef_(self) -> Floats:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln, rel_entr
@@ -9,7 +11,7 @@ from scipy.special import gammaln, rel_entr
 from fastslda._kernels import engine
 from fastslda.data.chunks import Floats
 from fastslda.families.family import Binomial, Family, LogLink
-from fastslda.families.likelihood import Likelihood, Terms
+from fastslda.families.likelihood import Likelihood, Terms, Weigh
 
 
 class _Normal(Family):
@@ -36,9 +38,10 @@ class Gaussian(Likelihood):
     """The expansion is exact here. The spread is Var(ηᵀz̄)."""
 
     form = engine.Form.GAUSSIAN
+    additive = True
 
     def __init__(self) -> None:
-        super().__init__(_Normal())
+        super().__init__(_Normal(), "gaussian")
 
     def units(self, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
         return standard_units(y, weights)
@@ -69,7 +72,7 @@ class Poisson(Likelihood):
     form = engine.Form.POISSON
 
     def __init__(self) -> None:
-        super().__init__(_Counts())
+        super().__init__(_Counts(), "poisson")
 
     def terms(self, y: Floats, predictor: Floats) -> Terms:
         mean = self.mean(predictor)
@@ -78,27 +81,41 @@ class Poisson(Likelihood):
     def expected_terms(self, y: Floats, predictor: Floats, spread: Floats) -> Terms:
         return self.terms(y, predictor + spread)
 
-    def expected_log_likelihood(
-        self, y: Floats, predictor: Floats, spread: Floats, dispersion: Floats
-    ) -> Floats:
-        return (y * predictor - self.mean(predictor + spread) - gammaln(y + 1)) / dispersion
+    def expected_log_likelihood(self, y: Floats, predictor: Floats, spread: Floats) -> Floats:
+        return (y * predictor - self.mean(predictor + spread) - gammaln(y + 1)) / self.dispersion
 
-    def squared_residuals(self, terms: Terms, spread: Floats) -> Floats:
-        return super().squared_residuals(terms, np.zeros_like(spread))
+    def statistics(self, y: Floats, predictor: Floats, spread: Floats, terms: Terms, weigh: Weigh) -> Floats:
+        """The spread is already in the mean that `expected_terms` took."""
+        return super().statistics(y, predictor, np.zeros_like(spread), terms, weigh)
 
 
 class Softmax(Likelihood):
-    """Classes, with an output and a product of 4.33 for each. Alone, each output is a binomial share."""
+    """Classes, with an output and a product of 4.33 for each. y is one column of class numbers."""
 
     form = engine.Form.SOFTMAX
-    coupled = True
+    learns_dispersion = False
 
     def __init__(self, n_classes: int) -> None:
-        super().__init__(Binomial())
-        self.n_classes = n_classes
+        super().__init__(Binomial(), "softmax")
+        self.n_classes, self.dispersion = n_classes, np.ones(n_classes)
+
+    def started(self, y: Floats, weights: Floats) -> Self:
+        return self
+
+    def statistics(self, y: Floats, predictor: Floats, spread: Floats, terms: Terms, weigh: Weigh) -> Floats:
+        return np.zeros((2, self.n_classes))
+
+    def output(self, column: int) -> Likelihood:
+        return Likelihood(self.family, "binomial")
+
+    def output_predictor(self, predictor: Floats, column: int) -> Floats:
+        return predictor[:, column] - _log_normaliser(np.delete(predictor, column, axis=1))[:, 0]
 
     def expand(self, y: Floats) -> Floats:
         return (y == np.arange(self.n_classes)) + 0 * y  # A missing class stays NaN.
+
+    def units(self, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        return np.zeros(self.n_classes), np.ones(self.n_classes)
 
     def link(self, mean: Floats) -> Floats:
         return np.log(mean)
@@ -108,24 +125,38 @@ class Softmax(Likelihood):
         odds /= odds.sum(axis=1, keepdims=True)
         return odds
 
-    def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
-        return rng.multinomial(1, mean).astype(float)
+    def sample(self, predictor: Floats, rng: np.random.Generator) -> Floats:
+        return rng.multinomial(1, self.mean(predictor)).astype(float)
 
     def loss(self, y: Floats, predictor: Floats) -> Floats:
-        return y * (_log_normaliser(predictor) - predictor)
+        return _log_normaliser(predictor) - np.take_along_axis(predictor, y.astype(int), axis=1)
 
     def terms(self, y: Floats, predictor: Floats) -> Terms:
         mean = self.mean(predictor)
+        slope = -mean
+        slope[np.arange(len(y)), y[:, 0].astype(int)] += 1
         # Twice the diagonal bounds the Hessian, whose other entries in a row add up to the diagonal's size.
-        return Terms(y - mean, 2 * mean * (1 - mean))
+        return Terms(slope, 2 * mean * (1 - mean))
 
     def expected_terms(self, y: Floats, predictor: Floats, spread: Floats) -> Terms:
         return self.terms(y, predictor + spread)
 
-    def expected_log_likelihood(
-        self, y: Floats, predictor: Floats, spread: Floats, dispersion: Floats
-    ) -> Floats:
-        return y * (predictor - _log_normaliser(predictor + spread))
+    def expected_log_likelihood(self, y: Floats, predictor: Floats, spread: Floats) -> Floats:
+        return np.take_along_axis(predictor, y.astype(int), axis=1) - _log_normaliser(predictor + spread)
+
+    def spread_curvature(self, y: Floats, terms: Terms) -> Floats:
+        """A class's product curves with its probability μ, which stays near 1 where μ (1 - μ) vanishes."""
+        return self.expand(y) - terms.slope
+
+    def bounding_curvature(self, curvature: Floats) -> Floats:
+        return curvature.max(axis=1, keepdims=True)
+
+    def typical_curvature(self, curvature: Floats) -> Floats:
+        return curvature.mean(axis=1, keepdims=True)
+
+    def safe_share(self, largest_move: Floats) -> Floats:
+        """The log-odds of two classes can move by twice the largest move."""
+        return super().safe_share(2 * largest_move.max(keepdims=True))
 
 
 def _log_normaliser(predictor: Floats) -> Floats:

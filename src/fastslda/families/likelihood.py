@@ -1,8 +1,10 @@
-"""A family as the fit uses it: arrays of documents × outputs in, terms of the log-likelihood out."""
+"""A family as the fit uses it, with its own parameters, their statistics and their M-step."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,29 +13,109 @@ from fastslda._kernels import engine
 from fastslda.data.chunks import Floats
 from fastslda.families.family import Family
 
+Table = NDArray[np.float32]
+# Multiplies the values of each document by its weight, and gives 0 where its response is missing.
+Weigh = Callable[[Floats], Floats]
+
 _CURVE_POINTS = 1025
+# Up to this many outputs each have a Gram matrix of their own.
+_FEW_OUTPUTS = 8
 
 
 class Terms(NamedTuple):
-    """The slope and expected curvature of the log-likelihood in the predictor, at a dispersion of 1."""
+    """The slope and curvature of the log-likelihood in the linear predictor, at a precision of 1."""
 
     slope: Floats
     curvature: Floats
 
 
+class KernelResponse(NamedTuple):
+    """What `Response` in the kernels reads."""
+
+    form: int
+    coef: Table
+    precision: Table
+    target: Table
+    offset: Table
+    curve: tuple[Table, float, float] | None
+
+
 class Likelihood:
-    """Any family, by the second-order expansion of 4.23-4.31. Subclasses have exact kernels."""
+    """Any family, by the second-order expansion of 4.23-4.31. Subclasses have kernels of their own.
+
+    Arrays are documents × outputs, but y has one column for classes, as have its losses and weights.
+    A likelihood never changes: learning returns a new one.
+    """
 
     form: int = engine.Form.TABULATED
-    # Whether the outputs share one normaliser, as classes do.
-    coupled = False
+    # Whether y is the linear predictor plus noise, so that the curvature is constant.
+    additive = False
+    learns_dispersion = True
 
-    def __init__(self, family: Family) -> None:
+    def __init__(self, family: Family, name: str | None = None) -> None:
         self.family = family
+        # What the ``family`` parameter and a model file call it; None for a user's own.
+        self.name = name
+        self.dispersion: Floats = np.ones(1)
 
     @property
-    def name(self) -> str:
+    def title(self) -> str:
+        """The name for messages."""
         return type(self.family if type(self) is Likelihood else self).__name__
+
+    def _with(self, **changes: Any) -> Self:
+        changed = copy(self)
+        vars(changed).update(changes)
+        return changed
+
+    def state(self) -> dict[str, Floats]:
+        """All that has been learned, which `restored` takes back."""
+        return {"dispersion": self.dispersion, "learns_dispersion": np.array([1.0 * self.learns_dispersion])}
+
+    def restored(self, state: Mapping[str, Floats]) -> Self:
+        """What ``state`` does not name stays as it is."""
+        learned = {name: state.get(name, values) for name, values in self.state().items()}
+        return self._with(learns_dispersion=bool(learned.pop("learns_dispersion")[0]), **learned)
+
+    def started(self, y: Floats, weights: Floats) -> Self:
+        """With first parameters for these responses."""
+        return self._with(dispersion=np.ones(y.shape[1]))
+
+    def with_dispersion(self, dispersion: Floats, fixed: bool = False) -> Self:
+        """With this dispersion for each output. A ``fixed`` one is no longer learned."""
+        if not self.learns_dispersion:
+            return self
+        return self._with(dispersion=dispersion, learns_dispersion=not fixed)
+
+    @property
+    def scale(self) -> Floats:
+        """What each output's loss is divided by to give a negative log-likelihood."""
+        return self.dispersion
+
+    def statistics(self, y: Floats, predictor: Floats, spread: Floats, terms: Terms, weigh: Weigh) -> Floats:
+        """Sums over documents for `updated`: here squared Pearson residuals (4.15), and the weight."""
+        squares = terms.slope**2 / np.maximum(terms.curvature, 1e-12) + terms.curvature * spread
+        return np.stack([weigh(squares).sum(axis=0), weigh(np.ones((1, 1))).sum(axis=0)])
+
+    def updated(self, statistics: Floats, rate: float) -> Self:
+        """The M-step of the family's own parameters, which moves them ``rate`` of the way."""
+        squares, weight = statistics
+        found = np.divide(squares, weight, self.dispersion.copy(), where=weight > 0)
+        return self.with_dispersion(np.maximum(rate * found + (1 - rate) * self.dispersion, 1e-6))
+
+    def fit_dispersion(self, y: Floats, predictor: Floats, weigh: Weigh) -> Self:
+        """With the dispersion of these residuals. An output without any keeps its own."""
+        squares, weight = self.statistics(y, predictor, np.zeros((1, 1)), self.terms(y, predictor), weigh)
+        found = np.divide(squares, weight, self.dispersion.copy(), where=weight > 0)
+        return self.with_dispersion(np.maximum(found, 1e-12))
+
+    def output(self, column: int) -> Likelihood:
+        """The likelihood of one output by itself. A class is set against all the others."""
+        return self._with(dispersion=self.dispersion[[min(column, len(self.dispersion) - 1)]])
+
+    def output_predictor(self, predictor: Floats, column: int) -> Floats:
+        """The linear predictor of `output`."""
+        return predictor[:, column]
 
     def expand(self, y: Floats) -> Floats:
         """The responses with a column for each output."""
@@ -43,16 +125,37 @@ class Likelihood:
         """The origin and the unit in which to measure each output, so that float32 holds it."""
         return np.zeros(y.shape[1]), np.ones(y.shape[1])
 
+    def is_valid(self, y: Floats) -> NDArray[np.bool_]:
+        return self.family.is_valid(y)
+
     def link(self, mean: Floats) -> Floats:
         return self.family.link(mean)
 
     def mean(self, predictor: Floats) -> Floats:
         return self.family.mean(predictor)
 
+    def sample(self, predictor: Floats, rng: np.random.Generator) -> Floats:
+        """Draw a response for each linear predictor."""
+        if not hasattr(self.family, "sample"):
+            raise TypeError("To draw responses, give the family a method sample(mean, dispersion, rng).")
+        return np.asarray(self.family.sample(self.mean(predictor), self.dispersion, rng))
+
     def loss(self, y: Floats, predictor: Floats) -> Floats:
         """Half the deviance."""
         with np.errstate(all="ignore"):  # Outside the link's range the loss is NaN.
             return self.family.deviance(y, self.mean(predictor)) / 2
+
+    def explained(self, y: Floats, predictor: Floats, weights: Floats) -> float:
+        """The share of the deviance around the mean that the predictor explains, averaged over outputs."""
+        shares = []
+        for column in np.flatnonzero(weights.any(axis=0)):
+            rows, output = weights[:, column] > 0, self.output(column)
+            own, weight, deviance = y[rows, column], weights[rows, column], output.family.deviance
+            with np.errstate(all="ignore"):
+                left = weight @ deviance(own, output.mean(predictor[rows, column]))
+            whole = weight @ deviance(own, np.full_like(own, np.average(own, weights=weight)))
+            shares.append(float(1 - left / whole if np.ptp(own) > 0 else left == 0))
+        return float(np.mean(shares))
 
     def terms(self, y: Floats, predictor: Floats) -> Terms:
         mean, gain, curvature = self._curve(predictor)
@@ -62,36 +165,40 @@ class Likelihood:
         """`terms` for a z̄ that is uncertain; ``spread`` comes from the exact kernel."""
         return self.terms(y, predictor)
 
-    def expected_log_likelihood(
-        self, y: Floats, predictor: Floats, spread: Floats, dispersion: Floats
-    ) -> Floats:
+    def expected_log_likelihood(self, y: Floats, predictor: Floats, spread: Floats) -> Floats:
         """The response's part of the bound; here the quasi-likelihood, without terms in y alone."""
         loss = self.loss(y, predictor) + self.terms(y, predictor).curvature * spread / 2
-        return -loss / dispersion - np.log(2 * np.pi * dispersion) / 2
+        return -loss / self.dispersion - np.log(2 * np.pi * self.dispersion) / 2
 
-    def squared_residuals(self, terms: Terms, spread: Floats) -> Floats:
-        """Pearson's, whose mean is the dispersion (4.15)."""
-        return terms.slope**2 / np.maximum(terms.curvature, 1e-12) + terms.curvature * spread
+    def spread_curvature(self, y: Floats, terms: Terms) -> Floats:
+        """How much the expected log-likelihood curves with the spread of z̄."""
+        return terms.curvature
 
-    def explained(self, y: Floats, predictor: Floats, weights: Floats) -> float:
-        """The share of the deviance around the mean that the predictor explains, averaged over outputs."""
-        shares = []
-        for column in np.flatnonzero(weights.any(axis=0)):
-            rows = weights[:, column] > 0
-            own, weight = y[rows, column], weights[rows, column]
-            left = weight @ self.loss(own, predictor[rows, column])
-            whole = weight @ self.family.deviance(own, np.full_like(own, np.average(own, weights=weight))) / 2
-            shares.append(float(1 - left / whole if np.ptp(own) > 0 else left == 0))
-        return float(np.mean(shares))
+    def bounding_curvature(self, curvature: Floats) -> Floats:
+        """A column for each Gram matrix. Many outputs share one that bounds each of theirs."""
+        return curvature.max(axis=1, keepdims=True) if curvature.shape[1] > _FEW_OUTPUTS else curvature
 
-    def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
-        """Draw a response for each mean."""
-        if not hasattr(self.family, "sample"):
-            raise TypeError("To draw responses, give the family a method sample(mean, dispersion, rng).")
-        return np.asarray(self.family.sample(mean, dispersion, rng))
+    def typical_curvature(self, curvature: Floats) -> Floats:
+        """The same for a solver with a line search, which needs no bound."""
+        return self.bounding_curvature(curvature)
 
-    def tabulate(self, low: float, high: float) -> tuple[NDArray[np.float32], float, float]:
+    def safe_share(self, largest_move: Floats) -> Floats:
+        """The share of a Newton step that is safe: a move of m raises the curvature by at most exp(m)."""
+        largest_move = np.maximum(largest_move, 1e-12)
+        return np.where(self.additive, 1.0, np.log1p(largest_move) / largest_move)
+
+    def for_kernel(self, y: Floats, offset: Floats, coef: Table) -> KernelResponse:
+        """``coef`` is the centred η as padded rows, and ``offset`` the rest of the linear predictor."""
+        curve = self._tabulate(offset, coef) if self.form == engine.Form.TABULATED else None
+        precision, target, rest = (
+            values.astype(np.float32, order="C") for values in (1 / self.scale, self.expand(y), offset)
+        )
+        return KernelResponse(self.form, coef, precision, target, rest, curve)
+
+    def _tabulate(self, offset: Floats, coef: Table) -> tuple[Table, float, float]:
         """The curve that the kernels interpolate, its first predictor, and its points per unit."""
+        low, high = (offset.min(), offset.max()) if offset.size else (0.0, 0.0)
+        low, high = low + float(coef.min()), high + float(coef.max())
         width = max(high - low, 1e-3)
         curve = np.stack(self._curve(np.linspace(low, low + width, _CURVE_POINTS)), axis=1)
         return np.clip(curve, -1e30, 1e30).astype(np.float32), low, (_CURVE_POINTS - 1) / width

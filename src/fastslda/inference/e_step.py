@@ -100,11 +100,13 @@ class _Visit:
         if not state.exact:
             team.run(engine.Sweeps(*arguments, self.entries))
             return
-        n_outputs = 0 if self.labels is None else self.labels.y.shape[1]
+        n_outputs = 0 if response is None else response.target.shape[1]
         self.bounds, self.spreads = np.zeros(n_documents), np.zeros((n_documents, n_outputs))
-        self.tilts = np.zeros((-(-n_documents // engine.documents_per_block), n_outputs, n_topics))
+        self.gradients = np.zeros((-(-n_documents // engine.documents_per_block), n_outputs, n_topics))
         start = state.earlier.get(name_of(chunk)) if state.earlier else None
-        team.run(engine.ExactSweeps(*arguments, self.entries, start, self.bounds, self.spreads, self.tilts))
+        team.run(
+            engine.ExactSweeps(*arguments, self.entries, start, self.bounds, self.spreads, self.gradients)
+        )
 
     def add_to(self, words: WordSums, team: Team) -> DocumentSums:
         times = None if self.state.exact else self.state.topics
@@ -116,7 +118,7 @@ class _Visit:
         bound, log_proportions, regression = 0.0, 0.0, None
         if state.regression and self.labels:
             design = Design.of(self.proportions, self.labels, weights)
-            exact = (self.spreads, self.tilts.sum(axis=0)) if state.exact else None
+            exact = (self.spreads, self.gradients.sum(axis=0)) if state.exact else None
             regression = state.regression.sums(design, self.lengths, exact)
             bound = regression.log_likelihood
         if state.exact:

@@ -143,8 +143,7 @@ def m_step(
             state.document_prior = rate * found + (1 - rate) * state.document_prior
         if state.regression and sums.regression:
             state.regression = state.regression.step(sums.regression, rate, n_batches, settings.em_penalty)
-            if settings.dispersion is None:
-                state.regression = state.regression.with_dispersion(sums.regression, rate)
+            state.regression = state.regression.step_family(sums.regression, rate)
 
     state.topics.blend(statistics.words, 1 - rate, rate * n_batches, team, update_small_parts)
 

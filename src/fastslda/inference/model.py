@@ -35,13 +35,15 @@ class Response:
     penalty: float
     n_refining_steps: int = 0
 
-    @property
+    @cached_property
     def likelihood(self) -> Likelihood:
-        return self.regression.likelihood
+        """In the user's units."""
+        own = self.regression.likelihood
+        return own.restored({"dispersion": own.dispersion * self.regression.units.y_unit**2})
 
     @property
     def dispersion(self) -> Floats:
-        return self.regression.dispersion * self.regression.units.y_unit**2
+        return self.likelihood.dispersion
 
     def line(self, coef: Floats, mean_proportions: Floats) -> Line:
         """Centred, so that the topics add nothing for the average document."""

@@ -5,53 +5,42 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fastslda._kernels import engine
 from fastslda.data.chunks import Floats, Labels
-from fastslda.families import Likelihood
 from fastslda.families.compiled import standard_units
-from fastslda.inference.topics import Table, pad
-
-
-class KernelResponse(NamedTuple):
-    """What `Response` in the kernels reads."""
-
-    form: int
-    coef: Table
-    precision: Table
-    target: Table
-    offset: Table
-    curve: tuple[Table, float, float] | None
+from fastslda.families.likelihood import KernelResponse, Likelihood
+from fastslda.inference.topics import pad
 
 
 @dataclass(frozen=True)
 class Units:
     """Origins and units of the outputs and covariates. Results do not depend on those that users chose."""
 
-    likelihood: Likelihood
     y_origin: Floats
     y_unit: Floats
     covariate_origin: Floats
     covariate_unit: Floats
+    # The likelihood's `additive`: such a response is measured from its offset.
+    additive: bool
 
     @classmethod
     def of(cls, likelihood: Likelihood, labels: Labels, weights: Floats) -> Units:
-        y_units = likelihood.units(likelihood.expand(labels.y) - labels.offset, weights)
-        return cls(likelihood, *y_units, *standard_units(labels.covariates, weights))
+        y_units = likelihood.units(labels.y - labels.offset, weights)
+        return cls(*y_units, *standard_units(labels.covariates, weights), likelihood.additive)
 
     def convert(self, labels: Labels) -> Labels:
-        y, offset = self.likelihood.expand(labels.y), labels.offset
-        if self.likelihood.form == engine.Form.GAUSSIAN:
+        y, offset = labels.y, labels.offset
+        if self.additive:
             y, offset = (y - offset - self.y_origin) / self.y_unit, np.zeros_like(offset)
         return Labels(y, (labels.covariates - self.covariate_origin) / self.covariate_unit, offset)
 
 
 @dataclass(frozen=True)
 class Design:
-    """Documents for a regression. ``weights`` has a column for each output, with 0 where it is missing."""
+    """Documents for a regression. ``weights`` is shaped like ``y``, with 0 where that is missing."""
 
     features: Floats
     y: Floats
@@ -101,11 +90,6 @@ class Design:
         return bool(self.weights.all())
 
 
-def bounding_curvature(likelihood: Likelihood, curvature: Floats) -> Floats:
-    """Classes, and many outputs, share one Gram matrix that bounds each of theirs."""
-    return curvature.max(axis=1, keepdims=True) if likelihood.coupled or curvature.shape[1] > 8 else curvature
-
-
 def penalty_matrix(penalty: float, n_topics: int, size: int, total_weight: float) -> Floats:
     """Ridge on the differences between topics. A trace of it on everything settles collinear features."""
     matrix = np.eye(size) * (1e-11 * total_weight + 1e-300)
@@ -115,12 +99,13 @@ def penalty_matrix(penalty: float, n_topics: int, size: int, total_weight: float
 
 @dataclass(frozen=True)
 class RegressionSums:
-    """Weighted sums over documents, at a dispersion of 1, from which `Regression.step` is taken."""
+    """Weighted sums over documents, at a precision of 1, from which `Regression.step` is taken."""
 
     gradient: Floats
     gram: Floats
     weight: Floats
-    squared_residuals: Floats
+    # The family's own, from `Likelihood.statistics`.
+    statistics: Floats
     log_likelihood: float
     # The largest size of each covariate.
     reach: Floats
@@ -134,16 +119,12 @@ class RegressionSums:
 class Regression:
     """``coef`` holds the book's η, then the covariates' coefficients, with a column for each output."""
 
+    likelihood: Likelihood
     units: Units
     n_topics: int
     coef: Floats
-    dispersion: Floats
     # The running mean of the batches' Gram matrices.
     gram: Floats | None = None
-
-    @property
-    def likelihood(self) -> Likelihood:
-        return self.units.likelihood
 
     def for_kernel(self, labels: Labels) -> KernelResponse:
         """η is centred, with its mean in the offset: else the per-word factor would not be small."""
@@ -152,38 +133,32 @@ class Regression:
         offset = labels.offset + centre
         if labels.covariates.size:
             offset += labels.covariates @ self.coef[self.n_topics :]
-        eta, curve = eta - centre, None
-        if self.likelihood.form == engine.Form.TABULATED:
-            curve = self.likelihood.tabulate(*_span(offset, eta))
-        precision, target = (1 / self.dispersion).astype(np.float32), labels.y.astype(np.float32, order="C")
-        offset32 = offset.astype(np.float32, order="C")
-        return KernelResponse(self.likelihood.form, pad(eta.T), precision, target, offset32, curve)
+        return self.likelihood.for_kernel(labels.y, offset, pad((eta - centre).T))
 
     def sums(self, design: Design, lengths: Floats, exact: tuple[Floats, Floats] | None) -> RegressionSums:
-        """Sum over documents. ``exact`` holds the spreads and the summed tilts of exact sweeps."""
-        likelihood, n_topics = self.likelihood, self.n_topics
+        """Sum over documents. ``exact`` holds the spreads and the spread gradient of exact sweeps."""
+        likelihood, n_topics, y = self.likelihood, self.n_topics, design.y
         predictor = design.predictor(self.coef)
         spread = exact[0] if exact else np.zeros((1, 1))
-        terms = likelihood.expected_terms(design.y, predictor, spread)
+        terms = likelihood.expected_terms(y, predictor, spread)
         gradient = design.features.T @ design.weigh(terms.slope)
-        curvature = bounding_curvature(likelihood, design.weigh(terms.curvature))
-        gram = design.gram(curvature)
+        curvature = likelihood.bounding_curvature(design.weigh(terms.curvature))
+        gram, log_likelihood = design.gram(curvature), 0.0
+        if exact:
+            curvature = likelihood.bounding_curvature(design.weigh(likelihood.spread_curvature(y, terms)))
+            gradient[:n_topics] -= exact[1].T * likelihood.scale
+            values = likelihood.expected_log_likelihood(y, predictor, spread)
+            log_likelihood = design.weigh(values - np.log(self.units.y_unit[: y.shape[1]])).sum()
         # With diag(E z̄) / N in place of Cov z̄ this bounds the matrix of 4.14, at no K² work per word.
-        if exact and likelihood.coupled:
-            # A class's product curves with its probability μ, which stays near 1 where μ (1 - μ) vanishes.
-            curvature = bounding_curvature(likelihood, design.weigh(design.y - terms.slope))
         diagonal = (curvature / np.maximum(lengths, 1)[:, None]).T @ design.features[:, :n_topics]
         np.einsum("rkk->rk", gram)[:, :n_topics] += diagonal
-        log_likelihood = 0.0
-        if exact:
-            gradient[:n_topics] -= exact[1].T * self.dispersion
-            values = likelihood.expected_log_likelihood(design.y, predictor, spread, self.dispersion)
-            log_likelihood = design.weigh(values - np.log(self.units.y_unit)).sum()
-        squares = 0 * design.weights if likelihood.coupled else likelihood.squared_residuals(terms, spread)
-        reach = np.abs(design.features[:, n_topics:]).max(axis=0, initial=0)
-        weight = design.weights.sum(axis=0)
         return RegressionSums(
-            gradient, gram, weight, design.weigh(squares).sum(axis=0), log_likelihood, reach
+            gradient=gradient,
+            gram=gram,
+            weight=design.weights.sum(axis=0),
+            statistics=likelihood.statistics(y, predictor, spread, terms, design.weigh),
+            log_likelihood=log_likelihood,
+            reach=np.abs(design.features[:, n_topics:]).max(axis=0, initial=0),
         )
 
     def step(self, sums: RegressionSums, rate: float, n_batches: float, penalty: float) -> Regression:
@@ -200,20 +175,9 @@ class Regression:
         else:
             move = np.linalg.solve(gram + ridge, gradient.T[:, :, None])[:, :, 0].T
         move *= rate * (sums.weight > 0)
-        if self.likelihood.form != engine.Form.GAUSSIAN:
-            # The curvature grows at most by exp(m) when no predictor moves more than m.
-            largest = np.abs(move[: self.n_topics]).max(axis=0) + sums.reach @ np.abs(move[self.n_topics :])
-            largest = np.maximum(2 * largest.max() if self.likelihood.coupled else largest, 1e-12)
-            move *= np.log1p(largest) / largest
-        return replace(self, coef=self.coef + move, gram=gram)
+        largest = np.abs(move[: self.n_topics]).max(axis=0) + sums.reach @ np.abs(move[self.n_topics :])
+        return replace(self, coef=self.coef + move * self.likelihood.safe_share(largest), gram=gram)
 
-    def with_dispersion(self, sums: RegressionSums, rate: float) -> Regression:
-        """Move toward the mean squared residual at the coefficients that were summed (4.15)."""
-        found = np.divide(sums.squared_residuals, sums.weight, self.dispersion.copy(), where=sums.weight > 0)
-        return replace(self, dispersion=np.maximum(rate * found + (1 - rate) * self.dispersion, 1e-6))
-
-
-def _span(offset: Floats, eta: Floats) -> tuple[float, float]:
-    """The range of the linear predictor."""
-    low, high = (offset.min(), offset.max()) if offset.size else (0, 0)
-    return low + eta.min(), high + eta.max()
+    def step_family(self, sums: RegressionSums, rate: float) -> Regression:
+        """The M-step of the family's own parameters, at the coefficients that were summed."""
+        return replace(self, likelihood=self.likelihood.updated(sums.statistics, rate))

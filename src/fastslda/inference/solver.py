@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from fastslda._kernels import engine
-from fastslda.data.chunks import Floats
+from fastslda.data.chunks import Floats, Labels
 from fastslda.families import Likelihood
-from fastslda.inference.regression import Design, bounding_curvature, penalty_matrix
+from fastslda.inference.regression import Design, Units, penalty_matrix
 
 _MAX_STEPS = 200
 _STEPS_PER_HESSIAN = 20
@@ -64,9 +64,7 @@ class Solver:
     def gram(self, coef: Floats) -> Floats:
         """The matrix that `Regression.step` would use at these coefficients."""
         curvature = self.likelihood.terms(self.design.y, self.design.predictor(coef)).curvature
-        return (
-            self.design.gram(bounding_curvature(self.likelihood, self.design.weigh(curvature))) / self.share
-        )
+        return self.design.gram(self.likelihood.bounding_curvature(self.design.weigh(curvature))) / self.share
 
     def _search(self, move: Floats, promise: float, ridge: Floats) -> bool:
         """Halve the move until it keeps part of its promise."""
@@ -91,11 +89,9 @@ class Solver:
         self._gradient = -(self.design.features.T @ self.design.weigh(self._terms.slope))
 
     def _hessian(self) -> Floats:
-        if self._gram is None or self.likelihood.form != engine.Form.GAUSSIAN:
+        if self._gram is None or not self.likelihood.additive:
             curvature = self.design.weigh(self._terms.curvature)
-            if self.likelihood.coupled:
-                curvature = curvature.mean(axis=1, keepdims=True)
-            self._gram = self.design.gram(bounding_curvature(self.likelihood, curvature))
+            self._gram = self.design.gram(self.likelihood.typical_curvature(curvature))
             # Rounding must not make a singular matrix indefinite.
             np.einsum("rkk->rk", self._gram)[:] *= 1 + 1e-12
         return self._gram
@@ -126,7 +122,7 @@ def without_topics(design: Design, n_topics: int) -> Design:
 def fit_baseline(likelihood: Likelihood, design: Design) -> Floats:
     """The coefficients of a design with one topic: an ordinary generalised linear model."""
     weight = np.maximum(design.weights.sum(axis=0), 1e-300)
-    mean = design.weigh(design.y).sum(axis=0) / weight
+    mean = design.weigh(np.asfortranarray(likelihood.expand(design.y))).sum(axis=0) / weight
     start = np.zeros((design.features.shape[1], len(mean)))
     with np.errstate(all="ignore"):  # The mean lies on the edge of the range if all counts are 0.
         start[0] = np.nan_to_num(likelihood.link(mean), nan=0, posinf=15, neginf=-15)
@@ -139,9 +135,23 @@ def spread_baseline(baseline: Floats, n_topics: int) -> Floats:
     return np.vstack([np.repeat(baseline[:1], n_topics, axis=0), baseline[1:]])
 
 
-def pearson_dispersion(likelihood: Likelihood, design: Design, predictor: Floats) -> Floats:
-    """The mean squared Pearson residual of each output."""
-    if likelihood.coupled:
-        return np.ones(design.y.shape[1])
-    squares = likelihood.squared_residuals(likelihood.terms(design.y, predictor), np.zeros((1, 1)))
-    return design.weigh(squares).sum(axis=0) / np.maximum(design.weights.sum(axis=0), 1e-300)
+@dataclass(frozen=True)
+class Baseline:
+    """The model without topics, and the units that the fit works in."""
+
+    likelihood: Likelihood
+    units: Units
+    coef: Floats
+
+    @classmethod
+    def fit(
+        cls, likelihood: Likelihood, labels: Labels, weights: Floats, dispersion: float | None
+    ) -> Baseline:
+        """A ``dispersion``, in y's own units, stays fixed from here on."""
+        likelihood, units = likelihood.started(labels.y, weights), Units.of(likelihood, labels, weights)
+        if dispersion is not None:
+            likelihood = likelihood.with_dispersion(dispersion / units.y_unit**2, fixed=True)
+        design = Design.of(np.ones((len(weights), 1)), units.convert(labels), weights)
+        coef = fit_baseline(likelihood, design)
+        found = likelihood.fit_dispersion(design.y, design.predictor(coef), design.weigh).dispersion
+        return cls(likelihood.with_dispersion(np.where(found > 1e-9, found, 1.0)), units, coef)

@@ -10,7 +10,6 @@ import numpy as np
 
 from fastslda.data.chunks import N_FINGERPRINTS
 from fastslda.estimators.inputs import Words
-from fastslda.families import name_of
 from fastslda.persistence.model_file import write_model_file
 
 RULE_FIELDS = ("max_sweeps", "tolerance", "damped", "soft", "prune_below", "momentum")
@@ -38,7 +37,7 @@ def save_topic_model(estimator: Any, path: str | PathLike[str]) -> None:
     if response is not None:
         regression, classes = response.regression, encoding.outputs.classes
         header["response"] = {
-            "family": name_of(response.likelihood),
+            "family": response.likelihood.name,
             "n_outputs": encoding.outputs.size,
             "flat": encoding.outputs.flat,
             "classes": None if classes is None else {"values": classes.tolist(), "dtype": _type_of(classes)},
@@ -47,7 +46,8 @@ def save_topic_model(estimator: Any, path: str | PathLike[str]) -> None:
             "n_refining_steps": response.n_refining_steps,
         }
         arrays |= {name: getattr(regression.units, name) for name in UNIT_FIELDS}
-        arrays |= {name: getattr(regression, name) for name in ("coef", "dispersion", "gram")}
+        arrays |= {name: getattr(regression, name) for name in ("coef", "gram")}
+        arrays["dispersion"] = regression.likelihood.dispersion
         arrays["baseline"] = response.baseline
     write_model_file(path, _plain(header), arrays)
 

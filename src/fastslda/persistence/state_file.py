@@ -30,7 +30,7 @@ def write_state(path: str | PathLike[str], state: Any) -> None:
         if isinstance(value, float):
             return ["float", value.hex()]
         if isinstance(value, Likelihood):
-            return ["likelihood"]
+            return ["likelihood", flatten(value.state())]
         if isinstance(value, dict):
             return ["dict", {name: flatten(item) for name, item in value.items()}]
         if type(value) in (list, tuple):
@@ -62,8 +62,8 @@ def read_state(path: str | PathLike[str], likelihood: Likelihood | None) -> Any:
                 )
             case ["float", digits]:
                 return float.fromhex(digits)
-            case ["likelihood"]:
-                return likelihood
+            case ["likelihood", state] if likelihood:
+                return likelihood.restored(build(state))
             case ["dict", items]:
                 return {name: build(item) for name, item in items.items()}
             case ["list" | "tuple" as kind, items]:

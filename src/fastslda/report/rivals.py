@@ -64,11 +64,11 @@ def compare(model: Any, findings: Findings, train: Corpus | None) -> tuple[str, 
 
     def score(predictor: Floats) -> float:
         y = test.labels.y
-        if likelihood.coupled:
+        if likelihood.name == "softmax":
             return float(np.average(predictor.argmax(axis=1) == y[:, 0], weights=test.weights))
         return likelihood.explained(y, predictor, test.weights[:, None] * ~np.isnan(y))
 
-    guess = "Guessing the commonest class" if likelihood.coupled else "Guessing the mean"
+    guess = "Guessing the commonest class" if likelihood.name == "softmax" else "Guessing the mean"
     rivals = [
         Rival("This model", score(model._predictor(known, None, None)), own),
         Rival(
@@ -81,7 +81,7 @@ def compare(model: Any, findings: Findings, train: Corpus | None) -> tuple[str, 
         if linear := _linear_rival(model, test, train):
             rivals.insert(1, Rival("Regression on word vectors", score(linear[0]), linear[1]))
     name = "R²" if getattr(model, "family", None) == "gaussian" else "Deviance explained"
-    return "Accuracy" if likelihood.coupled else name, rivals
+    return "Accuracy" if likelihood.name == "softmax" else name, rivals
 
 
 def _linear_rival(model: Any, test: _Sample, train: Corpus | None) -> tuple[Floats, str] | None:
@@ -121,7 +121,7 @@ def _regress(likelihood: Likelihood, train: _Sample, test: _Sample) -> Floats:
     def ridge(rows: Any, target: Floats, penalty: float) -> Ridge:
         return Ridge(penalty, solver="sparse_cg", tol=1e-2).fit(seen[rows], target[rows], weights[rows])
 
-    if likelihood.coupled:
+    if likelihood.name == "softmax":
         return np.asarray(ridge(slice(None), y, 1.0).predict(new))
     predictor = test.labels.offset.copy()
     for column, (own, offset) in enumerate(zip(y.T, train.labels.offset.T, strict=True)):

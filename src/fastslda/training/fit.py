@@ -14,13 +14,13 @@ from fastslda.inference.regression import Regression
 from fastslda.inference.rule import PLAIN, Rule, textbook_rule
 from fastslda.inference.seam import Backend, Monitor
 from fastslda.inference.settings import Settings
-from fastslda.inference.solver import Solver, pearson_dispersion, spread_baseline
+from fastslda.inference.solver import Baseline, Solver, spread_baseline
 from fastslda.inference.topics import Topics
 from fastslda.training.columns import UsedWords
 from fastslda.training.features import Features
 from fastslda.training.judging import Forecast
 from fastslda.training.refine import Refinement
-from fastslda.training.start import Baseline, collect_labels, start_regression, start_topics
+from fastslda.training.start import collect_labels, start_regression, start_topics
 from fastslda.training.trials import Choice, Fold, Trials
 
 # Once the held-out documents have rejoined the others, refinement goes on for this share of its steps.
@@ -157,14 +157,9 @@ class _Fit:
             )
             coef += spread_baseline(correction, settings.n_topics)
             forecast = forecast.corrected(correction, settings.n_topics)
-        dispersion = pearson_dispersion(baseline.units.likelihood, forecast.design, forecast.predictor(scale))
-        # An output with no held-out response keeps the baseline's.
-        dispersion = np.where(
-            forecast.design.weights.any(axis=0), np.maximum(dispersion, 1e-12), baseline.dispersion
-        )
-        if settings.dispersion is not None:
-            dispersion = settings.dispersion / baseline.units.y_unit**2
-        regression = Regression(baseline.units, settings.n_topics, coef, dispersion, solver.gram(coef))
+        design = forecast.design
+        likelihood = baseline.likelihood.fit_dispersion(design.y, forecast.predictor(scale), design.weigh)
+        regression = Regression(likelihood, baseline.units, settings.n_topics, coef, solver.gram(coef))
         response = Response(regression, baseline.coef, penalty, refinement.n_steps if refinement else 0)
         # With one topic nothing was fitted to the labels but an ordinary regression.
         held_out = self.held_out(forecast, scale) if choice or settings.n_topics == 1 else None
@@ -184,7 +179,9 @@ class _Fit:
         assert self.settings.likelihood is not None
         sample = self.settings.sample(batches)
         labels, weights = zip(*self.backend.reduce(collect_labels, joined(sample), None), strict=True)
-        self.baseline = Baseline.fit(self.settings.likelihood, Labels.join(labels), np.concatenate(weights))
+        self.baseline = Baseline.fit(
+            self.settings.likelihood, Labels.join(labels), np.concatenate(weights), self.settings.dispersion
+        )
 
     def em(self, name: str, batches: Sequence[Batch], settings: Settings) -> EMState:
         plan = Plan.of(batches, settings)
@@ -203,12 +200,12 @@ class _Fit:
         sample, n_topics = self.settings.sample(batches), self.settings.n_topics
         features = self.features(sample, topics, rule)
         start = spread_baseline(self.baseline.coef, n_topics) if start is None else start
-        likelihood = self.baseline.units.likelihood
+        likelihood = self.baseline.likelihood
         return features, Solver(likelihood, features.design, n_topics, start, len(sample) / len(batches))
 
     def forecast(self, features: Features, coef: Floats) -> Forecast:
         baseline = spread_baseline(self.baseline.coef, self.settings.n_topics)
-        return Forecast.of(self.baseline.units.likelihood, [(features, baseline, coef)])
+        return Forecast.of(self.baseline.likelihood, [(features, baseline, coef)])
 
     def held_out(self, forecast: Forecast, scale: float) -> HeldOut:
         origin, unit, design = self.baseline.units.y_origin, self.baseline.units.y_unit, forecast.design

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 
 from fastslda.data.chunks import Floats
-from fastslda.families import Likelihood
+from fastslda.families import Likelihood, Softmax
 from fastslda.families.compiled import weighted_moments
 from fastslda.inference.regression import Design
 from fastslda.inference.solver import Solver, without_topics
@@ -103,7 +103,7 @@ class Forecast:
         ``shift`` is the difference of ``coef`` from the baseline.
         """
         narrowed = 0 * training.y
-        if len(training) and len(self.design) and not self.likelihood.coupled:
+        if len(training) and len(self.design) and not isinstance(self.likelihood, Softmax):
             held = weighted_moments(self.shift, self.design.weights)[1]
             fitted = weighted_moments(training.product(shift), training.weights)[1]
             narrowing = np.minimum(1.15 * scale * held / (fitted + 1e-300), 1)

@@ -32,9 +32,9 @@ class _Restraint(NamedTuple):
 
 _RESTRAINTS = {
     # A few large counts would otherwise rewrite the top words.
-    engine.Form.POISSON: _Restraint(by_count=0.005, departure=0.005),
+    "poisson": _Restraint(by_count=0.005, departure=0.005),
     # Classes gain most from moving the topics, and least from smoothing.
-    engine.Form.SOFTMAX: _Restraint(smoothing=0.07, departure=0.06),
+    "softmax": _Restraint(smoothing=0.07, departure=0.06),
 }
 _WEAKEST = 1 / 20
 # AdaGrad's rate, and the floor under its divisor.
@@ -118,7 +118,7 @@ class Refinement:
 
 
 def _restraint(regression: Regression) -> _Restraint:
-    return _RESTRAINTS.get(regression.likelihood.form, _Restraint())
+    return _RESTRAINTS.get(regression.likelihood.name or "", _Restraint())
 
 
 def steps_per_round(n_batches: int) -> int:

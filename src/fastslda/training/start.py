@@ -3,35 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from fastslda._kernels.team import Team, trimmed
 from fastslda.data.chunks import Batch, Chunk, Floats, Labels
-from fastslda.families import Likelihood, Softmax
-from fastslda.inference.regression import Design, Regression, Units
+from fastslda.families import Softmax
+from fastslda.inference.regression import Regression
 from fastslda.inference.seam import Backend
 from fastslda.inference.settings import Settings
-from fastslda.inference.solver import fit_baseline, pearson_dispersion, spread_baseline
+from fastslda.inference.solver import Baseline, spread_baseline
 from fastslda.inference.topics import Topics, WordSums, pad
-
-
-@dataclass(frozen=True)
-class Baseline:
-    """The model without topics, and the units that the fit works in."""
-
-    units: Units
-    coef: Floats
-    dispersion: Floats
-
-    @classmethod
-    def fit(cls, likelihood: Likelihood, labels: Labels, weights: Floats) -> Baseline:
-        units = Units.of(likelihood, labels, weights)
-        design = Design.of(np.ones((len(weights), 1)), units.convert(labels), weights)
-        coef = fit_baseline(likelihood, design)
-        dispersion = pearson_dispersion(likelihood, design, design.predictor(coef))
-        return cls(units, coef, np.where(dispersion > 1e-9, dispersion, 1.0))
 
 
 def collect_labels(chunks: Iterable[Chunk], state: None, team: Team) -> list[tuple[Labels, Floats]]:
@@ -46,24 +28,19 @@ def collect_labels(chunks: Iterable[Chunk], state: None, team: Team) -> list[tup
 
 def start_regression(baseline: Baseline, settings: Settings) -> Regression:
     """The baseline, with the topics' effects spread out so that the response can tell the topics apart."""
-    n_topics, likelihood, n_outputs = settings.n_topics, baseline.units.likelihood, baseline.coef.shape[1]
+    n_topics, likelihood, n_outputs = settings.n_topics, baseline.likelihood, baseline.coef.shape[1]
     coef = spread_baseline(baseline.coef, n_topics)
     # An earlier model's topics already have their meaning: their effects are learned from nothing.
-    if settings.start is None and likelihood.coupled:
+    if settings.start is None and isinstance(likelihood, Softmax):
         seeds = _class_seeds(n_outputs, n_topics).T > 0
         coef[:n_topics] += 2 * (seeds - seeds.mean(axis=0))
     elif settings.start is None:
         curvature = likelihood.terms(likelihood.mean(baseline.coef[:1]), baseline.coef[:1]).curvature[0]
-        deviation = np.minimum(
-            np.sqrt(baseline.dispersion / np.maximum(curvature, 1e-12)), 1 + np.abs(coef[0])
-        )
+        deviation = np.minimum(np.sqrt(likelihood.scale / np.maximum(curvature, 1e-12)), 1 + np.abs(coef[0]))
         for output in range(min(n_outputs, n_topics // 2)):
             own = coef[output : n_topics : min(n_outputs, n_topics // 2), output]
             own += np.linspace(-1, 1, len(own)) * min(deviation[output], 1e9)
-    dispersion = baseline.dispersion
-    if settings.dispersion is not None:
-        dispersion = settings.dispersion / baseline.units.y_unit**2
-    return Regression(baseline.units, n_topics, coef, dispersion)
+    return Regression(likelihood, baseline.units, n_topics, coef)
 
 
 def start_topics(backend: Backend, batches: Sequence[Batch], n_words: int, settings: Settings) -> Topics:

@@ -14,12 +14,11 @@ from fastslda.inference.regression import Regression
 from fastslda.inference.rule import BRIEF, PLAIN, TILTABLE, Rule
 from fastslda.inference.seam import Backend, Monitor
 from fastslda.inference.settings import Settings
-from fastslda.inference.solver import Solver, fit_baseline, spread_baseline, without_topics
+from fastslda.inference.solver import Baseline, Solver, fit_baseline, spread_baseline, without_topics
 from fastslda.inference.topics import Table, Topics
 from fastslda.training.features import Features
 from fastslda.training.judging import Forecast
 from fastslda.training.refine import Refinement, steps_per_round
-from fastslda.training.start import Baseline
 from fastslda.training.word_checks import is_bursty, log_perplexity
 
 # Ridge penalties, as multiples of the information in a typical direction among the topics.
@@ -164,7 +163,7 @@ class Trials:
         solver = self._solver(em, rule, labelled, _BATCHES_TO_START)
         penalty = choice.penalty_for(solver, settings)
         coef = solver.solve(penalty, _TOLERANCE)
-        regression = Regression(self.baseline.units, settings.n_topics, coef, self.baseline.dispersion)
+        regression = Regression(self.baseline.likelihood, self.baseline.units, settings.n_topics, coef)
         refinement = Refinement.start(em.topics, regression, rule.scaled(em.document_prior), penalty)
         return replace(refinement, strength=choice.strength)
 
@@ -188,7 +187,7 @@ class Trials:
 
     def _solver(self, em: EMState, rule: Rule, labelled: Sequence[Batch], n_batches: int | None) -> Solver:
         """A regression on label-free proportions, which starts from the same documents' baseline."""
-        likelihood, n_topics = self.baseline.units.likelihood, self.settings.n_topics
+        likelihood, n_topics = self.baseline.likelihood, self.settings.n_topics
         sample = self.settings.sample(labelled)[:n_batches]
         design = self._features(sample, em.topics, rule.scaled(em.document_prior)).design
         own = fit_baseline(likelihood, without_topics(design, n_topics))
@@ -203,7 +202,7 @@ class Trials:
         return Features.of(batches, topics, rule, self.baseline.units, self.backend)
 
     def _forecast(self, held: list[Features], baselines: list[Floats], coefs: list[Floats]) -> Forecast:
-        return Forecast.of(self.baseline.units.likelihood, list(zip(held, baselines, coefs, strict=True)))
+        return Forecast.of(self.baseline.likelihood, list(zip(held, baselines, coefs, strict=True)))
 
 
 def _tiltable(rule: Rule) -> Rule:

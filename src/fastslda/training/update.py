@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastslda._kernels import engine
 from fastslda.data.chunks import Batch, Documents, smallest_keys
 from fastslda.inference.e_step import Expectation, e_step
 from fastslda.inference.model import Model, Response
@@ -85,7 +84,7 @@ def _regress(
     )
     regression = regression.step(sums, rate, 1 / share, response.penalty)
     if settings.dispersion is None:
-        regression = regression.with_dispersion(sums, rate)
+        regression = regression.step_family(sums, rate)
     return replace(response, regression=regression, baseline=baseline.coef)
 
 
@@ -95,12 +94,12 @@ def _revive(response: Response, design: Design, share: float) -> Response:
     Its intercept has run off toward minus infinity, and Newton's damped steps would take too long to return.
     """
     regression, likelihood = response.regression, response.likelihood
-    if likelihood.form == engine.Form.GAUSSIAN:
+    if likelihood.additive:
         return response
-    found = design.weigh(design.y).sum(axis=0) * share
+    found = design.weigh(likelihood.expand(design.y)).sum(axis=0) * share
     expected = design.weigh(likelihood.mean(design.predictor(regression.coef))).sum(axis=0)
     dead = (expected > 0) & (found > 100 * expected)
-    lift, weight = np.zeros(len(dead)), design.weights.sum(axis=0)[dead]
+    lift, weight = np.zeros(len(dead)), np.resize(design.weights.sum(axis=0), len(dead))[dead]
     lift[dead] = likelihood.link(found[dead] / weight) - likelihood.link(expected[dead] / weight)
     coef, baseline = regression.coef.copy(), response.baseline.copy()
     coef[: regression.n_topics] += lift
