@@ -13,7 +13,7 @@ from fastslda._kernels.team import aligned_copy
 from fastslda.families import Likelihood
 from fastslda.persistence.model_file import read_model_file, write_model_file
 
-_PACKAGE = "fastslda.inference."
+_PACKAGE = ("fastslda.inference.", "fastslda.training.")
 
 
 def write_state(path: str | PathLike[str], state: Any) -> None:
