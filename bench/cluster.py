@@ -42,7 +42,7 @@ def measure(options: Options) -> Iterator[dict]:
             distributed.LocalCluster(n_workers=int(workers), **settings) as cluster,
             cluster.get_client() as client,
         ):
-            client.run(exec, "import fastslda.estimators.collections")
+            client.run(exec, "import fastslda.backends.collections")
             data = (store,) if source == "store" else (_blocks(store), store.y)
             for seed in options.seeds:
                 model = estimator(name, problem, seed, 1, **PARAMETERS.get(name, {}))

@@ -63,4 +63,8 @@ def _build_peak() -> ModuleType:
 
 def _sweep_seconds(model: Any, documents: Corpus, n_sweeps: int) -> float:
     rule = Rule(model.doc_topic_prior_, n_sweeps)
-    return sum(model._map(lambda chunk, fit, team: timed(infer, chunk, fit.view, rule, team)[0], documents))
+    return sum(
+        model.model_.map_chunks(
+            lambda chunk, fit, team: timed(infer, chunk, fit.view, rule, team)[0], documents
+        )
+    )

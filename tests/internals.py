@@ -166,5 +166,5 @@ def regression_step(X, topics, prior, responses, penalty=0.0):
 
 def rule_of(model):
     """How a refined model infers proportions: its prior, its sweeps, and whether it damps counts."""
-    rule = model._model.rule
+    rule = model.model_.fitted.rule
     return rule.prior, rule.max_sweeps, rule.damped

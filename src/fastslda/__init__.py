@@ -3,7 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fastslda.version import __version__ as __version__
+
 if TYPE_CHECKING:
+    from fastslda.core.checkpoints import Checkpoints as Checkpoints
     from fastslda.data.corpus import Corpus as Corpus
     from fastslda.estimators.classifier import SLDAClassifier as SLDAClassifier
     from fastslda.estimators.lda import LDA as LDA
@@ -13,7 +16,7 @@ if TYPE_CHECKING:
     from fastslda.estimators.unigram import BayesianUnigram as BayesianUnigram
     from fastslda.estimators.vectorizer import TextVectorizer as TextVectorizer
     from fastslda.families import Family as Family
-    from fastslda.persistence.checkpoints import Checkpoints as Checkpoints
+    from fastslda.predictor import Predictor as Predictor
     from fastslda.report.page import write_report as write_report
     from fastslda.report.plots import plot_convergence as plot_convergence
     from fastslda.report.plots import plot_posterior as plot_posterior
@@ -26,15 +29,14 @@ if TYPE_CHECKING:
     from fastslda.store.store import Store as Store
     from fastslda.store.writing import write_store as write_store
 
-__version__ = "0.1.0.dev0"
-
 # Imported on first use, so that `fastslda --help` does not wait for scikit-learn.
 _MODULES = {
     "BayesianUnigram": "estimators.unigram",
-    "Checkpoints": "persistence.checkpoints",
+    "Checkpoints": "core.checkpoints",
     "Corpus": "data.corpus",
     "Family": "families",
     "LDA": "estimators.lda",
+    "Predictor": "predictor",
     "SLDAClassifier": "estimators.classifier",
     "SLDARegressor": "estimators.regressor",
     "Store": "store.store",

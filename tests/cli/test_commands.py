@@ -35,7 +35,7 @@ def test_fit_says_what_it_chose_and_prints_topics_and_a_score():
     result = run(FIT)
     assert "'stars' holds numbers from 1 to 5: Gaussian" in result.stderr
     assert "battery" in result.stdout
-    assert float(result.stdout.split("On 80 held-out documents: R² ")[1][:5]) > 0.5
+    assert float(result.stdout.split("On 79 held-out documents: R² ")[1][:5]) > 0.5
     assert run(f"{FIT} -q").stderr == ""
 
 

@@ -160,7 +160,11 @@ def test_a_bad_y_is_refused(kind, y, cause):
 
 @pytest.mark.parametrize(
     ("y", "cause"),
-    [(STARS.astype(str), "one type"), (np.ones((N, 2)), "2 columns"), ([None] * N, "no label")],
+    [
+        (np.char.add("star ", STARS.astype(str)), "one type"),
+        (np.ones((N, 2)), "2 columns"),
+        ([None] * N, "no label"),
+    ],
 )
 def test_a_score_that_would_mean_nothing_is_refused(y, cause):
     with pytest.raises(ValueError, match=cause):

@@ -152,7 +152,7 @@ def test_a_sparse_matrix_of_more_than_2_to_the_31_cells_stays_sparse():
         (np.zeros((0, 3)), ValueError, "0 sample"),
         (np.zeros((5, 0)), ValueError, "0 feature"),
         (np.ones(5), ValueError, "2D|2-D"),
-        (np.ones((5, 2, 2)), ValueError, "dim 3"),
+        (np.ones((5, 2, 2)), ValueError, "2D array"),
         (pd.DataFrame({"text": ["a", "b"], "stars": [1, 2]}), ValueError, "column of texts alone"),
         ([[(0, 2), (1, 1)], [(1, 3)]], ValueError, "corpus2csc"),
         ("reviews.csv", TypeError, "read_corpus"),

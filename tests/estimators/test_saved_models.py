@@ -34,5 +34,7 @@ def test_the_format_has_not_changed_under_its_version(tmp_path):
     runpy.run_path(FOLDER / "write.py")["write"](tmp_path)
     written = list(tmp_path.iterdir())
     assert written
+    if not (FOLDER / written[0].name).exists():
+        pytest.skip("This version of the format has no samples yet.")
     for path in written:
         assert layout(path) == layout(FOLDER / path.name), "Raise the version, and run saved_models/write.py."

@@ -108,5 +108,5 @@ def test_an_init_that_does_not_fit_is_refused():
     X, earlier = planted.draw("none").X, planted.fitted("none")
     with pytest.raises(ValueError, match=r"4 topics.* 5"):
         planted.estimator("none", 5, init=earlier).fit(X)
-    with pytest.raises(ValueError, match=r"80 words.* 79"):
+    with pytest.raises(ValueError, match=r"80 and 79 words"):
         planted.estimator("none", init=earlier).fit(X[:, 1:])

@@ -15,7 +15,7 @@ from local_cluster import local_client
 
 import fastslda
 from fastslda.cli import main
-from fastslda.io.demo_reviews import synthetic_reviews
+from fastslda.cli.demo_reviews import synthetic_reviews
 from fastslda.io.writing import write_corpus
 
 HERE = Path(__file__).parent

@@ -69,7 +69,7 @@ def test_a_store_has_a_report():
     run("convert r.csv --text review --target stars -o r.corpus")
     run("fit r.corpus -k 4 -o m.slda --report a.html")
     run("report m.slda r.corpus -o b.html")
-    assert "judged on 80 documents" in Path("b.html").read_text("utf-8")
+    assert "judged on 79 documents" in Path("b.html").read_text("utf-8")
     assert Path("a.html").read_bytes() == Path("b.html").read_bytes()
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fastslda import LDA, BayesianUnigram, SLDAClassifier, SLDARegressor
-from fastslda.persistence.model_file import VERSION
+from fastslda.io.archive import VERSION
 
 THEMES = [
     ["late", "parcel", "courier", "lost"],
@@ -34,7 +34,7 @@ def fit_all():
     return {
         "lda": (LDA(**options).fit(texts), ["transform", "perplexity"], {}),
         "gaussian": (SLDARegressor(**options).fit(texts, stars), ["predict", "predict_interval"], {}),
-        "poisson": (poisson.fit(texts, rng.poisson(stars), covariates=table), ["predict"], KNOWN),
+        "poisson": (poisson.fit(texts, rng.poisson(stars), covariates=table, offset=0), ["predict"], KNOWN),
         "classes": (SLDAClassifier(**options).fit(texts, teams), ["predict_proba"], {}),
         "labels": (SLDAClassifier(refine="coef", **options).fit(texts, counts > 3), ["predict_proba"], {}),
         "unigram": (BayesianUnigram().fit(texts), ["perplexity"], {}),

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from fastslda.backends import pages
+from fastslda.data import pages as layout
 from fastslda.store import writing as store_writing
 
 
@@ -17,7 +18,7 @@ def path(tmp_path):
 def small_blocks(monkeypatch):
     """A small corpus then has many blocks and pages, and none of it stays in memory."""
     monkeypatch.setattr(store_writing, "BLOCK_DOCUMENTS", 200)
-    monkeypatch.setattr(pages, "_PAGE_DOCUMENTS", (8, 8))
+    monkeypatch.setattr(layout, "_PAGE_DOCUMENTS", (8, 8))
     monkeypatch.setattr(pages, "_KEPT_ENTRIES", 0)
 
 

@@ -12,7 +12,7 @@ import pytest
 from sklearn.base import clone
 
 from fastslda import Checkpoints, Corpus, SLDARegressor, load, write_store
-from fastslda.estimators.progress import Progress
+from fastslda.core.progress import Progress
 
 
 @pytest.fixture

@@ -18,13 +18,12 @@ from sklearn.base import clone
 
 from fastslda import LDA, Corpus, SLDAClassifier, SLDARegressor, load, write_store
 from fastslda._kernels.team import Team
-from fastslda.backends import cluster
+from fastslda.backends import cluster, collections
+from fastslda.backends.sources import source_of
 from fastslda.cli import main
 from fastslda.cli.demo_reviews import synthetic_reviews
-from fastslda.estimators import collections
-from fastslda.estimators.encoding import Encoding
-from fastslda.estimators.progress import Progress
-from fastslda.estimators.sources import source_of
+from fastslda.core.encoding import Encoding
+from fastslda.core.progress import Progress
 
 FULL_BATCH = {"batch_size": None, "max_iter": 3, "tol": 0}
 
@@ -115,8 +114,8 @@ def test_bags_dense_arrays_and_tables_of_counts_are_documents(client, monkeypatc
 def test_sums_of_an_odd_number_of_lanes_are_all_added(client, path, small_blocks):
     store, backend = write_store(planted.draw("none", 600).X, path), cluster.ClusterBackend(Team(), client, 1)
     backend.lanes = (3 * backend.lanes)[:5]
-    source = source_of(store, LDA(), backend)
-    [batch] = source.documents(Encoding(source.learn_words())).deal(1, 10**5, 0, backend.team)
+    source = source_of(store, backend)
+    [batch] = source.documents(Encoding(source.learn_words(None)).to_fit).deal(1, 10**5, 0, backend.team)
     sizes = backend.reduce(lambda chunks, state, team: list(map(len, chunks)), batch, None)
     assert (len(sizes), sum(sizes)) == (5, 600)
 

@@ -15,8 +15,12 @@ from sklearn.base import clone
 from fastslda import LDA, Corpus, SLDAClassifier, SLDARegressor, load, write_store
 from fastslda._kernels.team import Team
 from fastslda.backends import pages
+from fastslda.backends.sources import source_of
 from fastslda.backends.threads import ThreadBackend
-from fastslda.estimators.sources import source_of
+from fastslda.core.encoding import Encoding
+from fastslda.data import pages as layout
+from fastslda.data.target import Target
+from fastslda.families import likelihood_of
 from fastslda.store import writing as store_writing
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
@@ -84,9 +88,11 @@ def test_threads_do_not_change_a_streamed_fit(path, monkeypatch):
     planted.assert_same_bits(*(planted.estimator("none", n_jobs=n).fit(store) for n in (1, 3)))
 
 
-def paged(store, model):
-    source = source_of(store, model, ThreadBackend(Team()))
-    return source.documents(model._learn_encoding(source.learn_words(), source, None))
+def paged(store):
+    source = source_of(store, ThreadBackend(Team()))
+    return source.documents(
+        Encoding(source.learn_words(None), Target(1, flat=True), likelihood_of("gaussian")).to_fit
+    )
 
 
 def labels_of(batches):
@@ -100,7 +106,7 @@ def labels_of(batches):
 @given(st.integers(30, 600), st.integers(1, 25), st.floats(0, 0.8), st.integers(0, 9))
 def test_dealing_gives_each_chosen_document_once(path, n, n_batches, low, seed):
     y = np.where(np.arange(n) % 4, np.arange(n), np.nan)
-    documents = paged(write_store(Corpus(planted.draw("none", n).X, y=y), path), SLDARegressor())
+    documents = paged(write_store(Corpus(planted.draw("none", n).X, y=y), path))
     parts = [part.labelled() for part in documents.split(low, low + 0.2)]
     found = [np.concatenate(labels_of(part.deal(n_batches, 500, seed, Team()))) for part in parts]
     assert [len(each) for each in found] == [part.n_documents for part in parts]
@@ -110,7 +116,7 @@ def test_dealing_gives_each_chosen_document_once(path, n, n_batches, low, seed):
 @pytest.mark.parametrize("n_batches", [6, 100])
 def test_batches_of_a_sorted_store_are_fair_samples(path, n_batches):
     store = write_store(Corpus(planted.draw("none", 3000).X, y=np.linspace(0, 1, 3000)), path)
-    batches = labels_of(paged(store, SLDARegressor()).deal(n_batches, 10**5, 0, Team()))
+    batches = labels_of(paged(store).deal(n_batches, 10**5, 0, Team()))
     size = 3000 / n_batches
     assert all(abs(len(batch) - size) < 0.2 * size for batch in batches)
     assert np.std([batch.mean() for batch in batches]) < 1.5 * (12 * size) ** -0.5
@@ -181,7 +187,7 @@ def test_a_long_pass_has_a_bar_of_its_own(path, monkeypatch):
 
 def test_memory_stays_flat_as_the_corpus_grows_tenfold(path, monkeypatch):
     monkeypatch.setattr(store_writing, "BLOCK_DOCUMENTS", 1000)
-    monkeypatch.setattr(pages, "_PAGE_DOCUMENTS", (250, 250))
+    monkeypatch.setattr(layout, "_PAGE_DOCUMENTS", (250, 250))
     X, peaks = planted.draw("none", 1000).X, []
     for n_copies in (4, 40):
         writing = peak_of(lambda: write_store([X] * n_copies, path))  # noqa: B023
@@ -204,7 +210,7 @@ def test_a_generator_is_refused_and_not_read_as_empty_passes():
 
 def test_rows_times_columns_may_pass_two_to_the_31(path, monkeypatch):
     monkeypatch.setattr(store_writing, "BLOCK_DOCUMENTS", 2**14)
-    monkeypatch.setattr(pages, "_PAGE_DOCUMENTS", (256, 256))
+    monkeypatch.setattr(layout, "_PAGE_DOCUMENTS", (256, 256))
     n, width = 22_000, 100_000
     side = np.arange(n) % 2
     columns = np.random.default_rng(0).integers(50, size=(n, 4)) + (width - 50) * side[:, None]

@@ -14,10 +14,11 @@ import numpy as np
 from distributed import Client, Future
 
 from fastslda._kernels.team import Team
-from fastslda.backends.pages import Pages, Part, Reader, chunks_of
+from fastslda.backends.pages import Part, chunks_of
 from fastslda.backends.partitions import Blocks
 from fastslda.backends.threads import ThreadBackend, one_blas_thread
 from fastslda.data.chunks import Batch, Chunk
+from fastslda.data.pages import Pages, Reader
 from fastslda.inference.seam import Result, State
 
 T = TypeVar("T")

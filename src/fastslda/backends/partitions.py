@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from fastslda.backends.pages import PAGE_FIELDS, Keys, Pages, Rows, in_key_order, paginate, tidied
 from fastslda.data.chunks import Matrix
 from fastslda.data.corpus import Corpus
+from fastslda.data.pages import PAGE_FIELDS, Keys, Pages, Rows, in_key_order, paginate
 
 _PAGE = np.dtype([*PAGE_FIELDS, ("first_row", "<u4")])
 
@@ -29,7 +29,7 @@ class Block:
 
     @classmethod
     def of(cls, number: int, first: int, words: Matrix, fields: Corpus) -> Block:
-        counts, keys, order = in_key_order(tidied(words))
+        counts, keys, order = in_key_order(words.tidied())
         pages, edges = paginate(number, keys, counts.indptr, _PAGE)
         pages["first_row"] = edges[:-1]
         return cls(counts, replace(fields, documents=np.empty(len(order)))[order], keys, first + order, pages)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
-from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
-
 from fastslda._kernels.team import Team
-from fastslda.backends.pages import Pages, Reader, chunks_of
+from fastslda.backends.pages import chunks_of
 from fastslda.data.chunks import Batch, Chunk, Matrix
+from fastslda.data.pages import Pages, Reader
 from fastslda.inference.seam import Result, State
 
 _ENTRIES_PER_TURN = 2**15
@@ -59,8 +58,26 @@ def n_threads(n_jobs: int | None) -> int:
     return max(_usable_cores() + 1 + (n_jobs or -1), 1)
 
 
-_usable_cores = cache(cpu_count)
-_controller = cache(ThreadpoolController)
+def _usable_cores() -> int:
+    """joblib tells each of its worker processes its share of the cores through OMP_NUM_THREADS."""
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return min(_all_cores(), int(share)) if share.isdigit() and int(share) else _all_cores()
+
+
+@cache
+def _all_cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+@cache
+def _controller() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 _lock = threading.Lock()
 _limits: list[Any] = []
 
@@ -69,13 +86,15 @@ _limits: list[Any] = []
 def one_blas_thread() -> Iterator[None]:
     """BLAS threads would compete with the team's, and make the bits depend on their number.
 
-    The limit is the whole process's, so the last of several concurrent fits restores it.
+    The limit is the whole process's, so the first of several concurrent fits sets it and the last restores
+    it. threadpoolctl lets no other thread change it until this one has left a ``with``, hence the empty ones.
     """
     with _lock:
-        _limits.append(None if _limits else _controller().limit(limits=1, user_api="blas"))
+        _limits.append(None if _limits else _controller().limit(limits=1))
+        with _controller().limit(limits=1):
+            pass
     try:
         yield
     finally:
-        with _lock:
-            if limit := _limits.pop():
-                limit.restore_original_limits()
+        with _lock, _limits.pop() or nullcontext():
+            pass

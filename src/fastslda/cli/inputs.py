@@ -96,7 +96,7 @@ def options_for(model: Any, files: Sequence[str], options: dict[str, Any], label
 
 def _named_covariates(model: Any) -> dict[str, Any]:
     """What a model that was fitted in Python knows of a file's columns."""
-    covariates = model._encoding.covariates
+    covariates = model.model_.encoding.covariates
     categorical = {name: levels for name, levels in covariates.levels.items() if levels}
     return {"covariates": list(covariates.levels), "categorical": categorical} if covariates.named else {}
 

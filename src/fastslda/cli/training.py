@@ -14,7 +14,6 @@ import fastslda
 from fastslda.cli.console import print_table, say
 from fastslda.cli.options import given
 from fastslda.data.corpus import Corpus
-from fastslda.data.splitting import without_new_levels
 from fastslda.io.files import FileError
 from fastslda.io.tables.header import listed
 from fastslda.store.store import Store
@@ -91,16 +90,14 @@ class Holdout:
         if groups is None:
             train, held_out = corpus.split(self.share, self.seed)
             return train, numbered(held_out, "held-out document"), None
-        names, groups = np.unique(groups, return_inverse=True)
-        held = np.random.default_rng(self.seed).permutation(len(names))[groups] < int(self.share * len(names))
-        held = without_new_levels(held, corpus.y, corpus.covariates)
-        return corpus[~held], corpus[held], groups[held]
+        rows = corpus.held_out_rows(self.share, self.seed, groups)
+        return corpus.without(rows), corpus[rows], groups[rows]
 
 
 def seen_share(model: Any, corpus: Corpus) -> float:
     """About what share of the corpus the model was fitted on."""
     sample = model._describe(corpus[:: 1 + len(corpus) // 1000])
-    return float(sample.training_share(model._fitted.fingerprints))
+    return float(sample.training_share(model.model_.fitted.fingerprints))
 
 
 def numbered(corpus: Corpus, noun: str = "document") -> Corpus:

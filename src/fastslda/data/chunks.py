@@ -78,9 +78,7 @@ class Chunk:
     @cached_property
     def keys(self) -> NDArray[np.uint64]:
         """A hash of each document's content."""
-        keys = np.empty(len(self), np.uint64)
-        row_kernels.hash_rows(self.indptr, self.words.astype(np.int64), self.counts, 0, len(self), keys)
-        return keys
+        return keys_of(self.as_matrix(), Team())
 
     @cached_property
     def by_word(self) -> tuple[NDArray[np.int32], ...]:
@@ -129,6 +127,18 @@ class Matrix:
     words_of_columns: NDArray[np.int32] | None = None
     keys: NDArray[np.uint64] | None = None
 
+    @classmethod
+    def of(
+        cls, counts: csr_array, n_words: int | None = None, columns: NDArray[np.int32] | None = None
+    ) -> Matrix:
+        """All the rows of a matrix."""
+        n_words = counts.shape[1] if n_words is None else n_words
+        return cls(counts, n_words, np.arange(counts.shape[0]), words_of_columns=columns)
+
+    def tidied(self) -> csr_array:
+        """The rows, checked and in the model's columns, with their words in order and distinct."""
+        return self.chunk(self.rows).as_matrix()
+
     @property
     def n_documents(self) -> int:
         return len(self.rows)
@@ -157,13 +167,7 @@ class Matrix:
 
     def for_fitting(self, team: Team) -> Matrix:
         """The rows of positive weight, with their keys."""
-        matrix, n_rows = self.counts, self.counts.shape[0]
-        keys = np.empty(n_rows, np.uint64)
-        edges = np.linspace(0, n_rows, 2 + matrix.nnz // 200_000).astype(int)
-        team.map(
-            lambda span: row_kernels.hash_rows(matrix.indptr, matrix.indices, matrix.data, *span, keys),
-            list(pairwise(edges)),
-        )
+        keys = keys_of(self.counts if self.words_of_columns is None else self.tidied(), team)
         rows = self.rows if self.weights is None else self.rows[self.weights[self.rows] > 0]
         return replace(self, rows=rows, keys=keys)
 
@@ -227,6 +231,17 @@ class Matrix:
 # Plain integers, since operations on flags take a microsecond each.
 _FAULTS = int(Finding.BAD_INDEX) | int(Finding.BAD_COUNT)
 _UNORDERED = int(Finding.UNORDERED)
+
+
+def keys_of(counts: csr_array, team: Team) -> NDArray[np.uint64]:
+    """Each document's key: a hash of its counts in the model's columns, which its copies share."""
+    keys = np.empty(counts.shape[0], np.uint64)
+    edges = np.linspace(0, len(keys), 2 + counts.nnz // 200_000).astype(int)
+    team.map(
+        lambda span: row_kernels.hash_rows(counts.indptr, counts.indices, counts.data, *span, keys),
+        list(pairwise(edges)),
+    )
+    return keys
 
 
 def within(keys: NDArray[np.uint64], low: float, high: float) -> NDArray[np.bool_]:

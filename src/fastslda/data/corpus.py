@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, MappingView, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, MappingView, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, repeat
@@ -14,7 +14,16 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.sparse import csr_array
 
-_ROW_FIELDS = ("documents", "y", "sample_weight", "covariates", "offset", "ids")
+from fastslda._kernels.team import Team
+from fastslda.data import splitting
+from fastslda.data.chunks import Floats, keys_of
+from fastslda.data.covariates import category_columns
+from fastslda.data.documents import as_counts, as_texts
+from fastslda.data.values import as_rows, as_weights, is_missing
+
+_ROW_FIELDS = ("documents", "y", "sample_weight", "covariates", "offset", "ids", "extra")
+# Analyses that need their documents in memory take a sample of this size from a store.
+_MOST_IN_MEMORY = 200_000
 
 
 class WordColumns(dict[str, int]):
@@ -62,6 +71,8 @@ class Corpus:
         A name for each document.
     source : dict
         What ``read_corpus`` settled on: the format, the columns, and the id base of an SVMlight file.
+    extra : dict of arrays, optional
+        Further columns, such as groups or dates, which follow the rows and which no model reads.
     """
 
     documents: csr_array | Sequence[str] | Sequence[Sequence[str]]
@@ -72,15 +83,36 @@ class Corpus:
     offset: ArrayLike | None = None
     ids: Sequence[str] | None = None
     source: dict[str, Any] = field(default_factory=dict)
+    extra: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
+        for name in _ROW_FIELDS:
+            if (values := getattr(self, name)) is not None:
+                setattr(self, name, _from_other_library(values))
         if self.vocabulary is not None:
             self.vocabulary = _in_column_order(self.vocabulary)
 
     @property
     def has_counts(self) -> bool:
         """Whether ``documents`` is a matrix, rather than texts or token lists."""
-        return getattr(self.documents, "ndim", 1) == 2
+        is_table = getattr(self.documents, "ndim", 1) == 2
+        return is_table and (self.is_collection or as_texts(self.documents) is None)
+
+    @property
+    def is_collection(self) -> bool:
+        """Whether ``documents`` is a Dask collection."""
+        return hasattr(self.documents, "__dask_graph__")
+
+    @property
+    def is_in_memory(self) -> bool:
+        return not self.is_collection
+
+    @property
+    def column_names(self) -> Sequence[str] | None:
+        """The vocabulary, or else the headers of a table of counts."""
+        headers = list(getattr(self.documents, "columns", ()))
+        are_words = headers and all(isinstance(name, str) for name in headers) and self.has_counts
+        return headers if self.vocabulary is None and are_words else self.vocabulary
 
     @property
     def shape(self) -> tuple[int]:
@@ -95,10 +127,10 @@ class Corpus:
         return csr_array(self.documents)
 
     def __len__(self) -> int:
-        return _n_rows(self.documents)
+        return n_rows(self.documents)
 
     def __repr__(self) -> str:
-        content = f"counts of {self.counts.shape[1]:,} words" if self.has_counts else "texts"
+        content = f"counts of {np.shape(self.documents)[1]:,} words" if self.has_counts else "texts"
         extras = [name for name in ("vocabulary", *_ROW_FIELDS[1:]) if getattr(self, name) is not None]
         return f"<Corpus of {len(self):,} documents: {', '.join([content, *extras])}>"
 
@@ -107,17 +139,80 @@ class Corpus:
         taken = {name: take_rows(values, positions) for name, values in self._row_fields().items()}
         return replace(self, **taken)
 
-    def split(self, share: float, random_state: int | None = 0) -> tuple[Corpus, Corpus]:
+    def has(self, name: str) -> bool:
+        """Whether the documents have this field. A store's is not read to find out."""
+        return getattr(self, name) is not None
+
+    def with_fields(self, **fields: Any) -> Corpus:
+        """The same documents with other values of ``y``, ``sample_weight`` or further fields."""
+        return replace(self, **fields) if fields else self
+
+    def blocks(self, words: bool = True, ids: bool = True) -> Iterator[Corpus]:
+        """The documents in order, in parts that fit in memory. A store may leave out words or ids."""
+        yield self
+
+    def in_memory(self) -> Corpus:
+        """The corpus itself or, of a store, a random sample whose ids tell its rows."""
+        if self.is_in_memory or self.is_collection:
+            return self
+        size = min(len(self), _MOST_IN_MEMORY)
+        sample = self[rows := np.sort(np.random.default_rng(0).choice(len(self), size, replace=False))]
+        return replace(sample, ids=[f"row {row}" for row in rows]) if sample.ids is None else sample
+
+    def weights(self) -> Floats:
+        """The checked weights: ones by default."""
+        weights = as_weights(self.sample_weight, len(self))
+        return np.ones(len(self)) if weights is None else weights
+
+    def labelled(self) -> NDArray[np.bool_]:
+        """Which documents have any label, and a weight above 0."""
+        if not self.has("y"):
+            return np.zeros(len(self), bool)
+        return np.concatenate([_labelled(block) for block in self.blocks(words=False, ids=False)])
+
+    def n_labelled(self) -> int:
+        return int(np.count_nonzero(self.labelled()))
+
+    def split(self, share: float, random_state: int | None = 0, groups: Any = None) -> tuple[Corpus, Corpus]:
         """Hold out a random ``share`` of the labelled documents; return the rest and those held out.
 
         Every class gives up the same share. Each class, and each category of the covariates, keeps at least
         one document. Copies of a document stay on one side, unless they are over a hundredth of the corpus.
+        With ``groups``, a value for each document, that share of the groups is held out whole instead.
+        Of a store, only the documents held out are read into memory.
         """
-        from fastslda.data import splitting as holdout
+        rows = self.held_out_rows(share, random_state, groups)
+        return self.without(rows), self[rows]
 
-        self._row_fields()  # Only for its errors.
-        held_out = holdout.choose(self.documents, self.y, self.covariates, share, random_state)
-        return self[~held_out], self[held_out]
+    def held_out_rows(
+        self, share: float, random_state: int | None = 0, groups: Any = None
+    ) -> NDArray[np.intp]:
+        """The positions of the documents that `split` holds out, in order."""
+        if not 0 <= share < 1:
+            raise ValueError(f"share must be at least 0 and below 1, got {share!r}.")
+        if not share:
+            return np.empty(0, np.intp)
+        strata = splitting.Strata()
+        for block in self.blocks(words=False, ids=False):
+            block._row_fields()  # Only for its errors.
+            y = None if block.y is None else as_rows(block.y, "y", len(block))
+            strata.add(y, category_columns(block.covariates, len(block)))
+        labelled = self.labelled() if self.has("y") else np.ones(len(self), bool)
+        rng = np.random.default_rng(random_state)
+        if groups is None:
+            return splitting.hold_out_documents(self.document_keys(), labelled, strata, share, rng)
+        return splitting.hold_out_groups(as_rows(groups, "groups", len(self)), labelled, strata, share, rng)
+
+    def without(self, rows: NDArray[np.intp]) -> Corpus:
+        """All documents but those at these positions."""
+        return self[np.delete(np.arange(len(self)), rows)]
+
+    def document_keys(self) -> NDArray[np.uint64]:
+        """A number for each document, which its copies share."""
+        if (texts := as_texts(self.documents)) is None:
+            return keys_of(as_counts(self.documents, 0), Team())
+        cells = (each if isinstance(each, str) or not np.iterable(each) else tuple(each) for each in texts)
+        return splitting.numbered(cells, {}).astype(np.uint64)
 
     def with_vocabulary(self, vocabulary: Sequence[str]) -> Corpus:
         """The same counts in the columns of ``vocabulary``, matched by word. Other words are dropped."""
@@ -155,13 +250,33 @@ class Corpus:
         fields = {name: getattr(self, name) for name in _ROW_FIELDS}
         fields = {name: values for name, values in fields.items() if not isinstance(values, Real | None)}
         for name, values in fields.items():
-            if _n_rows(values) != len(self):
-                raise ValueError(f"{name} has {_n_rows(values)} rows, but there are {len(self)} documents.")
+            if n_rows(values) != len(self):
+                raise ValueError(f"{name} has {n_rows(values)} rows, but there are {len(self)} documents.")
         return fields
 
     def _rows_of(self, name: str) -> Any:
         values = getattr(self, name)
         return np.full(len(self), values) if isinstance(values, Real) else values
+
+
+def as_corpus(X: Any, **rows: Any) -> Corpus:
+    """``X`` with the arguments that have a row for each document. Those given replace a corpus's own."""
+    if not isinstance(X, Corpus):
+        return Corpus(X, **rows)
+    return X.with_fields(**{name: values for name, values in rows.items() if values is not None})
+
+
+def _labelled(corpus: Corpus) -> NDArray[np.bool_]:
+    missing = is_missing(as_rows(corpus.y, "y", len(corpus)))
+    has_weight = corpus.sample_weight is None or np.asarray(corpus.sample_weight) != 0
+    return ~(missing.all(axis=1) if missing.ndim == 2 else missing) & has_weight
+
+
+def _from_other_library(values: Any) -> Any:
+    """polars and Arrow data become pandas', so that there is one kind of table to handle."""
+    if isinstance(values, Mapping) and not sparse.issparse(values):
+        return {name: _from_other_library(column) for name, column in values.items()}
+    return values.to_pandas() if type(values).__module__.startswith(("polars", "pyarrow")) else values
 
 
 def _in_column_order(vocabulary: Any) -> Any:
@@ -176,9 +291,9 @@ def _in_column_order(vocabulary: Any) -> Any:
     return vocabulary
 
 
-def _n_rows(values: Any) -> int:
+def n_rows(values: Any) -> int:
     if isinstance(values, Mapping):
-        return min(map(_n_rows, values.values()), default=0)
+        return min(map(n_rows, values.values()), default=0)
     return int(values.shape[0]) if hasattr(values, "shape") else len(values)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastslda.data.chunks import Floats
-from fastslda.data.target import as_finite, as_rows, is_missing, refuse
+from fastslda.data.values import as_finite, as_rows, is_missing, refuse
 
 MAX_COLUMNS = 2_000
 _FEW_LEVELS = 20
@@ -60,7 +60,8 @@ class Covariates:
         if values is None:
             if self.levels:
                 raise ValueError(
-                    f"The model was fitted with the covariates {list(self.levels)}. Pass them too."
+                    f"The model was fitted with the covariates {list(self.levels)}. Pass them too. In "
+                    "cross-validation, pass Corpus(X, y=y, covariates=covariates) as X."
                 )
             return np.empty((n_documents, 0))
         columns, named = _columns(values, n_documents)
@@ -97,6 +98,16 @@ def _columns(values: Any, n_documents: int) -> tuple[dict[str, Any], bool]:
     array = as_rows(values, "covariates", n_documents)
     columns = [values] if array.ndim == 1 else array.T
     return {f"x{number}": column for number, column in enumerate(columns)}, False
+
+
+def category_columns(values: Any, n_documents: int) -> list[NDArray[Any]]:
+    """The columns of covariates that hold categories."""
+    columns = {} if values is None else _columns(values, n_documents)[0]
+    return [
+        as_rows(column, _titled(name), n_documents)
+        for name, column in columns.items()
+        if _levels(column, _titled(name), n_documents) is not None
+    ]
 
 
 def _levels(column: Any, name: str, n_documents: int) -> list[str] | None:

@@ -1,86 +1,122 @@
-"""Choosing the documents on which users judge a model."""
+"""Holding documents out: those on which users judge a model, and the folds on which a fit judges itself."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from math import ceil
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
+
+from fastslda.data.chunks import Documents, count_distinct
+from fastslda.data.values import is_missing
 
 Mask = NDArray[np.bool_]
+Numbers = NDArray[Any]
 
+# Whole numbers with more values than this are counts or prices, whose rare values are not classes.
 _MOST_NUMBERED_CLASSES = 100
 
 
-def choose(documents: Any, y: Any, covariates: Any, share: float, random_state: int | None) -> Mask:
-    """The rows that `Corpus.split` holds out."""
-    check_share(share)
-    contents = _number_contents(documents)
-    y = np.zeros(len(contents)) if y is None else _as_array(y)
-    labelled = np.flatnonzero(_is_labelled(y))
-    originals = labelled[_first_copies(contents[labelled])]
-    rows = np.random.default_rng(random_state).permutation(labelled[originals == labelled])
-    groups = pd.factorize(y[rows])[0] if _are_classes(y) else np.zeros(len(rows), dtype=int)
-    rows, groups = rows[np.argsort(groups, kind="stable")], np.sort(groups)
+def numbered(values: Iterable[Any], numbers: dict[Any, int]) -> Numbers:
+    """A number for each value, in the order of first occurrence. ``numbers`` holds and gains those met."""
+    return np.fromiter((numbers.setdefault(value, len(numbers)) for value in values), np.int32)
+
+
+class Strata:
+    """The class and the categories of each document, gathered block by block as small numbers."""
+
+    def __init__(self) -> None:
+        self._y: list[NDArray[Any]] = []
+        self._categories: dict[int, tuple[dict[Any, int], list[Numbers]]] = {}
+
+    def add(self, y: NDArray[Any] | None, categories: list[NDArray[Any]]) -> None:
+        if y is not None and y.size == len(y):
+            self._y.append(y.ravel())
+        for place, column in enumerate(categories):
+            numbers, parts = self._categories.setdefault(place, ({}, []))
+            parts.append(numbered(np.where(is_missing(column), np.array(None), column).tolist(), numbers))
+
+    def categories(self) -> list[Numbers]:
+        return [np.concatenate(parts) for _, parts in self._categories.values()]
+
+    def classes(self, labelled: Mask, n_distinct: int) -> Numbers | None:
+        """Each document's class, if y holds words or a few whole numbers of any type."""
+        if not self._y:
+            return None
+        y, found = np.concatenate(self._y)[labelled], {}
+        if y.dtype.kind in "biuf":
+            values, own = np.unique(y, return_inverse=True)
+        else:
+            own, values = numbered(y.tolist(), found), np.array(list(found), object)
+        is_few = len(values) <= min(n_distinct / 2, _MOST_NUMBERED_CLASSES)
+        if not (any(isinstance(value, str) for value in values[:1]) or (is_few and not (values % 1).any())):
+            return None
+        classes = np.full(len(labelled), -1, np.int32)
+        classes[labelled] = own
+        return classes
+
+
+def hold_out_documents(
+    keys: NDArray[np.uint64], labelled: Mask, strata: Strata, share: float, rng: np.random.Generator
+) -> Numbers:
+    """Every class gives up the same share, and copies follow their first."""
+    candidates, units = np.flatnonzero(labelled), np.arange(len(keys))
+    units[candidates] = candidates[_first_copies(keys[candidates])]
+    rows = rng.permutation(candidates[units[candidates] == candidates])
+    classes = strata.classes(labelled, len(rows))
+    own = np.zeros(len(rows), int) if classes is None else _in_order_of_occurrence(classes[rows])
+    rows, own = rows[np.argsort(own, kind="stable")], np.sort(own)
     is_chosen = np.diff(np.floor(share * np.arange(len(rows) + 1) + 1e-9)) > 0
-    is_first_of_class = np.diff(groups, prepend=-1) > 0
-    held_out = np.zeros(len(y), dtype=bool)
-    held_out[rows[is_chosen & ~is_first_of_class]] = True
-    held_out[labelled] = held_out[originals]
-    return without_new_levels(held_out, y, covariates)
+    is_first_of_class = np.diff(own, prepend=-1) > 0
+    # The first of each class stays in training, and the second takes its turn.
+    is_chosen[1:] |= (is_chosen & is_first_of_class)[:-1]
+    held = np.zeros(len(keys), bool)
+    held[rows[is_chosen & ~is_first_of_class]] = True
+    return _rows_of_units(held, units, labelled, [classes, *strata.categories()])
 
 
-def check_share(share: float) -> None:
-    if not 0 <= share < 1:
-        raise ValueError(f"share must be at least 0 and below 1, got {share!r}.")
+def hold_out_groups(
+    groups: NDArray[Any], labelled: Mask, strata: Strata, share: float, rng: np.random.Generator
+) -> Numbers:
+    """Topics can learn the noise of a group that they have seen, so groups are held out whole."""
+    names, units = np.unique(groups.astype(str), return_inverse=True)
+    held = rng.permutation(len(names)) < int(share * len(names))
+    classes = strata.classes(labelled, int(labelled.sum()))
+    return _rows_of_units(held, units, labelled, [classes, *strata.categories()])
 
 
-def without_new_levels(held_out: Mask, y: Any, covariates: Any) -> Mask:
-    """A model can be judged only on the classes and categories that it has met with a label."""
-    y = _as_array(y)
-    columns, labelled = [pd.Series(y)] if _are_classes(y) else [], _is_labelled(y)
-    if covariates is not None and not sparse.issparse(covariates):
-        table = pd.DataFrame(covariates).infer_objects()
-        columns += [column for _, column in table.select_dtypes(exclude="number").items()]
-    for column in columns:
-        held_out = held_out & column.isin(column[labelled & ~held_out]).to_numpy()
-    return held_out
+def _rows_of_units(held: Mask, units: Numbers, labelled: Mask, columns: list[Numbers | None]) -> Numbers:
+    """The rows of the held units. A unit with a class or category that training would lack goes back."""
+    for column in (column for column in columns if column is not None):
+        is_new = labelled & ~np.isin(column, column[labelled & ~held[units]])
+        held[units[is_new]] = False
+    return np.flatnonzero(held[units])
 
 
-def _as_array(values: Any) -> NDArray[Any]:
-    array = values.toarray() if sparse.issparse(values) else np.asarray(values)
-    # NumPy spells out a NaN that is among strings.
-    return np.array(values, dtype=object) if array.dtype.kind == "U" else array
+def _in_order_of_occurrence(classes: Numbers) -> Numbers:
+    """Numbers for the classes that do not depend on their type or names."""
+    _, firsts, own = np.unique(classes, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[own]
 
 
-def _is_labelled(y: NDArray[Any]) -> Mask:
-    return ~pd.isna(y).all(axis=tuple(range(1, y.ndim)))
-
-
-def _are_classes(y: NDArray[Any]) -> bool:
-    """Whole numbers of many values are counts or prices, whose rare values are held out like any other."""
-    if y.ndim == 1 and y.dtype.kind in "iu":
-        return len(np.unique(y)) <= min(len(y) / 2, _MOST_NUMBERED_CLASSES)
-    return y.ndim == 1 and y.dtype.kind != "f"
-
-
-def _number_contents(documents: Any) -> NDArray[np.intp]:
-    """A number for each document, which its copies share."""
-    if hasattr(documents, "columns") and documents.shape[1] == 1:
-        documents = documents.iloc[:, 0]
-    if getattr(documents, "ndim", 1) == 2:
-        documents = np.asarray(documents @ np.random.default_rng(0).integers(2**40, size=documents.shape[1]))
-    if not (isinstance(documents, np.ndarray) and documents.dtype.kind in "if"):
-        cells = [
-            each if isinstance(each, str) or not np.iterable(each) else tuple(each) for each in documents
-        ]
-        documents = pd.Series(cells, dtype=object)
-    return pd.factorize(np.ravel(documents))[0]
-
-
-def _first_copies(contents: NDArray[np.intp]) -> NDArray[np.intp]:
+def _first_copies(keys: NDArray[np.uint64]) -> Numbers:
     """Where each document first occurs. A very common one will recur in new data too, so it has no copies."""
-    _, firsts, own, sizes = np.unique(contents, return_index=True, return_inverse=True, return_counts=True)
-    return np.where(sizes[own] > max(3, len(contents) / 100), np.arange(len(contents)), firsts[own])
+    _, firsts, own, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    return np.where(sizes[own] > max(3, len(keys) / 100), np.arange(len(keys)), firsts[own])
+
+
+def folds(documents: Documents, seed: int) -> list[tuple[Documents, Documents]]:
+    """Training and held-out documents. A few hundred must be held out, in several folds if need be."""
+    n_labelled = count_distinct(documents.labelled())
+    if n_labelled < 10:
+        return []
+    share = min(max(400 / n_labelled, 0.1), 0.2, 5000 / n_labelled)
+    n_folds = ceil(300 / (share * n_labelled))
+    if n_folds > 3:
+        share, n_folds = 1 / 3, 3
+    # Which keys are held out changes with the seed, so that reruns show how much the split matters.
+    first = seed % (int(1 / share + 1e-9) - n_folds + 1)
+    splits = [documents.split(fold * share, (fold + 1) * share) for fold in range(first, first + n_folds)]
+    return [split for split in splits if all(part.labelled().n_documents for part in split)]

@@ -8,22 +8,21 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import issparse
 
-from fastslda.analysis import documents, intervals
+from fastslda.analysis import documents
+from fastslda.backends.threads import one_blas_thread
+from fastslda.data.checks import check_level
 from fastslda.data.chunks import Floats
-from fastslda.data.corpus import Corpus
+from fastslda.data.corpus import Corpus, as_corpus
 from fastslda.data.covariates import Covariates
-from fastslda.data.target import Outputs
-from fastslda.estimators.inputs import as_corpus
-from fastslda.estimators.parameters import check_level
 from fastslda.estimators.topic_analysis import TopicAnalysis, named, number_groups, weights_of
-from fastslda.inference.model import HeldOut, Response
+from fastslda.inference import intervals
+from fastslda.inference.model import HeldOut
 
 if TYPE_CHECKING:
     import pandas as pd
 
-ERRORS = "errors"
 # The share of training documents past which a set is refused as not new.
 MOST_SEEN = 0.25
 _FEW_CLUSTERS = 30
@@ -31,15 +30,6 @@ _FEW_CLUSTERS = 30
 
 class ResponseAnalysis(TopicAnalysis):
     """For the supervised models."""
-
-    if TYPE_CHECKING:
-
-        @property
-        def _response(self) -> Response: ...
-        @property
-        def _outputs(self) -> Outputs: ...
-        def _labelled(self, X: Any, y: Any, **rows: Any) -> Corpus: ...
-        def _predictor(self, X: Any, covariates: Any, offset: Any) -> Floats: ...
 
     def effects(
         self,
@@ -76,7 +66,7 @@ class ResponseAnalysis(TopicAnalysis):
             difference or a ratio; a class is set against all others. ``std_error``, ``low``, ``high`` and
             ``p_value`` are robust, and ``p_adjusted`` allows for the number of topic rows (Holm).
         """
-        self._check_fitted()
+        _ = self.model_
         corpus = self._labelled(X, y, covariates=covariates, offset=offset, sample_weight=sample_weight)
         return self._effects(corpus, self._describe(corpus), cluster, check_level(level))
 
@@ -103,21 +93,21 @@ class ResponseAnalysis(TopicAnalysis):
         """
         import pandas as pd
 
-        self._check_fitted()
+        _ = self.model_
         corpus = _one_document(document, covariates, offset)
-        predictor = self._predictor(corpus, None, None)
+        predictor = self.model_.linear_predictor(corpus)
         if len(predictor) != 1:
             raise ValueError(f"explain takes one document, got {len(predictor)}. Call it for each.")
-        name, reading = self._choose_output(output, predictor[0])
-        [own] = self._map(documents.word_shares, corpus)[0]
-        line = self._fitted.line if len(own.words) else self._fitted.line_without_topics
-        labels = self._encoding.labels(corpus, 1, with_y=False)
+        name, reading = self.model_.target.reading(output, predictor[0])
+        [own] = next(self.model_.map_chunks(documents.word_shares, corpus))
+        line = self.model_.fitted.line if len(own.words) else self.model_.fitted.line_without_topics
+        labels = self.model_.encoding.labels(corpus, 1, with_y=False)
         terms = {"baseline": line.intercept}
         terms |= dict(
-            zip(self._encoding.covariates.names, labels.covariates.T * line.covariates, strict=True)
+            zip(self.model_.encoding.covariates.names, labels.covariates.T * line.covariates, strict=True)
         )
         terms |= {} if corpus.offset is None else {"offset": labels.offset[0]}
-        shares, topics = own.shares @ (self._fitted.line.topics @ reading), own.shares.argmax(axis=1)
+        shares, topics = own.shares @ (self.model_.fitted.line.topics @ reading), own.shares.argmax(axis=1)
         order, blank = np.argsort(-shares, kind="stable"), [None] * len(terms)
         table = pd.DataFrame(
             {
@@ -131,43 +121,18 @@ class ResponseAnalysis(TopicAnalysis):
         return table if name is None else table.assign(output=name)
 
     def topic_table(self, n_words: int = 8) -> pd.DataFrame:
-        table, coef = super().topic_table(n_words), self._fitted.line.topics
-        classes = self._outputs.classes
+        table, coef = super().topic_table(n_words), self.model_.fitted.line.topics
+        classes = self.model_.target.classes
         if classes is not None:
             table["favours"] = classes[coef.argmax(axis=1)]
-        if self._outputs.flat:
-            return table.assign(coefficient=self._outputs.present(coef))
-        names = [f"coefficient_{name}" for name, _ in self._readings()]
+        if self.model_.target.flat:
+            return table.assign(coefficient=self.model_.target.present(coef))
+        names = [f"coefficient_{name}" for name, _ in self.model_.target.readings()]
         return table.join(type(table)(coef, columns=names))
 
-    def _without_topics(self, corpus: Corpus) -> Floats:
-        """The linear predictor that these documents would have if they had no words."""
-        empty = csr_array((len(corpus), self.n_features_in_))
-        return self._predictor(empty, corpus.covariates, corpus.offset)
-
-    def _readings(self) -> list[tuple[Any, Floats]]:
-        """Each output that users see: its name, and its weights on the columns of the linear predictor."""
-        outputs = self._outputs
-        if outputs.flat:
-            name = None if outputs.classes is None else outputs.classes.tolist()[1]
-            return [(name, outputs.present(np.eye(outputs.size)))]
-        names = range(outputs.size) if outputs.classes is None else outputs.classes.tolist()
-        return list(zip(names, np.eye(outputs.size), strict=True))
-
-    def _choose_output(self, output: Any, predictor: Floats) -> tuple[Any, Floats]:
-        readings, classes = self._readings(), self._outputs.classes
-        if output is None:
-            return readings[int(predictor.argmax()) if classes is not None and len(readings) > 1 else 0]
-        if classes is not None and len(readings) == 1:
-            readings.insert(0, (classes.tolist()[0], -readings[0][1]))
-        for name, reading in readings:
-            if name == output:
-                return name, reading
-        raise ValueError(f"output must be one of {[name for name, _ in readings]!r:.200}, got {output!r}.")
-
     def _directions(self) -> NDArray[Any]:
-        coef = self._fitted.line.topics
-        return np.sign(coef) if self._outputs.classes is None else coef.argmax(axis=1, keepdims=True)
+        coef = self.model_.fitted.line.topics
+        return np.sign(coef) if self.model_.target.classes is None else coef.argmax(axis=1, keepdims=True)
 
     def _effects(
         self, corpus: Corpus, described: documents.Described, cluster: Any, level: float
@@ -176,23 +141,23 @@ class ResponseAnalysis(TopicAnalysis):
 
         from fastslda.analysis import effects
 
-        n_documents, likelihood = len(described), self._response.likelihood
-        covariates = self._encoding.covariates
+        n_documents, likelihood = len(described), self.model_.response.likelihood
+        covariates = self.model_.encoding.covariates
         if corpus.covariates is not None:
             covariates = Covariates.learn(corpus.covariates, n_documents)
-        labels = replace(self._encoding, covariates=covariates).labels(corpus, n_documents, with_y=True)
+        labels = replace(self.model_.encoding, covariates=covariates).labels(corpus, n_documents, with_y=True)
         weights = weights_of(corpus, n_documents) * described.has_words
         self._check_unseen(described[labels.present & (weights > 0)], "effects")
         clusters = None if cluster is None else number_groups(cluster, "cluster", n_documents)[0]
         terms = pd.concat([self._topic_rows().astype({"topic": "Int64"}), _covariate_rows(covariates)])
         tables, all_y = [], likelihood.expand(labels.y)
-        for name, reading in self._readings():
+        for name, reading in self.model_.target.readings():
             column = int(reading.argmax())
             own, y = likelihood.output(column), all_y[:, column]
             offset = likelihood.output_predictor(labels.offset, column)
             sample = effects.Sample(described.proportions, labels.covariates, y, offset, weights, clusters)
             sample = sample[~np.isnan(y) & (weights > 0)]
-            with self._backend():
+            with one_blas_thread():
                 table = terms.reset_index(drop=True).join(effects.estimate_effects(own, sample, level))
             if name is not None:
                 table.insert(0, "output", name)
@@ -214,14 +179,14 @@ class ResponseAnalysis(TopicAnalysis):
 
         from fastslda.analysis import effects
 
-        line, likelihood = self._fitted.line, self._response.likelihood
+        line, likelihood = self.model_.fitted.line, self.model_.response.likelihood
         mean, shift, moves = effects.realistic_shifts(
             described.proportions, described.has_words.astype(float)
         )
         scale = effects.effect_scale(likelihood.output(0))
         before = (line.intercept + mean @ line.topics)[None]
         after, tables = before + moves @ line.topics, []
-        for name, reading in self._readings():
+        for name, reading in self.model_.target.readings():
             column = int(reading.argmax())
             change = likelihood.output_predictor(after, column) - likelihood.output_predictor(before, column)
             effect = change if scale == effects.DIFFERENCE else np.exp(change.clip(-700, 700))
@@ -230,7 +195,7 @@ class ResponseAnalysis(TopicAnalysis):
         return pd.concat(tables, ignore_index=True).assign(low=np.nan, high=np.nan, p_adjusted=np.nan)
 
     def _check_unseen(self, described: documents.Described, purpose: str) -> None:
-        share = described.training_share(self._fitted.fingerprints)
+        share = described.training_share(self.model_.fitted.fingerprints)
         finding = f"About {share:.0%} of these documents are ones that the model was fitted on"
         if share > MOST_SEEN:
             raise ValueError(
@@ -251,49 +216,45 @@ class IntervalAnalysis(ResponseAnalysis):
 
         They come from the errors on documents held out during `fit`, or given to `calibrate_intervals`.
         """
-        level, response = check_level(level), self._response
-        if ERRORS not in self._extras:
+        level, response = check_level(level), self.model_.response
+        if self.model_.errors is None:
             raise ValueError(
                 "This fit held out no documents (refine=None, or too few), so its errors on new ones are "
                 "unknown. Call calibrate_intervals(X, y) with unseen ones, or fit with validation=(X, y)."
             )
-        parts = self._map(
+        parts = self.model_.map_chunks(
             documents.predictor_and_empty, as_corpus(X, covariates=covariates, offset=offset), True
         )
         predictor, empty = map(np.concatenate, zip(*parts, strict=True))
         means, bounds = response.likelihood.mean(predictor), np.empty((2, *predictor.shape))
         # A document without a known word is predicted without topics, and that has larger errors.
-        for rows, summaries in zip((~empty, empty), self._extras[ERRORS], strict=True):
+        for rows, summaries in zip((~empty, empty), self.model_.errors, strict=True):
             for output, (summary, dispersion) in enumerate(zip(summaries, response.dispersion, strict=True)):
                 errors, family = intervals.Errors.restore(summary), response.likelihood.family
                 bounds[:, rows, output] = errors.interval(family, means[rows, output], dispersion, level)
-        return self._outputs.present(bounds[0]), self._outputs.present(bounds[1])
+        return self.model_.target.present(bounds[0]), self.model_.target.present(bounds[1])
 
     def calibrate_intervals(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, covariates: Any = None, offset: Any = None
     ) -> Self:
         """Base `predict_interval` on the errors for these unseen documents. Predictions stay as they are."""
-        self._check_fitted()
-        corpus = self._counted(
+        _ = self.model_
+        corpus = self.model_.counted(
             self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
         )
         described = self._describe(corpus)
-        y = self._outputs.encode(corpus.y, len(described), self._response.likelihood)
+        y = self.model_.encoding.responses(corpus.y, len(described))
         weights = weights_of(corpus, len(y))[:, None] * ~np.isnan(y)
         if not weights.any():
             raise ValueError("y has no label: every value is NaN or None, or has the weight 0.")
         self._check_unseen(described[weights.any(axis=1)], "intervals")
         known = Corpus(described.counts, covariates=corpus.covariates, offset=corpus.offset)
-        predictor, without_topics = self._predictor(known, None, None), self._without_topics(known)
-        self._calibrate(HeldOut(y, predictor, weights, without_topics))
+        predictor, without_topics = (
+            self.model_.linear_predictor(known),
+            self.model_.predictor_without_topics(known),
+        )
+        self.model_.calibrate(HeldOut(y, predictor, weights, without_topics))
         return self
-
-    def _calibrate(self, held_out: HeldOut | None) -> None:
-        if held_out is not None:
-            response = self._response
-            self._extras[ERRORS] = intervals.summarise_errors(
-                response.likelihood, held_out, response.dispersion
-            )
 
 
 def _covariate_rows(covariates: Covariates) -> pd.DataFrame:

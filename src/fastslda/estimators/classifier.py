@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+import warnings
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 
-from fastslda.data.chunks import Floats, Matrix
+from fastslda.data.chunks import Floats
 from fastslda.data.corpus import Corpus
-from fastslda.data.target import Outputs, as_numbers, as_rows, is_missing, refuse
-from fastslda.estimators.encoding import Encoding
-from fastslda.estimators.supervised import SupervisedModel
+from fastslda.data.target import Target, is_table
+from fastslda.data.values import as_rows, is_missing
+from fastslda.estimators.analysis import ResponseAnalysis
+from fastslda.estimators.supervised import SupervisedEstimator
 from fastslda.estimators.vectorizer import TextVectorizer
-from fastslda.families import Likelihood, Softmax, likelihood_of
-from fastslda.inference.settings import Settings
 
 
-class SLDAClassifier(ClassifierMixin, SupervisedModel):
+class SLDAClassifier(ClassifierMixin, ResponseAnalysis, SupervisedEstimator):
     """Supervised LDA for classes of any type or, given a 2-D ``y`` of 0 and 1, for several labels at once.
 
     The parameters and attributes are those of `SLDARegressor`, without ``family`` and ``dispersion``.
@@ -43,6 +42,8 @@ class SLDAClassifier(ClassifierMixin, SupervisedModel):
     >>> SLDAClassifier(n_components=2, random_state=0).fit(texts, teams).predict(["weak bass"]).tolist()
     ['audio']
     """
+
+    _task = "classification"
 
     def __init__(
         self,
@@ -92,26 +93,23 @@ class SLDAClassifier(ClassifierMixin, SupervisedModel):
         Name them in ``classes`` if the first documents lack some.
         """
         corpus = self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
-        if classes is None or _is_table(as_rows(corpus.y, "y", len(corpus))):
+        if classes is None or is_table(as_rows(corpus.y, "y", len(corpus))):
             return self._partial_fit(corpus)
-        outputs = Outputs.of_classes(as_rows(classes, "classes", len(classes)))
-        if self.__sklearn_is_fitted__() and not np.array_equal(np.asarray(outputs.classes), self.classes_):
+        target = Target.of_classes(as_rows(classes, "classes", len(classes)))
+        if self.__sklearn_is_fitted__() and not np.array_equal(np.asarray(target.classes), self.classes_):
             raise ValueError(
                 f"classes is {classes!r:.80}, but the model has {self.classes_!r:.80}. Refit with init=."
             )
-        return self._partial_fit(corpus, outputs)
+        return self._partial_fit(corpus, target=target)
 
     def decision_function(self, X: Any, *, covariates: Any = None, offset: Any = None) -> Floats:
         """The linear predictor of each class or label; for two classes, the log-odds of ``classes_[1]``."""
-        return self._outputs.present(self._predictor(X, covariates, offset))
+        corpus = self._corpus(X, covariates=covariates, offset=offset)
+        return self.model_.target.present(self.model_.linear_predictor(corpus))
 
     def predict_proba(self, X: Any, *, covariates: Any = None, offset: Any = None) -> Floats:
         """The probability of each of ``classes_``, of shape (n_documents, n_classes)."""
-        return self._means(X, covariates, offset)
-
-    def predict(self, X: Any, *, covariates: Any = None, offset: Any = None) -> NDArray[Any]:
-        """The likeliest class or, for several labels, a 0 or 1 for each."""
-        return self._decode(self._means(X, covariates, offset))
+        return self.model_.means(self._corpus(X, covariates=covariates, offset=offset))
 
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, covariates: Any = None, offset: Any = None
@@ -119,7 +117,7 @@ class SLDAClassifier(ClassifierMixin, SupervisedModel):
         """The share of the labelled documents that get their class, or all their known labels, right."""
         corpus = self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
         predicted = self.predict(corpus)
-        y = as_rows(corpus.y, "y", len(predicted))
+        y = self.model_.target.from_text(as_rows(corpus.y, "y", len(predicted)))
         y, predicted = (array.reshape(-1, 1) if array.ndim == 1 else array for array in (y, predicted))
         if y.shape != predicted.shape:
             raise ValueError(f"y has {y.shape[1]} columns, but the model predicts {predicted.shape[1]}.")
@@ -136,8 +134,8 @@ class SLDAClassifier(ClassifierMixin, SupervisedModel):
     @property
     def classes_(self) -> NDArray[Any]:
         """The sorted classes or, for several labels, their column numbers."""
-        outputs = self._outputs
-        return np.arange(outputs.size) if outputs.classes is None else outputs.classes
+        target = self.model_.target
+        return np.arange(target.size) if target.classes is None else target.classes
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -145,40 +143,8 @@ class SLDAClassifier(ClassifierMixin, SupervisedModel):
         tags.classifier_tags.poor_score = tags.classifier_tags.multi_label = True
         return tags
 
-    def _learn_outputs(self, y: NDArray[Any]) -> Outputs:
-        if not _is_table(y):
-            return Outputs.of_classes(y)
-        labels = as_numbers(y, "y", len(y))
-        refuse(
-            ~np.isin(labels, (0, 1)) & ~np.isnan(labels),
-            labels,
-            "y",
-            "is not 0 or 1, as in a table of labels",
-        )
-        return Outputs.of_numbers(y)
-
-    def _likelihood(self, outputs: Outputs) -> Likelihood:
-        return likelihood_of("binomial") if outputs.classes is None else Softmax(outputs.size)
-
-    def _complete(self, settings: Settings, encoding: Encoding, starts: bool = True) -> Settings:
-        return replace(super()._complete(settings, encoding, starts), dispersion=1.0)
-
-    def _documents(
-        self, encoding: Encoding, corpus: Corpus, counts: csr_array, columns: Any = None
-    ) -> Matrix:
-        documents = super()._documents(encoding, corpus, counts, columns)
-        if self.class_weight is None or encoding.outputs is None or documents.labels is None:
-            return documents
-        factors = encoding.outputs.class_weights(self.class_weight, documents.labels.y, documents.weights)
-        return replace(
-            documents, weights=factors if documents.weights is None else factors * documents.weights
-        )
-
-    def _decode(self, means: Floats) -> NDArray[Any]:
-        classes = self._outputs.classes
-        return (means > 0.5).astype(np.int64) if classes is None else classes[means.argmax(axis=1)]
-
-
-def _is_table(y: NDArray[Any]) -> bool:
-    """Whether y has several labels for each document, rather than a class."""
-    return y.ndim == 2 and y.shape[1] > 1
+    def _fit(self, corpus: Corpus, **options: Any) -> Self:
+        if corpus.is_in_memory and getattr(corpus.y, "shape", ())[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        return super()._fit(corpus, **options)

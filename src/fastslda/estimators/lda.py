@@ -7,12 +7,14 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from fastslda.estimators.inputs import as_corpus
+from fastslda.data.corpus import as_corpus
+from fastslda.estimators.base import TopicEstimator
 from fastslda.estimators.topic_analysis import TopicAnalysis
 from fastslda.estimators.vectorizer import TextVectorizer
+from fastslda.inference.sampling import draw_documents
 
 
-class LDA(TopicAnalysis):
+class LDA(TopicAnalysis, TopicEstimator):
     """Latent Dirichlet allocation. Parameters and attributes are as in `SLDARegressor`, less y's.
 
     Examples
@@ -21,6 +23,8 @@ class LDA(TopicAnalysis):
     >>> LDA(n_components=2, random_state=0).fit(texts).transform(["deep bass"]).shape
     (1, 2)
     """
+
+    _task = "lda"
 
     def __init__(
         self,
@@ -65,4 +69,4 @@ class LDA(TopicAnalysis):
 
     def sample(self, n_documents: int = 1, length: Any = 100, random_state: Any = None) -> csr_array:
         """Draw the word counts of documents of ``length`` tokens from the model."""
-        return self._draw(n_documents, length, np.random.default_rng(random_state))[0]
+        return draw_documents(self.model_.fitted, n_documents, length, np.random.default_rng(random_state))[0]

@@ -1,42 +1,22 @@
-"""Reading a saved estimator. Every array is checked before a kernel may index it."""
+"""Estimators around saved or fitted models."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-import numpy as np
-from sklearn.base import clone
-
-from fastslda.analysis import intervals
-from fastslda.data.covariates import Covariates
-from fastslda.data.target import Outputs
-from fastslda.estimators.analysis import ERRORS
+from fastslda.core import TopicModel
 from fastslda.estimators.classifier import SLDAClassifier
-from fastslda.estimators.encoding import Encoding
-from fastslda.estimators.inputs import MAX_WORDS, Words
 from fastslda.estimators.lda import LDA
-from fastslda.estimators.parameters import MAX_TOPICS, check_number
 from fastslda.estimators.regressor import SLDARegressor
 from fastslda.estimators.unigram import BayesianUnigram
-from fastslda.estimators.vectorizer import TextVectorizer
-from fastslda.families import Family, Softmax, likelihood_of
-from fastslda.inference.model import Model, Response
-from fastslda.inference.regression import Regression, Units
-from fastslda.inference.rule import Rule
-from fastslda.inference.topics import Topics
-from fastslda.persistence.model_file import damaged, read_model_file
-from fastslda.persistence.saving import UNIT_FIELDS
-from fastslda.text.counter import WordCounter
+from fastslda.families import Family
+from fastslda.persistence.loading import SavedUnigram, read_model
+from fastslda.text.words import Tokenizer
 
 
 def load(
-    path: str | PathLike[str],
-    *,
-    family: Family | None = None,
-    tokenizer: Callable[[str], list[str]] | None = None,
+    path: str | PathLike[str], *, family: Family | None = None, tokenizer: Tokenizer | None = None
 ) -> Any:
     """Read a model that ``save`` wrote. The file holds no code, so none runs.
 
@@ -45,152 +25,11 @@ def load(
     family, tokenizer : optional
         Your own `Family` and tokenizer, if the model was fitted with them.
     """
-    header, arrays = read_model_file(path)
-    response, text = header.get("response"), header.get("text")
-    needs_family = isinstance(response, dict) and response.get("family") is None
-    if needs_family and family is None:
-        raise ValueError(
-            f"{path} was fitted with a Family of your own. Pass it again: load(path, family=...)."
-        )
-    if family is not None and not needs_family:
-        raise ValueError(f"{path} was not fitted with a Family of your own. Leave family out.")
-    if tokenizer is not None and not (isinstance(text, dict) and text.get("tokenizer") == "custom"):
-        raise ValueError(f"{path} was not fitted with a tokenizer of your own. Leave tokenizer out.")
-    if family is not None:
-        likelihood_of(family)
-    try:
-        kind, restore = _KINDS[header["estimator"]]
-        words = _words(header, tokenizer)
-        estimator = _estimator(kind, header, words, family)
-        restore(estimator, header, _Arrays(arrays), words)
-    except (KeyError, TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
-        raise damaged(path, error) from error
-    return estimator
+    model = read_model(path, family, tokenizer)
+    return BayesianUnigram.holding(model) if isinstance(model, SavedUnigram) else estimator_of(model)
 
 
-class _Arrays:
-    def __init__(self, arrays: Mapping[str, Any]) -> None:
-        self.arrays = arrays
-
-    def get(self, name: str, *shape: int | None, dtype: type = np.float64, above: float = -np.inf) -> Any:
-        """The array, if it has this shape (None is any length) and finite values ``above`` a limit."""
-        array = self.arrays[name]
-        if array.ndim != len(shape) or any(
-            n not in (None, size) for n, size in zip(shape, array.shape, strict=True)
-        ):
-            raise ValueError(f"{name} has the shape {array.shape}, not {shape}")
-        if array.size and not (array.min() > above and np.isfinite(array.max())):
-            raise ValueError(f"{name} holds impossible values")
-        return array.astype(dtype, "C", casting="same_kind", copy=False)
-
-
-def _words(header: dict[str, Any], tokenizer: Any) -> Words:
-    n_words, vocabulary = (
-        check_number("n_words", header["n_words"], 1, MAX_WORDS, whole=True),
-        header["vocabulary"],
-    )
-    if vocabulary is None:
-        return Words(n_words, None)
-    if len(vocabulary) != n_words:
-        raise ValueError(f"it names {len(vocabulary)} of its {n_words} words")
-    return Words(
-        n_words, TextVectorizer.from_counter(WordCounter.restore(header["text"], vocabulary, tokenizer))
-    )
-
-
-def _estimator(kind: type, header: dict[str, Any], words: Words, family: Family | None) -> Any:
-    parameters = {
-        name: dict(value["pairs"]) if isinstance(value, dict) else value
-        for name, value in header["parameters"].items()
-    }
-    parameters["vectorizer"] = (
-        clone(words.vectorizer) if parameters["vectorizer"] and words.vectorizer else None
-    )
-    estimator = kind(**parameters | ({} if family is None else {"family": family}))
-    estimator.metadata_ = dict(header["metadata"])
-    if header["has_feature_names"]:
-        estimator.feature_names_in_ = np.array(words.vocabulary, dtype=object)
-    return estimator
-
-
-def _restore_topic_model(estimator: Any, header: dict[str, Any], arrays: _Arrays, words: Words) -> None:
-    prior, fit, rule = arrays.get("document_prior", None, above=0), header["fit"], header["rule"]
-    n_topics = check_number("n_topics", len(prior), 1, MAX_TOPICS, whole=True)
-    encoding, response = Encoding(words), None
-    if not isinstance(estimator, LDA):
-        encoding = _encoding(header["response"], words, getattr(estimator, "family", None))
-        response = _response(header["response"], arrays, encoding, n_topics)
-    estimator._encoding = encoding
-    estimator._extras = {}
-    if encoding.outputs is not None and f"extras/{ERRORS}" in arrays.arrays:
-        estimator._extras[ERRORS] = arrays.get(f"extras/{ERRORS}", 2, encoding.outputs.size, intervals.WIDTH)
-    estimator._model = Model(
-        topics=_topics(header["topics"], arrays, words.n_words, n_topics),
-        rule=Rule(
-            arrays.get("rule_prior", n_topics, above=0),
-            check_number("max_sweeps", rule["max_sweeps"], 1, 10_000, whole=True),
-            check_number("tolerance", rule["tolerance"], 0, 1),
-            damped=bool(rule["damped"]),
-            soft=bool(rule["soft"]),
-            prune_below=check_number("prune_below", rule["prune_below"], 0, 1),
-            momentum=check_number("momentum", rule["momentum"], 0, 1),
-        ),
-        document_prior=prior,
-        word_prior=check_number("word_prior", fit["word_prior"], 1e-300, 1e300),
-        mean_proportions=arrays.get("mean_proportions", n_topics),
-        weight=check_number("weight", fit["weight"], 0, 1e300),
-        fingerprints=np.unique(arrays.get("fingerprints", None, dtype=np.uint64)),
-        bounds=arrays.get("bounds", None),
-        n_passes=int(fit["n_passes"]),
-        converged=bool(fit["converged"]),
-        response=response,
-    )
-
-
-def _restore_unigram(estimator: Any, header: dict[str, Any], arrays: _Arrays, words: Words) -> None:
-    estimator._words = words
-    estimator.counts_ = arrays.get("counts", words.n_words, above=-1e-300)
-    estimator.prior_ = arrays.get("prior", words.n_words, above=0)
-
-
-def _topics(header: dict[str, Any], arrays: _Arrays, n_words: int, n_topics: int) -> Topics:
-    gain, prior = (
-        check_number("gain", header["gain"], 1e-30, 1e30),
-        check_number("prior", header["prior"], 0, 1e30),
-    )
-    counts = arrays.get(
-        "topic_counts", n_words, n_topics, dtype=np.float32, above=-1.001 * prior / gain - 1e-30
-    )
-    topics = Topics.of(counts, prior, (arrays.get("seen", n_words) != 0).astype(np.uint8))
-    return replace(topics, gain=gain, totals=arrays.get("topic_totals", n_topics, above=-prior * n_words))
-
-
-def _encoding(header: dict[str, Any], words: Words, family: Any) -> Encoding:
-    size, saved = int(header["n_outputs"]), header["classes"]
-    classes = saved and np.array(saved["values"], dtype=saved["dtype"])
-    if saved and classes.shape != (size,):
-        raise ValueError(f"it names {len(classes)} of its {size} classes")
-    likelihood = Softmax(size) if saved else likelihood_of(header["family"] or family)
-    covariates = Covariates(dict(header["covariates"]["levels"]), bool(header["covariates"]["named"]))
-    return Encoding(words, Outputs(size, bool(header["flat"]), classes), likelihood, covariates)
-
-
-def _response(header: dict[str, Any], arrays: _Arrays, encoding: Encoding, n_topics: int) -> Response:
-    assert encoding.likelihood is not None
-    n_outputs, n_covariates = int(header["n_outputs"]), len(encoding.covariates.names)
-    sizes, size = (n_outputs, n_outputs, n_covariates, n_covariates), n_topics + n_covariates
-    units = [
-        arrays.get(name, length, above=0 if name.endswith("unit") else -np.inf)
-        for name, length in zip(UNIT_FIELDS, sizes, strict=True)
-    ]
-    likelihood = encoding.likelihood.restored({"dispersion": arrays.get("dispersion", n_outputs, above=0)})
-    coef, gram = arrays.get("coef", size, n_outputs), arrays.get("gram", None, size, size)
-    regression = Regression(likelihood, Units(*units, additive=likelihood.additive), n_topics, coef, gram)
-    baseline = arrays.get("baseline", 1 + n_covariates, n_outputs)
-    return Response(regression, baseline, float(header["penalty"]), int(header["n_refining_steps"]))
-
-
-_KINDS: dict[str, tuple[type, Callable[..., None]]] = {
-    **{kind.__name__: (kind, _restore_topic_model) for kind in (LDA, SLDARegressor, SLDAClassifier)},
-    BayesianUnigram.__name__: (BayesianUnigram, _restore_unigram),
-}
+def estimator_of(model: TopicModel) -> Any:
+    """A fitted estimator that holds the model."""
+    kinds: Any = {"lda": LDA, "regression": SLDARegressor, "classification": SLDAClassifier}
+    return kinds[model.parameters.task].holding(model)

@@ -5,19 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
-from fastslda.data.chunks import Floats
-from fastslda.data.target import Outputs
 from fastslda.estimators.analysis import IntervalAnalysis
-from fastslda.estimators.supervised import SupervisedModel
+from fastslda.estimators.supervised import SupervisedEstimator
 from fastslda.estimators.vectorizer import TextVectorizer
-from fastslda.families import Family, Likelihood, likelihood_of
+from fastslda.families import Family
 
 
-class SLDARegressor(RegressorMixin, IntervalAnalysis, SupervisedModel):
+class SLDARegressor(RegressorMixin, IntervalAnalysis, SupervisedEstimator):
     """Supervised LDA for a rating, a count, a share, an amount, or several of one kind.
 
     Parameters
@@ -69,6 +66,8 @@ class SLDARegressor(RegressorMixin, IntervalAnalysis, SupervisedModel):
     True
     """
 
+    _task = "regression"
+
     def __init__(
         self,
         n_components: int = 10,
@@ -104,17 +103,13 @@ class SLDARegressor(RegressorMixin, IntervalAnalysis, SupervisedModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    def predict(self, X: Any, *, covariates: Any = None, offset: Any = None) -> Floats:
-        """The expected response. A document with no known word gets that of a model without topics."""
-        return self._decode(self._means(X, covariates, offset))
-
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, covariates: Any = None, offset: Any = None
     ) -> float:
         """The share of the deviance explained (R² for the Gaussian), averaged over several responses."""
         corpus = self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
-        predictor, likelihood = self._predictor(corpus, None, None), self._response.likelihood
-        y = self._outputs.encode(corpus.y, len(predictor), likelihood)
+        predictor, likelihood = self.model_.linear_predictor(self._corpus(corpus)), self.model_.likelihood
+        y = self.model_.encoding.responses(corpus.y, len(predictor))
         return likelihood.explained(y, predictor, self._scoring_weights(corpus, ~np.isnan(y)))
 
     def __sklearn_tags__(self) -> Tags:
@@ -124,12 +119,3 @@ class SLDARegressor(RegressorMixin, IntervalAnalysis, SupervisedModel):
         # scikit-learn's test data are not counts of words.
         tags.regressor_tags.poor_score = True
         return tags
-
-    def _learn_outputs(self, y: NDArray[Any]) -> Outputs:
-        return Outputs.of_numbers(y)
-
-    def _likelihood(self, outputs: Outputs) -> Likelihood:
-        return likelihood_of(self.family)
-
-    def _decode(self, means: Floats) -> Floats:
-        return self._outputs.present(np.asarray(means))

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 from sklearn.base import clone
 
-from fastslda.data.corpus import Corpus
-from fastslda.estimators.inputs import Words, as_corpus
-from fastslda.estimators.parameters import MAX_TOPICS, check_number
+from fastslda.data.checks import MAX_TOPICS, check_number
+from fastslda.data.corpus import Corpus, as_corpus
 from fastslda.estimators.topic_analysis import TopicAnalysis, in_memory, labelled_rows
+from fastslda.text.matching import Words
 
 _CANDIDATES = (2, 3, 5, 8, 12, 20, 30, 50, 80)
 _DOCUMENTS_PER_TOPIC = 20
@@ -53,7 +53,7 @@ def choose_n_components(
         raise TypeError(f"estimator must be an SLDARegressor, SLDAClassifier or LDA, got {estimator!r:.60}.")
     predicts = hasattr(estimator, "predict")
     corpus = in_memory(as_corpus(X, y=y, **rows))
-    words, counts = Words.learn(corpus, estimator.vectorizer)
+    words, counts = Words.learn(corpus, estimator.parameters().vectorizer)
     corpus = replace(corpus, documents=counts, vocabulary=words.vocabulary, y=corpus.y if predicts else None)
     train, held_out = _split(corpus)
     if candidates is None:

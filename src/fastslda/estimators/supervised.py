@@ -9,19 +9,13 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from fastslda.data.chunks import Floats
-from fastslda.data.corpus import Corpus
-from fastslda.data.covariates import Covariates
-from fastslda.data.target import Outputs, as_rows, as_weights
-from fastslda.estimators.analysis import ResponseAnalysis
-from fastslda.estimators.encoding import Encoding
-from fastslda.estimators.inputs import Words, as_corpus, has
-from fastslda.estimators.sources import InMemory, Paged
-from fastslda.families import Likelihood
-from fastslda.inference import predict
-from fastslda.inference.model import Response
+from fastslda.data.corpus import Corpus, as_corpus
+from fastslda.data.values import as_weights
+from fastslda.estimators.base import TopicEstimator
+from fastslda.inference.sampling import draw_documents
 
 
-class SupervisedModel(ResponseAnalysis):
+class SupervisedEstimator(TopicEstimator):
     def fit(
         self,
         X: Any,
@@ -61,10 +55,7 @@ class SupervisedModel(ResponseAnalysis):
             validation = self._labelled(*validation)
         elif not isinstance(validation, Corpus | None):
             raise TypeError(f"validation must be (X, y) or a Corpus, got {validation!r:.60}.")
-        for name in ("offset", "covariates"):
-            if validation is not None and has(corpus, name) and not has(validation, name):
-                raise ValueError(f"validation needs its {name} too. Pass Corpus(X, y=y, {name}={name}).")
-        return self._fit(corpus, validation, None, checkpoint, client)
+        return self._fit(corpus, validation=validation, checkpoint=checkpoint, client=client)
 
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, covariates: Any = None, offset: Any = None
@@ -84,89 +75,58 @@ class SupervisedModel(ResponseAnalysis):
         offset: Any = None,
     ) -> tuple[csr_array, NDArray[Any]]:
         """Draw the word counts of documents of ``length`` tokens, and their responses, from the model."""
-        rng, line, response = np.random.default_rng(random_state), self._fitted.line, self._response
-        counts, proportions = self._draw(n_documents, length, rng)
-        known = self._encoding.labels(
-            Corpus(counts, covariates=covariates, offset=offset), n_documents, with_y=False
+        model, rng = self.model_, np.random.default_rng(random_state)
+        counts, proportions = draw_documents(model.fitted, n_documents, length, rng)
+        known, line = (
+            model.labels(Corpus(counts, covariates=covariates, offset=offset), False),
+            model.fitted.line,
         )
-        predictor = (
-            line.intercept + proportions @ line.topics + known.covariates @ line.covariates + known.offset
-        )
-        return counts, self._decode(response.likelihood.sample(predictor, rng))
+        predictor = line.intercept + proportions @ line.topics + known.covariates @ line.covariates
+        return counts, model.decode(model.likelihood.sample(predictor + known.offset, rng))
+
+    def predict(self, X: Any, *, covariates: Any = None, offset: Any = None) -> NDArray[Any]:
+        """The expected response, the likeliest class or, for several labels, a 0 or 1 for each.
+
+        A document with no known word gets the prediction of a model without topics.
+        """
+        return self.model_.predict(self._corpus(X, covariates=covariates, offset=offset))
 
     @property
     def coef_(self) -> Floats:
         """Effects on the linear predictor, of shape (n_components,) or (n_components, n_outputs)."""
-        return self._outputs.present(self._fitted.line.topics.copy())
+        return self.model_.target.present(self.model_.fitted.line.topics.copy())
 
     @property
     def intercept_(self) -> Any:
-        return self._outputs.present(self._fitted.line.intercept.copy())
+        return self.model_.target.present(self.model_.fitted.line.intercept.copy())
 
     @property
     def covariate_coef_(self) -> Floats:
-        return self._outputs.present(self._fitted.line.covariates.copy())
+        return self.model_.target.present(self.model_.fitted.line.covariates.copy())
 
     @property
     def covariate_names_(self) -> list[str]:
-        self._check_fitted()
-        return self._encoding.covariates.names
+        return self.model_.covariates.names
 
     @property
     def dispersion_(self) -> Any:
-        dispersion = self._response.dispersion
-        return float(dispersion[0]) if self._outputs.flat else dispersion
+        dispersion = self.model_.response.dispersion
+        return float(dispersion[0]) if self.model_.target.flat else dispersion
 
     @property
     def coef_penalty_(self) -> float:
-        return self._response.penalty
+        return self.model_.response.penalty
 
     @property
     def n_refine_steps_(self) -> int:
         """0 if the topics are as EM left them."""
-        return self._response.n_refining_steps
-
-    @property
-    def _response(self) -> Response:
-        assert self._fitted.response is not None
-        return self._fitted.response
-
-    @property
-    def _outputs(self) -> Outputs:
-        self._check_fitted()
-        assert self._encoding.outputs is not None
-        return self._encoding.outputs
-
-    def _learn_outputs(self, y: NDArray[Any]) -> Outputs:
-        raise NotImplementedError
-
-    def _likelihood(self, outputs: Outputs) -> Likelihood:
-        raise NotImplementedError
-
-    def _decode(self, means: Floats) -> NDArray[Any]:
-        """Predictions from the mean of each output."""
-        raise NotImplementedError
+        return self.model_.response.n_refining_steps
 
     def _labelled(self, X: Any, y: Any, **rows: Any) -> Corpus:
         corpus = as_corpus(X, y=y, **rows)
-        if not has(corpus, "y"):
+        if not corpus.has("y"):
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         return corpus
-
-    def _learn_encoding(self, words: Words, source: InMemory | Paged, outputs: Outputs | None) -> Encoding:
-        corpus, n_documents = source.digest, len(source.digest)
-        outputs = outputs or self._learn_outputs(as_rows(corpus.y, "y", n_documents))
-        likelihood, covariates = self._likelihood(outputs), Covariates.learn(corpus.covariates, n_documents)
-        covariates.check_sizes(source.n_documents)
-        return Encoding(words, outputs, likelihood, covariates)
-
-    def _predictor(self, X: Any, covariates: Any, offset: Any) -> Floats:
-        """The linear predictor, with a column for each output."""
-        parts = self._map(predict.linear_predictor, as_corpus(X, covariates=covariates, offset=offset), True)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-    def _means(self, X: Any, covariates: Any, offset: Any) -> Floats:
-        return self._response.likelihood.mean(self._predictor(X, covariates, offset))
 
     def _scoring_weights(self, corpus: Corpus, known: NDArray[np.bool_]) -> Floats:
         """The weight of each response, with 0 where it is missing."""

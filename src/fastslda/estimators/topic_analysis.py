@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 from sklearn.base import clone
 
 from fastslda.analysis import documents, words
+from fastslda.data.checks import check_count, check_level, check_number
 from fastslda.data.chunks import Floats
-from fastslda.data.corpus import Corpus
-from fastslda.data.target import as_rows, as_weights, is_missing, refuse
-from fastslda.estimators.base import TopicModel
-from fastslda.estimators.inputs import as_corpus, as_texts
-from fastslda.estimators.parameters import check_count, check_level, check_number
-from fastslda.store.store import Store
+from fastslda.data.corpus import Corpus, as_corpus
+from fastslda.data.documents import as_texts
+from fastslda.data.values import as_rows, as_weights, is_missing, refuse
+from fastslda.estimators.base import TopicEstimator
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +25,7 @@ _WORDS_IN_TABLES = 8
 _MOST_FROM_A_STORE = 200_000
 
 
-class TopicAnalysis(TopicModel):
+class TopicAnalysis(TopicEstimator):
     """For every topic model."""
 
     def top_words(self, n_words: int = 10, by: str = "probability") -> list[list[Any]]:
@@ -42,22 +39,11 @@ class TopicAnalysis(TopicModel):
     @property
     def topic_names_(self) -> list[str]:
         """The names given by `name_topics`; ``"topic 3"`` for one without."""
-        n_topics, given = self._n_features_out, self.metadata_.get(_NAMES, {})
-        return [str(given.get(str(topic), f"topic {topic}")) for topic in range(n_topics)]
+        return self.model_.topic_names
 
     def name_topics(self, names: Mapping[int, str] | Sequence[str]) -> Self:
         """Name some topics by number, or all in order. `save` keeps the names, and `fit` clears them."""
-        n_topics = self._n_features_out
-        if isinstance(names, str) or not (isinstance(names, Mapping) or len(names) == n_topics):
-            raise ValueError(
-                f"names must be {n_topics} names, or a dict from topic numbers, got {names!r:.60}."
-            )
-        given = dict(self.metadata_.get(_NAMES, {}))
-        for topic, name in names.items() if isinstance(names, Mapping) else enumerate(names):
-            if not isinstance(name, str):
-                raise TypeError(f"The name of topic {topic!r} must be a string, got {name!r:.40}.")
-            given[str(check_number("A topic", topic, 0, n_topics - 1, whole=True))] = name
-        self.metadata_[_NAMES] = given
+        self.model_.name_topics(names)
         return self
 
     def topic_table(self, n_words: int = _WORDS_IN_TABLES) -> pd.DataFrame:
@@ -67,7 +53,7 @@ class TopicAnalysis(TopicModel):
     def coherence(self, X: Any, n_words: int = 10) -> Floats:
         """Each topic's mean NPMI of its top words in ``X``: -1 never together, 0 by chance, 1 always."""
         n_words = check_number("n_words", n_words, 2, 1000, whole=True)
-        counts = self._counts(as_corpus(X))
+        counts = self.model_.counts(as_corpus(X))
         if not counts.nnz or counts.shape[1] < 2:
             raise ValueError("X has no pair of the model's words, so they have no coherence in it.")
         return words.npmi(counts, words.top_columns(self.components_, n_words))
@@ -136,7 +122,7 @@ class TopicAnalysis(TopicModel):
             rerun (see `align`). ``same_direction`` is the share of reruns in which the partner's coefficient
             has the same sign or, for classes, favours the same one.
         """
-        n_runs, corpus = check_count("n_runs", n_runs), self._counted(as_corpus(X, y=y, **rows))
+        n_runs, corpus = check_count("n_runs", n_runs), self.model_.counted(as_corpus(X, y=y, **rows))
         similarities, agreements, own = [], [], self._directions()
         for seed in np.random.default_rng(0).integers(2**31, 2**32, n_runs).tolist():
             rerun = clone(self).set_params(random_state=seed, init=None).fit(corpus)
@@ -193,24 +179,12 @@ class TopicAnalysis(TopicModel):
         return table
 
     def _describe(self, corpus: Corpus) -> documents.Described:
-        return documents.Described.join(self._map(documents.Described.of, corpus))
-
-    def _counts(self, corpus: Corpus) -> csr_array:
-        """In the model's columns."""
-        return documents.stack(self._map(documents.counts_of, corpus))
-
-    def _counted(self, corpus: Corpus) -> Corpus:
-        """The corpus with any texts counted, for work that reads it several times."""
-        self._check_fitted()
-        if isinstance(corpus, Store) or as_texts(corpus.documents) is None:
-            return corpus
-        counts = self._encoding.words.match(corpus, type(self).__name__)[0]
-        return replace(corpus, documents=counts, vocabulary=self.vocabulary_)
+        return documents.Described.join(list(self.model_.map_chunks(documents.Described.of, corpus)))
 
     def _partners(self, other: Any) -> tuple[words.Numbers, Floats]:
         check_topic_model(other, "other")
         if self.vocabulary_ is not None and other.vocabulary_ not in (None, self.vocabulary_):
-            columns = self._encoding.words.columns_of(other.vocabulary_)
+            columns = self.model_.encoding.words.columns_of(other.vocabulary_)
         elif self.n_features_in_ == other.n_features_in_:
             columns = np.arange(self.n_features_in_, dtype=np.int32)
         else:
@@ -224,7 +198,7 @@ class TopicAnalysis(TopicModel):
 def check_topic_model(model: Any, name: str) -> None:
     if not isinstance(model, TopicAnalysis):
         raise TypeError(f"{name} must be a fitted topic model, got {model!r:.60}. Read a file with load.")
-    model._check_fitted()
+    _ = model.model_
 
 
 def weights_of(corpus: Corpus, n_documents: int) -> Floats:
@@ -234,11 +208,7 @@ def weights_of(corpus: Corpus, n_documents: int) -> Floats:
 
 def in_memory(corpus: Corpus) -> Corpus:
     """The corpus itself or, of a store, a random sample that remembers its rows."""
-    if not isinstance(corpus, Store):
-        return corpus
-    size = min(len(corpus), _MOST_FROM_A_STORE)
-    sample = corpus[rows := np.sort(np.random.default_rng(0).choice(len(corpus), size, replace=False))]
-    return replace(sample, ids=[f"row {row}" for row in rows]) if sample.ids is None else sample
+    return corpus.in_memory()
 
 
 def labelled_rows(corpus: Corpus) -> NDArray[np.bool_]:

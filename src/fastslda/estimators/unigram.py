@@ -9,25 +9,23 @@ import numpy as np
 from scipy import stats
 from scipy.sparse import csr_array
 from scipy.special import gammaln
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastslda.analysis.words import largest
-from fastslda.data.chunks import Floats
-from fastslda.data.corpus import Corpus
-from fastslda.estimators.columns import check_columns, remember_columns
-from fastslda.estimators.encoding import Encoding
-from fastslda.estimators.inputs import Words, as_corpus
-from fastslda.estimators.parameters import check_count, check_lengths, check_level
-from fastslda.estimators.topic_analysis import named
+from fastslda.core.encoding import Encoding
+from fastslda.data.checks import check_count, check_lengths, check_level
+from fastslda.data.chunks import Floats, Matrix
+from fastslda.data.corpus import Corpus, as_corpus
+from fastslda.estimators.shell import DocumentEstimator
 from fastslda.estimators.vectorizer import TextVectorizer
+from fastslda.persistence.loading import SavedUnigram
 from fastslda.persistence.saving import save_unigram
+from fastslda.text.matching import Words
 
 _ENTRIES_PER_CHUNK = 2**18
 
 
-class BayesianUnigram(BaseEstimator):
+class BayesianUnigram(DocumentEstimator):
     """Every token is drawn from one distribution over words, which has a Dirichlet prior: LDA with one topic.
 
     Parameters
@@ -58,11 +56,10 @@ class BayesianUnigram(BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Count the words of counts, texts, token lists or a `Corpus`. ``y`` is ignored."""
         corpus = as_corpus(X, sample_weight=sample_weight)
-        words, counts = Words.learn(corpus, self.vectorizer)
-        prior, totals = _checked_prior(self.prior, words.n_words), _totals(words, corpus, counts)
+        words, counts = Words.learn(corpus, self._text_options())
+        prior, totals = _checked_prior(self.prior, words.n_words), _totals(words, corpus, Matrix.of(counts))
         self._words, self.prior_, self.counts_ = words, prior, totals
         self.metadata_: dict[str, Any] = {}
-        remember_columns(self, corpus.documents)
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -94,13 +91,9 @@ class BayesianUnigram(BaseEstimator):
         )
 
     @property
-    def vocabulary_(self) -> list[str] | None:
+    def words_(self) -> Words:
         check_is_fitted(self)
-        return self._words.vocabulary
-
-    @property
-    def n_features_in_(self) -> int:
-        return len(self._parameters)
+        return self._words
 
     def credible_interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
         """``(low, high)`` for each word's probability: the central ``level`` of its Beta marginal."""
@@ -137,17 +130,26 @@ class BayesianUnigram(BaseEstimator):
 
     def top_words(self, n_words: int = 10) -> list[Any]:
         """The likeliest words, or their column numbers if the model has no vocabulary."""
-        return named(self.vocabulary_, largest(self._parameters[None], check_count("n_words", n_words))[0])
+        return self.words_.named(largest(self._parameters[None], check_count("n_words", n_words))[0])
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file that `fastslda.load` reads."""
         check_is_fitted(self)
-        save_unigram(self, path)
+        save_unigram(
+            path,
+            parameters=self.get_params(deep=False),
+            words=self._words,
+            metadata=self.metadata_,
+            counts=self.counts_,
+            prior=self.prior_,
+        )
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.positive_only = True
-        return tags
+    @classmethod
+    def holding(cls, saved: SavedUnigram) -> Self:
+        """The fitted estimator of a model file."""
+        estimator = cls._with_parameters(saved.parameters)
+        _, estimator._words, estimator.metadata_, estimator.counts_, estimator.prior_ = saved
+        return estimator
 
     @property
     def _parameters(self) -> Floats:
@@ -155,14 +157,12 @@ class BayesianUnigram(BaseEstimator):
         return self.counts_ + self.prior_
 
     def _count(self, corpus: Corpus) -> Floats:
-        check_is_fitted(self)
-        check_columns(self, corpus.documents)
-        return _totals(self._words, corpus, *self._words.match(corpus, type(self).__name__))
+        return _totals(self.words_, corpus, self.words_.match(self._corpus(corpus)))
 
 
-def _totals(words: Words, corpus: Corpus, counts: csr_array, columns: Any = None) -> Floats:
+def _totals(words: Words, corpus: Corpus, counts: Matrix) -> Floats:
     """The weighted count of each word."""
-    documents, totals = Encoding(words).to_fit(corpus, counts, columns), np.zeros(words.n_words)
+    documents, totals = Encoding(words).to_fit(corpus, counts), np.zeros(words.n_words)
     for chunk in map(documents.chunk, documents.cut(documents.rows, _ENTRIES_PER_CHUNK)):
         np.add.at(totals, chunk.words, chunk.counts * chunk.weights.repeat(np.diff(chunk.indptr)))
     return totals

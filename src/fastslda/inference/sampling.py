@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+from fastslda.data.checks import check_lengths
 from fastslda.data.chunks import Floats
 from fastslda.inference.model import Model
 
 
 def draw_documents(
-    model: Model, lengths: NDArray[np.int64], rng: np.random.Generator
+    model: Model, n_documents: int, length: ArrayLike, rng: np.random.Generator
 ) -> tuple[csr_array, Floats]:
     """Word counts, and the z̄ that each document drew. The topics are the means of their Dirichlets."""
+    lengths = check_lengths(n_documents, length)
     topic_counts = rng.multinomial(lengths, rng.dirichlet(model.document_prior, len(lengths)))
     documents, words = [], []
     for topic, counts in zip(model.components, topic_counts.T, strict=True):

@@ -9,7 +9,7 @@ from math import ceil
 import numpy as np
 
 from fastslda._kernels.team import padded
-from fastslda.data.chunks import Batch, Documents, Floats, count_distinct
+from fastslda.data.chunks import Batch, Documents, Floats
 from fastslda.families import Likelihood
 
 # Topics take about this many steps to settle, however large the corpus. A step on all documents goes further.
@@ -106,20 +106,6 @@ class Settings:
     def sample(self, batches: Sequence[Batch]) -> Sequence[Batch]:
         """The batches whose label-free proportions are gathered for a regression."""
         return batches[: ceil(self.sample_share * len(batches))]
-
-    def splits(self, documents: Documents) -> list[tuple[Documents, Documents]]:
-        """Training and held-out documents. A few hundred must be held out, in several folds if need be."""
-        n_labelled = count_distinct(documents.labelled())
-        if n_labelled < 10:
-            return []
-        share = min(max(400 / n_labelled, 0.1), 0.2, 5000 / n_labelled)
-        n_folds = ceil(300 / (share * n_labelled))
-        if n_folds > 3:
-            share, n_folds = 1 / 3, 3
-        # Which keys are held out changes with the seed, so that reruns show how much the split matters.
-        first = self.seed % (int(1 / share + 1e-9) - n_folds + 1)
-        splits = [documents.split(fold * share, (fold + 1) * share) for fold in range(first, first + n_folds)]
-        return [split for split in splits if all(part.labelled().n_documents for part in split)]
 
 
 def default_priors(n_topics: int) -> tuple[float, float]:

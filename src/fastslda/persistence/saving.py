@@ -1,4 +1,4 @@
-"""A fitted estimator as a header and arrays. docs/formats.md lists them; `loading` reads them back."""
+"""A model as a header and arrays. docs/formats.md lists them, and `loading` reads them back."""
 
 from __future__ import annotations
 
@@ -8,18 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from fastslda.data.chunks import N_FINGERPRINTS
-from fastslda.estimators.inputs import Words
-from fastslda.persistence.model_file import write_model_file
+from fastslda.core.model import TopicModel
+from fastslda.data.chunks import N_FINGERPRINTS, Floats
+from fastslda.io.archive import write_archive
+from fastslda.text.matching import Words
 
+ESTIMATORS = {"lda": "LDA", "regression": "SLDARegressor", "classification": "SLDAClassifier"}
+UNIGRAM = "BayesianUnigram"
 RULE_FIELDS = ("max_sweeps", "tolerance", "damped", "soft", "prune_below", "momentum")
 UNIT_FIELDS = ("y_origin", "y_unit", "covariate_origin", "covariate_unit")
 
 
-def save_topic_model(estimator: Any, path: str | PathLike[str]) -> None:
-    model, encoding = estimator._model, estimator._encoding
+def save(topic_model: TopicModel, path: str | PathLike[str]) -> None:
+    """Write a model file. It holds no pickle and no document."""
+    model, encoding = topic_model.fitted, topic_model.encoding
     topics, response = model.topics, model.response
-    header = common_header(estimator, encoding.words) | {
+    parameters = vars(topic_model.parameters) | {"n_jobs": topic_model.n_jobs}
+    estimator = ESTIMATORS[parameters.pop("task")]
+    header = _common_header(estimator, parameters, encoding.words, topic_model.metadata) | {
+        "knows_its_documents": topic_model.knows_its_documents,
         "topics": {"gain": topics.gain, "prior": topics.prior},
         "rule": {name: getattr(model.rule, name) for name in RULE_FIELDS},
         "fit": {name: getattr(model, name) for name in ("word_prior", "weight", "n_passes", "converged")},
@@ -32,16 +39,18 @@ def save_topic_model(estimator: Any, path: str | PathLike[str]) -> None:
         "fingerprints": np.resize(model.fingerprints, N_FINGERPRINTS),
         "rule_prior": model.rule.prior,
         **{name: getattr(model, name) for name in ("document_prior", "mean_proportions", "bounds")},
-        **{f"extras/{name}": values for name, values in estimator._extras.items()},
     }
+    if topic_model.errors is not None:
+        arrays["extras/errors"] = topic_model.errors
     if response is not None:
-        regression, classes = response.regression, encoding.outputs.classes
+        regression, classes = response.regression, topic_model.target.classes
         header["response"] = {
             "family": response.likelihood.name,
-            "n_outputs": encoding.outputs.size,
-            "flat": encoding.outputs.flat,
+            "n_outputs": topic_model.target.size,
+            "flat": topic_model.target.flat,
             "classes": None if classes is None else {"values": classes.tolist(), "dtype": _type_of(classes)},
             "covariates": {"levels": encoding.covariates.levels, "named": encoding.covariates.named},
+            "has_offset": encoding.has_offset,
             "penalty": response.penalty,
             "n_refining_steps": response.n_refining_steps,
         }
@@ -49,29 +58,33 @@ def save_topic_model(estimator: Any, path: str | PathLike[str]) -> None:
         arrays |= {name: getattr(regression, name) for name in ("coef", "gram")}
         arrays["dispersion"] = regression.likelihood.dispersion
         arrays["baseline"] = response.baseline
-    write_model_file(path, _plain(header), arrays)
+    write_archive(path, _plain(header), arrays)
 
 
-def save_unigram(estimator: Any, path: str | PathLike[str]) -> None:
-    arrays = {"counts": estimator.counts_, "prior": estimator.prior_}
-    write_model_file(path, _plain(common_header(estimator, estimator._words)), arrays)
+def save_unigram(
+    path: str | PathLike[str],
+    *,
+    parameters: dict[str, Any],
+    words: Words,
+    metadata: dict[str, Any],
+    counts: Floats,
+    prior: Floats,
+) -> None:
+    header = _common_header(UNIGRAM, parameters, words, metadata)
+    write_archive(path, _plain(header), {"counts": counts, "prior": prior})
 
 
-def common_header(estimator: Any, words: Words) -> dict[str, Any]:
-    """The class, the parameters, the words and the user's metadata."""
-    parameters = {
-        name: _saved_parameter(name, value) for name, value in estimator.get_params(deep=False).items()
-    }
+def _common_header(
+    estimator: str, parameters: dict[str, Any], words: Words, metadata: dict[str, Any]
+) -> dict[str, Any]:
     return {
-        "estimator": next(
-            kind.__name__ for kind in type(estimator).__mro__ if kind.__module__.startswith("fastslda.")
-        ),
-        "parameters": parameters,
+        "estimator": estimator,
+        "parameters": {name: _saved_parameter(name, value) for name, value in parameters.items()},
         "n_words": words.n_words,
         "vocabulary": words.vocabulary,
-        "text": words.vectorizer and words.vectorizer.counter_.settings(),
-        "has_feature_names": "feature_names_in_" in vars(estimator),
-        "metadata": estimator.metadata_,
+        "text": words.counter and words.counter.settings(),
+        "has_feature_names": words.are_headers,
+        "metadata": metadata,
     }
 
 

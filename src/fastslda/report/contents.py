@@ -10,8 +10,8 @@ import pandas as pd
 from fastslda.analysis import documents, words
 from fastslda.analysis.effects import DIFFERENCE
 from fastslda.data.corpus import Corpus
-from fastslda.data.target import as_rows, is_missing
-from fastslda.estimators.inputs import as_texts
+from fastslda.data.documents import as_texts
+from fastslda.data.values import as_rows, is_missing
 from fastslda.estimators.topic_analysis import named
 from fastslda.report.findings import Findings, spell_intervals
 
@@ -98,7 +98,7 @@ def documents_of(model: Any, corpus: Corpus, findings: Findings, rows: list[int]
     if not rows:
         return []
     counted, texts = findings.to_predict(model, rows), as_texts(corpus[rows].documents)
-    shares = [own for part in model._map(documents.word_shares, counted) for own in part]
+    shares = [own for part in model.model_.map_chunks(documents.word_shares, counted) for own in part]
     verdicts = _verdicts(model, counted) if hasattr(model, "predict") else [({}, None)] * len(rows)
     ids = [f"row {row}" for row in rows] if counted.ids is None else list(map(str, counted.ids))
     shown = []
@@ -133,13 +133,13 @@ def documents_of(model: Any, corpus: Corpus, findings: Findings, rows: list[int]
 
 def _verdicts(model: Any, corpus: Corpus) -> list[tuple[dict[str, str], Any]]:
     """For each document: its prediction and label in words, and the coefficients that its words push by."""
-    predictors, classes = model._predictor(corpus, None, None), model._outputs.classes
-    means = model._response.likelihood.mean(predictors)
+    predictors, classes = model.model_.linear_predictor(corpus), model.model_.target.classes
+    means = model.model_.response.likelihood.mean(predictors)
     labels = np.full(len(corpus), None) if corpus.y is None else as_rows(corpus.y, "y", len(corpus))
     labels = labels.reshape(len(corpus), -1)[:, 0]
     verdicts = []
     for predictor, mean, label, missing in zip(predictors, means, labels, is_missing(labels), strict=True):
-        output, reading = model._choose_output(None, predictor)
+        output, reading = model.model_.target.reading(None, predictor)
         verdict = {"toward": "" if output is None else str(output)}
         if classes is None:
             verdict |= {"predicted": f"{mean[0]:.3g}", "actual": "" if missing else f"{float(label):.6g}"}
@@ -147,7 +147,7 @@ def _verdicts(model: Any, corpus: Corpus) -> list[tuple[dict[str, str], Any]]:
             chance = ">99%" if mean.max() > 0.99 else f"{mean.max():.0%}"
             verdict["predicted"] = f"{classes[mean.argmax()]} ({chance})"
             verdict["actual"] = "" if missing else str(label)
-        verdicts.append((verdict, model._fitted.line.topics @ reading))
+        verdicts.append((verdict, model.model_.fitted.line.topics @ reading))
     return verdicts
 
 

@@ -29,11 +29,11 @@ class Findings:
     def to_predict(self, model: Any, rows: Any) -> Corpus:
         """Some of the counted documents, without covariates that only the effects hold fixed."""
         corpus = self.counted[rows]
-        return corpus if model._encoding.covariates.levels else replace(corpus, covariates=None)
+        return corpus if model.model_.encoding.covariates.levels else replace(corpus, covariates=None)
 
     @classmethod
     def of(cls, model: Any, corpus: Corpus, cluster: Any = None) -> Findings:
-        counted = model._counted(corpus)
+        counted = model.model_.counted(corpus)
         described = model._describe(counted)
         if not described.has_words.any():
             raise ValueError("The documents have no word of the model's vocabulary.")
@@ -41,7 +41,7 @@ class Findings:
         judged = labelled_rows(counted) if predicts else described.has_words
         if not judged.any():
             caveat = "These documents have no labels."
-        elif (seen := described[judged].training_share(model._fitted.fingerprints)) > MOST_SEEN:
+        elif (seen := described[judged].training_share(model.model_.fitted.fingerprints)) > MOST_SEEN:
             caveat = f"The model was fitted on about {seen:.0%} of these documents, or on copies of them."
             judged = np.zeros_like(judged)
         if not predicts:

@@ -11,9 +11,8 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from fastslda import __version__
-from fastslda.data.corpus import Corpus
-from fastslda.estimators.inputs import as_corpus
-from fastslda.estimators.parameters import check_number
+from fastslda.data.checks import check_number
+from fastslda.data.corpus import Corpus, as_corpus
 from fastslda.estimators.topic_analysis import check_topic_model, in_memory
 from fastslda.io.atomic import check_writable, replacing
 from fastslda.report import contents
@@ -62,7 +61,7 @@ def write_report(
         raise TypeError(f"train must be (X, y) or a Corpus, got {train!r:.60}.")
     corpus = in_memory(as_corpus(X, y=y, **rows))
     if train is not None and (
-        (train.covariates is None and model._encoding.covariates.levels)
+        (train.covariates is None and model.model_.encoding.covariates.levels)
         or (train.offset is None and corpus.offset is not None)
     ):
         raise ValueError(
@@ -88,7 +87,7 @@ def write_page(
         "target": target,
         "scale": None if effects is None else effects["scale"].iloc[0],
         "outputs": outputs,
-        "classes": hasattr(model, "classes_") and model._outputs.classes is not None,
+        "classes": hasattr(model, "classes_") and model.model_.target.classes is not None,
         "topics": contents.topics_of(model, findings),
         "effects": [] if effects is None else contents.effects_of(effects),
         "index": contents.index_of(model),

@@ -16,9 +16,9 @@ from sklearn.metrics import confusion_matrix
 
 from fastslda.analysis.effects import DIFFERENCE
 from fastslda.analysis.words import largest
-from fastslda.data.target import as_rows, is_missing
-from fastslda.estimators.inputs import as_corpus
-from fastslda.estimators.parameters import check_count
+from fastslda.data.checks import check_count
+from fastslda.data.corpus import as_corpus
+from fastslda.data.values import as_rows, is_missing
 from fastslda.estimators.topic_analysis import check_topic_model, named
 
 _UP, _DOWN, _GREY = "#1f6fc5", "#c9560f", "#7b8594"
@@ -87,10 +87,10 @@ def _places(model: Any, effects: pd.DataFrame | None, output: Any) -> tuple[pd.D
             "Share of a document",
             False,
         )
-    name, reading = model._choose_output(output, np.zeros(1))
+    name, reading = model.model_.target.reading(output, np.zeros(1))
     subject = "" if name is None else f" for {name}"
     if effects is None:
-        table = pd.DataFrame({"topic": topics, "effect": model._fitted.line.topics @ reading})
+        table = pd.DataFrame({"topic": topics, "effect": model.model_.fitted.line.topics @ reading})
         return table, f"Coefficient{subject}", False
     table = effects[effects["topic"].notna() & effects["effect"].notna()]
     if (table := table if name is None else table[table["output"] == name]).empty:
@@ -118,7 +118,7 @@ def plot_predictions(
     known = ~is_missing(actual)
     actual, predicted = actual[known], predicted.reshape(len(known), -1)[known, output]
     if hasattr(model, "classes_"):
-        classes = np.arange(2) if model._outputs.classes is None else model.classes_
+        classes = np.arange(2) if model.model_.target.classes is None else model.classes_
         size = min(4 + 0.3 * len(classes), 14)
         ax = _confusion(_axes(ax, size + 1, size), actual.tolist(), predicted.tolist(), classes.tolist())
     else:
@@ -226,7 +226,7 @@ def plot_predictive(model: Any, n_words: int = 20, *, level: float = 0.95, ax: A
 
 
 def _columns(model: Any, words: Any) -> Any:
-    columns = np.array([model._words.columns_of([w])[0] if isinstance(w, str) else w for w in words])
+    columns = np.array([model.words_.columns_of([w])[0] if isinstance(w, str) else w for w in words])
     if (unknown := (columns < 0) | (columns >= model.n_features_in_)).any():
         raise ValueError(f"The model has no word {list(words)[unknown.argmax()]!r}.")
     return columns

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 
+from fastslda.backends.threads import one_blas_thread
 from fastslda.data.chunks import Floats, Labels
 from fastslda.data.corpus import Corpus
 from fastslda.estimators.topic_analysis import labelled_rows, weights_of
@@ -41,8 +42,8 @@ class _Sample:
     def of(cls, model: Any, corpus: Corpus) -> _Sample:
         """Of labelled documents that have been counted."""
         n_documents = len(corpus)
-        labels = model._encoding.labels(corpus, n_documents, with_y=True)
-        return cls(model._counts(corpus), labels, weights_of(corpus, n_documents))
+        labels = model.model_.encoding.labels(corpus, n_documents, with_y=True)
+        return cls(model.model_.counts(corpus), labels, weights_of(corpus, n_documents))
 
     def __getitem__(self, rows: Any) -> _Sample:
         return _Sample(self.counts[rows], self.labels[rows], self.weights[rows])
@@ -59,7 +60,7 @@ def compare(model: Any, findings: Findings, train: Corpus | None) -> tuple[str, 
             Rival("This model", model.perplexity(corpus), own),
             Rival("Word frequencies", float(plain), "no topics"),
         ]
-    likelihood, test = model._response.likelihood, _Sample.of(model, corpus)
+    likelihood, test = model.model_.response.likelihood, _Sample.of(model, corpus)
     known = Corpus(test.counts, covariates=corpus.covariates, offset=corpus.offset)
 
     def score(predictor: Floats) -> float:
@@ -70,14 +71,14 @@ def compare(model: Any, findings: Findings, train: Corpus | None) -> tuple[str, 
 
     guess = "Guessing the commonest class" if likelihood.name == "softmax" else "Guessing the mean"
     rivals = [
-        Rival("This model", score(model._predictor(known, None, None)), own),
+        Rival("This model", score(model.model_.linear_predictor(known)), own),
         Rival(
             guess if corpus.covariates is None else "Covariates alone",
-            score(model._without_topics(known)),
+            score(model.model_.predictor_without_topics(known)),
             "reads no words",
         ),
     ]
-    with model._backend():
+    with one_blas_thread():
         if linear := _linear_rival(model, test, train):
             rivals.insert(1, Rival("Regression on word vectors", score(linear[0]), linear[1]))
     name = "R²" if getattr(model, "family", None) == "gaussian" else "Deviance explained"
@@ -86,12 +87,12 @@ def compare(model: Any, findings: Findings, train: Corpus | None) -> tuple[str, 
 
 def _linear_rival(model: Any, test: _Sample, train: Corpus | None) -> tuple[Floats, str] | None:
     """Its predictors, and what it learned from: the training documents, or else the other test folds."""
-    likelihood, rng = model._response.likelihood, np.random.default_rng(0)
+    likelihood, rng = model.model_.response.likelihood, np.random.default_rng(0)
     if train is not None:
         rows = rng.permutation(np.flatnonzero(labelled_rows(train)))[:_MOST_TO_LEARN_FROM]
         if len(rows) < _FEWEST_TO_LEARN_FROM:
             return None
-        learned = _Sample.of(model, model._counted(train[rows]))
+        learned = _Sample.of(model, model.model_.counted(train[rows]))
         return _regress(likelihood, learned, test), f"ridge on tf-idf, fitted on {len(rows):,} documents"
     order = rng.permutation(len(test.weights))
     if len(order) < 1.5 * _FEWEST_TO_LEARN_FROM:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from fastslda.data.corpus import Corpus
+from fastslda.data.corpus import Corpus, n_rows, take_rows
 
 FIELDS = ("y", "sample_weight", "offset", "covariates")
 MAX_LABELS = 100_000
@@ -183,7 +183,8 @@ def row_fields(corpus: Corpus, n_documents: int) -> dict[str, Any]:
         ):
             import pandas as pd
 
-            values = pd.DataFrame(values)
+            # Rows go by their position, so pandas must not align the columns by their indexes.
+            values = pd.DataFrame(take_rows(values, np.arange(n_rows(values))))
         elif np.isscalar(values):
             values = np.broadcast_to(values, n_documents)
         elif issparse(values):
@@ -194,7 +195,7 @@ def row_fields(corpus: Corpus, n_documents: int) -> dict[str, Any]:
         if len(values) != n_documents:
             raise ValueError(f"{name} has {len(values)} rows, but there are {n_documents} documents.")
         fields[name] = values
-    return fields
+    return fields if corpus.extra is None else fields | {"extra": corpus.extra}
 
 
 def _parts(corpus: Corpus) -> dict[tuple[str, str | None], Any]:

@@ -18,7 +18,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastslda.backends.pages import PAGE_FIELDS
+from fastslda.data.pages import PAGE_FIELDS
 from fastslda.io.atomic import naming, replacing
 from fastslda.io.files import FileError, PathLike
 

@@ -1,4 +1,4 @@
-"""A corpus on disk, read a little at a time. Its blocks and pages are those of `fastslda.backends.pages`."""
+"""A corpus on disk, read a little at a time. Its blocks and pages are those of `fastslda.data.pages`."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from fastslda.backends.pages import Pages, Rows
 from fastslda.data.corpus import Corpus, take_rows
+from fastslda.data.pages import Pages, Rows, by_block
 from fastslda.io.files import FileError, PathLike
 from fastslda.io.options import ReadOptions
 from fastslda.store.columns import FIELDS, Columns, row_fields
@@ -120,6 +120,7 @@ class Store(Corpus):
     covariates = _whole_field("covariates")
     offset = _whole_field("offset")
     ids = _whole_field("ids")
+    extra = _whole_field("extra")
 
     def __new__(cls, *path: Any, **fields: Any) -> Any:
         # `dataclasses.replace` passes every field, read whole: what it makes is a corpus in memory.
@@ -145,9 +146,7 @@ class Store(Corpus):
         except (KeyError, TypeError, json.JSONDecodeError) as error:
             raise damaged(self.path, f"its index cannot be read: {error}") from error
 
-    @property
-    def has_counts(self) -> bool:
-        return True
+    has_counts, is_collection, is_in_memory = True, False, False
 
     @property
     def n_words(self) -> int:
@@ -181,34 +180,26 @@ class Store(Corpus):
         """The documents in order, some thousands at a time. Without ``words`` they come empty, and faster."""
         return (self._block(number, words, ids) for number in range(len(self.reader.starts) - 1))
 
-    def split(self, share: float, random_state: int | None = 0) -> tuple[Store, Corpus]:
-        """As `Corpus.split`, block by block and blind to copies. Only those held out are read into memory."""
-        import pandas as pd
+    def document_keys(self) -> NDArray[np.uint64]:
+        keys = np.empty(len(self), np.uint64)
+        for pages in by_block(self.pages):
+            rows = self.reader.read(pages, words=False)
+            keys[self.reader.places(rows.numbers)] = rows.keys
+        return keys
 
-        from fastslda.data.splitting import check_share
-
-        check_share(share)
-        held: list[Any] = [np.empty(0, np.int64)]
-        start, owed = 0, 1e-9
-        for block in self.blocks(words=False, ids=False) if share else ():
-            numbered = replace(block, documents=np.arange(start, start := start + len(block)))
-            n_labelled = len(block) if block.y is None else int(pd.notna(np.asarray(block.y)).sum())
-            # What one block does not give up the next does, or small blocks and shares would give nothing.
-            owed += share * n_labelled
-            if n_wanted := min(int(owed), max(n_labelled - 1, 0)):
-                held.append(numbered.split(n_wanted / n_labelled, random_state)[1].documents)
-                owed -= len(held[-1])
-        places, dropped = np.concatenate(held), self.reader.dropped
+    def without(self, rows: NDArray[np.intp]) -> Store:
+        places, dropped = np.asarray(rows, np.int64), self.reader.dropped
         numbers = places + np.searchsorted(dropped - np.arange(len(dropped)), places, "right")
         given = {
             name: take_rows(values, np.delete(np.arange(len(self)), places))
             for name, values in self.reader.given.items()
         }
-        return self._view(dropped=np.union1d(dropped, numbers), given=given), self[places]
+        return self._view(dropped=np.union1d(dropped, numbers), given=given)
 
     def with_fields(self, **fields: Any) -> Store:
         """The same documents, with fields from memory in place of the stored ones."""
-        return self._view(given=self.reader.given | row_fields(Corpus([], **fields), len(self)))
+        given = row_fields(Corpus([], **fields), len(self))
+        return self._view(given=self.reader.given | given) if given else self
 
     def with_target(self, y_type: type) -> Store:
         """The same documents, with ``y`` read as classes (`object`) or as numbers (`float`)."""
@@ -229,7 +220,7 @@ class Store(Corpus):
     def _view(self, **changes: Any) -> Store:
         view = copy.copy(self)
         view.reader = replace(self.reader, **changes)
-        for name in ("documents", *FIELDS, "ids"):
+        for name in ("documents", *FIELDS, "ids", "extra"):
             vars(view).pop(name, None)
         return view
 

@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 from tqdm import tqdm
 
-from fastslda.backends.pages import in_key_order, paginate, tidied
 from fastslda.data.chunks import Matrix
 from fastslda.data.corpus import Corpus
+from fastslda.data.documents import as_counts, as_texts
+from fastslda.data.pages import in_key_order, paginate
 from fastslda.io.atomic import check_writable
 from fastslda.io.files import PathLike, expand
 from fastslda.io.options import TABLE_FORMATS, ReadOptions
@@ -135,11 +136,12 @@ def _batches(documents: Any, options: dict[str, Any]) -> Iterator[Corpus]:
         part = Corpus(part) if issparse(part) else part
         if not isinstance(part, Corpus):
             raise TypeError(f"Expected files or Corpus objects, got {part!r:.60}. Pass Corpus(X, y=y).")
-        if isinstance(part, Store):
+        if not part.is_in_memory:
             yield from part.blocks()
             continue
-        words = _plain(part.counts) if part.has_counts else part.documents
-        part = replace(part, documents=words, **row_fields(part, len(part)))
+        texts = as_texts(part.documents)
+        words = as_counts(part.documents, 0) if texts is None else texts
+        part = replace(part, documents=words, vocabulary=part.column_names, **row_fields(part, len(part)))
         yield from (part[start : start + BLOCK_DOCUMENTS] for start in range(0, len(part), BLOCK_DOCUMENTS))
 
 
@@ -213,11 +215,10 @@ class _Writer:
             )
         counts = batch.counts
         columns = self._words_of_columns(batch.vocabulary, counts.shape[1])
-        rows = np.arange(len(batch))
-        counts = tidied(Matrix(_plain(counts), self.n_words, rows, words_of_columns=columns))
+        counts = Matrix.of(as_counts(counts, 0), self.n_words, columns).tidied()
         ids = [] if batch.ids is None else list(map(str, batch.ids))
         self.waiting.append((counts, self.columns.encode(batch), ids))
-        self.n_waiting += (len(rows), counts.nnz)
+        self.n_waiting += (len(batch), counts.nnz)
         if (self.n_waiting >= (BLOCK_DOCUMENTS, BLOCK_ENTRIES)).any():
             self._flush()
 
@@ -274,14 +275,6 @@ class _Writer:
         self.n_blocks += 1
         if self.has_ids:
             self.id_spans.append(self.session.add(json.dumps(list(chain.from_iterable(ids))).encode()))
-
-
-def _plain(counts: csr_array) -> csr_array:
-    """With counts of a type that the kernels read."""
-    counts.check_format()
-    return (
-        counts if counts.dtype in (np.float64, np.float32, np.int64, np.int32) else counts.astype(np.float32)
-    )
 
 
 def _entries(counts: csr_array) -> NDArray[Any]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastslda.data import splitting
 from fastslda.data.chunks import Batch, Documents, Floats, Labels, Matrix, joined, smallest_keys
 from fastslda.inference.em import EMState, Plan, add_documents, run_em
 from fastslda.inference.model import HeldOut, Model, Response
@@ -84,7 +85,9 @@ class _Fit:
 
     def refined(self, validation: Documents | None) -> tuple[Model, HeldOut | None]:
         settings, documents = self.settings, self.documents
-        splits = [(documents, validation)] if validation is not None else settings.splits(documents)
+        splits = (
+            [(documents, validation)] if validation is not None else splitting.folds(documents, settings.seed)
+        )
         if not splits or settings.n_topics == 1:
             batches = self.deal(documents)
             self.fit_baseline(batches)

@@ -9,16 +9,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import joblib
-
-import fastslda
 from fastslda.backends.pages import PagedDocuments, checksum_of
+from fastslda.core.state_file import read_state, write_state
+from fastslda.data.checks import check_number
 from fastslda.data.chunks import Matrix
-from fastslda.estimators.parameters import check_number
 from fastslda.inference.seam import Monitor, State
 from fastslda.inference.settings import Settings
 from fastslda.io.atomic import replacing
-from fastslda.persistence.state_file import read_state, write_state
+from fastslda.version import __version__
 
 _NOTE, _SUFFIX = "fastslda-checkpoint.json", ".fastslda-state"
 
@@ -65,7 +63,7 @@ class Checkpointer(Monitor):
         )
         self._folder.mkdir(parents=True, exist_ok=True)
         self._note: dict[str, Any] = {
-            "version": fastslda.__version__,
+            "version": __version__,
             "parameters": _name_of(settings if is_seeded else replace(settings, seed=0)),
             "documents": [_checksum(each) for each in documents if each is not None],
             "seed": settings.seed,
@@ -148,6 +146,8 @@ class Checkpointer(Monitor):
 
 
 def _name_of(settings: Settings) -> str:
+    import joblib
+
     family = settings.likelihood and settings.likelihood.family
     own = family and (type(family).__qualname__, repr(getattr(family, "__dict__", None)))
     return str(joblib.hash((vars(replace(settings, likelihood=None)), own)))

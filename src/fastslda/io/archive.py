@@ -1,4 +1,4 @@
-"""The model file: a zip of ``.npy`` arrays and a JSON header with a format version. It holds no pickle."""
+"""The container of models and checkpoints: a zip of ``.npy`` arrays and a JSON header, with no pickle."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 
 from fastslda.io.atomic import replacing
 
-FORMAT, VERSION = "fastslda model", 1
+FORMAT, VERSION = "fastslda model", 2
 _HEADER = "header.json"
 
 
-def write_model_file(
+def write_archive(
     path: str | PathLike[str], header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
 ) -> None:
     """Nothing is compressed or dated, so a model's file has one size and one content."""
@@ -31,7 +31,7 @@ def write_model_file(
                 npy.write_array(member, np.ascontiguousarray(array), version=(1, 0), allow_pickle=False)
 
 
-def read_model_file(path: str | PathLike[str]) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def read_archive(path: str | PathLike[str]) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

@@ -11,14 +11,14 @@ import dask
 import numpy as np
 
 from fastslda.backends.cluster import ClusterBackend
+from fastslda.backends.paged import Paged
 from fastslda.backends.partitions import Block, Blocks
-from fastslda.data.chunks import Matrix
 from fastslda.data.corpus import Corpus, take_rows
-from fastslda.estimators.inputs import Words, as_texts
-from fastslda.estimators.sources import Paged
-from fastslda.estimators.vectorizer import TextVectorizer
+from fastslda.data.documents import as_texts
 from fastslda.store.columns import FIELDS, row_fields
 from fastslda.text.learning import WordLearner
+from fastslda.text.matching import Words
+from fastslda.text.options import TextOptions
 
 T = TypeVar("T")
 # Enough texts to tell their languages.
@@ -32,8 +32,8 @@ class Partitioned(Paged):
 
     backend: ClusterBackend
 
-    def __init__(self, corpus: Corpus, estimator: Any, backend: Any) -> None:
-        self.estimator, self.backend = estimator, backend
+    def __init__(self, corpus: Corpus, backend: Any) -> None:
+        self.backend = backend
         documents = self._place(corpus.documents)
         sizes = backend.client.gather([self._submit(n, _size, part) for n, part in enumerate(documents)])
         self.starts = np.cumsum([0, *sizes])
@@ -51,27 +51,27 @@ class Partitioned(Paged):
         first = min(self.parts)
         self.head = self._submit(first, _head, self.parts[first]).result()
 
-    def map(self, function: Callable[[Corpus, Any], T], state: Any) -> list[T]:
+    def map(self, function: Callable[[Any, Corpus, int], T], state: Any) -> list[T]:
         """``function`` of each partition, in order."""
         shared = self.backend.send(state)
         return self.backend.client.gather(
-            [self._submit(n, function, part, shared) for n, part in self.parts.items()]
+            [self._submit(n, function, shared, part, int(self.starts[n])) for n, part in self.parts.items()]
         )
 
-    def learn_words(self) -> Words:
+    def learn_words(self, options: TextOptions | None) -> Words:
         if (texts := as_texts(self.head.documents)) is None:
             words = Words.learn(self.head, None)[0]
         else:
-            learner = WordLearner(list(texts), (self.estimator.vectorizer or TextVectorizer()).options())
+            learner = WordLearner(list(texts), options or TextOptions())
             shared = self.backend.send(learner)
             found = [self._submit(n, _count_documents, part, shared) for n, part in self.parts.items()][::-1]
             counter = learner.finish(found.pop().result() for _ in range(len(found)))
-            words = Words(len(counter.vocabulary), TextVectorizer.from_counter(counter))
+            words = Words.of(counter)
         self.read_with(words)
         return words
 
     def read_with(self, words: Words) -> Partitioned:
-        shared = self.backend.send((words, type(self.estimator).__name__))
+        shared, self.n_words = self.backend.send(words), words.n_words
         blocks = {
             n: self._submit(n, _block, part, n, self.starts[n], shared) for n, part in self.parts.items()
         }
@@ -135,8 +135,5 @@ def _count_documents(corpus: Corpus, learner: WordLearner) -> Any:
     return learner.frequencies(cast(Any, as_texts(corpus.documents)))
 
 
-def _block(corpus: Corpus, number: int, first: int, shared: tuple[Words, str]) -> Block:
-    words, owner = shared
-    counts, columns = words.match(corpus, owner)
-    matrix = Matrix(counts, words.n_words, np.arange(len(corpus)), words_of_columns=columns)
-    return Block.of(number, first, matrix, replace(corpus, vocabulary=None))
+def _block(corpus: Corpus, number: int, first: int, words: Words) -> Block:
+    return Block.of(number, first, words.match(corpus), replace(corpus, vocabulary=None))

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastslda._kernels.team import aligned_copy
 from fastslda.families import Likelihood
-from fastslda.persistence.model_file import read_model_file, write_model_file
+from fastslda.io.archive import read_archive, write_archive
 
 _PACKAGE = ("fastslda.inference.", "fastslda.training.")
 
@@ -40,12 +40,12 @@ def write_state(path: str | PathLike[str], state: Any) -> None:
             return ["object", type(value).__module__, type(value).__name__, flatten(fields)]
         return ["value", value]
 
-    write_model_file(path, {"state": flatten(state)}, arrays)
+    write_archive(path, {"state": flatten(state)}, arrays)
 
 
 def read_state(path: str | PathLike[str], likelihood: Likelihood | None) -> Any:
     """The likelihood may be the user's code, so it is not in the file."""
-    header, arrays = read_model_file(path)
+    header, arrays = read_archive(path)
     for name, array in arrays.items():
         if array.dtype == np.float32 and array.ndim == 2:
             arrays[name] = aligned_copy(array)

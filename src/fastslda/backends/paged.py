@@ -1,0 +1,122 @@
+"""Corpora to fit on whose documents are never all in this process's memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from fastslda.backends.pages import PagedDocuments
+from fastslda.backends.threads import ThreadBackend
+from fastslda.data.chunks import Matrix, smallest_keys
+from fastslda.data.corpus import Corpus
+from fastslda.data.covariates import category_columns
+from fastslda.data.pages import Keys, Pages, Reader, by_block
+from fastslda.data.splitting import numbered
+from fastslda.data.target import MAX_OUTPUTS
+from fastslda.data.values import is_missing
+from fastslda.text.counter import WordCounter
+from fastslda.text.matching import Words
+from fastslda.text.options import TextOptions
+
+# Adds a corpus's weights and labels to its counts.
+Encode = Callable[[Corpus, Matrix], Matrix]
+
+
+class Paged:
+    """The methods are those of `sources.InMemory`."""
+
+    # A few documents, as the user passed them.
+    head: Corpus
+    reader: Reader
+    pages: Pages
+    backend: ThreadBackend
+    n_words: int
+    # The model's word for each column of the pages, where they differ.
+    columns: NDArray[np.int32] | None = None
+
+    def learn_words(self, options: TextOptions | None) -> Words:
+        raise NotImplementedError
+
+    def read_with(self, words: Words) -> Paged:
+        raise NotImplementedError
+
+    @property
+    def n_documents(self) -> int:
+        return int(self.pages["n_documents"].sum())
+
+    def digest(self, are_classes: bool) -> Corpus:
+        found = []
+        groups = by_block(self.pages)[: None if are_classes or self.head.covariates is not None else 1]
+        for part in self.backend.map_pages(_digest_pages, self.reader, groups, are_classes):
+            found.append(part)
+            if len(found) == 64:
+                found = [_digest(Corpus.concatenate(found), are_classes)]
+        return _digest(Corpus.concatenate(found), are_classes)
+
+    def documents(self, encode: Encode) -> PagedDocuments:
+        own = partial(_encode, encode, self.n_words, self.columns)
+        documents = PagedDocuments.survey(self.backend, self.reader, self.pages, own, self.n_words)
+        if not documents.n_documents:
+            raise ValueError("sample_weight is zero for every document. Give some a positive weight.")
+        return documents
+
+    def fingerprints(self, documents: Any) -> Keys:
+        if self.columns is None:
+            return documents.sample_keys()
+        state = self.n_words, self.columns
+        return np.concatenate(list(self.backend.map_pages(_keys, self.reader, by_block(self.pages), state)))
+
+
+class Stored(Paged):
+    def __init__(self, store: Any, backend: ThreadBackend) -> None:
+        self.store, self.backend = store, backend
+        self.head, self.reader, self.pages, self.n_words = store[:1], store.reader, store.pages, store.n_words
+
+    def learn_words(self, options: TextOptions | None) -> Words:
+        if (settings := self.store.text_settings) is None:
+            return Words.learn(self.head, None)[0]
+        tokenizer = options.tokenizer if options and callable(options.tokenizer) else None
+        return Words.of(WordCounter.restore(settings, self.store.vocabulary, tokenizer))
+
+    def read_with(self, words: Words) -> Stored:
+        self.n_words, self.columns = words.n_words, words.match(self.head).words_of_columns
+        return self
+
+
+def _encode(encode: Encode, n_words: int, columns: NDArray[np.int32] | None, corpus: Corpus) -> Matrix:
+    return encode(corpus, Matrix.of(corpus.documents, n_words, columns))
+
+
+def _keys(reader: Reader, pages: Pages, state: tuple[int, NDArray[np.int32]]) -> Keys:
+    matrix = Matrix.of(reader.read(pages).corpus.counts, *state)
+    return smallest_keys(matrix.chunk(matrix.rows).keys)
+
+
+def _digest_pages(reader: Reader, pages: Pages, are_classes: bool) -> Corpus:
+    return _digest(reader.read(pages, words=False).corpus, are_classes)
+
+
+def _digest(corpus: Corpus, are_classes: bool) -> Corpus:
+    """The first document, and the first with each value of a label or category, up to just past the limit."""
+    n_documents = len(corpus)
+    if not n_documents:
+        return replace(corpus, documents=csr_array((0, 1)), sample_weight=np.empty(0), ids=None)
+    labels = list(np.asarray(corpus.y).reshape(n_documents, -1).T) if are_classes else []
+    columns = [
+        numbered(np.where(is_missing(cells), np.array(None), cells).tolist(), {})
+        for cells in (*labels, *category_columns(corpus.covariates, n_documents))
+    ]
+    firsts = [np.unique(codes, return_index=True)[1] for codes in columns]
+    rows, weights = (
+        np.unique(np.concatenate([[0], *(f[: MAX_OUTPUTS + 2] for f in firsts)])),
+        np.zeros(n_documents),
+    )
+    if len(labels) == 1 and (corpus.sample_weight is None or np.any(corpus.sample_weight)):
+        weights[firsts[0]] = np.bincount(columns[0], corpus.weights())
+    return replace(corpus, documents=csr_array((n_documents, 1)), sample_weight=weights, ids=None)[rows]

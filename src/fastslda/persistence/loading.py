@@ -1,0 +1,202 @@
+"""Reading a model file of any version. Every array is checked before a kernel may index it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastslda.core.encoding import Encoding
+from fastslda.core.model import TopicModel
+from fastslda.core.parameters import Parameters
+from fastslda.data.checks import MAX_TOPICS, check_number
+from fastslda.data.chunks import Floats
+from fastslda.data.covariates import Covariates
+from fastslda.data.target import Target
+from fastslda.families import Family, Softmax, likelihood_of
+from fastslda.inference import intervals
+from fastslda.inference.model import Model, Response
+from fastslda.inference.regression import Regression, Units
+from fastslda.inference.rule import Rule
+from fastslda.inference.topics import Topics
+from fastslda.io.archive import damaged, read_archive
+from fastslda.persistence.saving import ESTIMATORS, UNIGRAM, UNIT_FIELDS
+from fastslda.text.counter import WordCounter
+from fastslda.text.matching import MAX_WORDS, Words
+from fastslda.text.words import Tokenizer
+
+_TASKS = {estimator: task for task, estimator in ESTIMATORS.items()}
+
+
+class SavedUnigram(NamedTuple):
+    parameters: dict[str, Any]
+    words: Words
+    metadata: dict[str, Any]
+    counts: Floats
+    prior: Floats
+
+
+def load(
+    path: str | PathLike[str], *, family: Family | None = None, tokenizer: Tokenizer | None = None
+) -> TopicModel:
+    """Read a topic model. ``family`` and ``tokenizer`` are the user's own, if it was fitted with them."""
+    model = read_model(path, family, tokenizer)
+    if isinstance(model, SavedUnigram):
+        raise ValueError(f"{path} holds a {UNIGRAM}, which has no topics. Use it from Python, through load.")
+    return model
+
+
+def read_model(
+    path: str | PathLike[str], family: Family | None, tokenizer: Tokenizer | None
+) -> TopicModel | SavedUnigram:
+    header, saved = read_archive(path)
+    response, text = header.get("response"), header.get("text")
+    needs_family = isinstance(response, dict) and response.get("family") is None
+    if needs_family and family is None:
+        raise ValueError(
+            f"{path} was fitted with a Family of your own. Pass it again: load(path, family=...)."
+        )
+    if family is not None and not needs_family:
+        raise ValueError(f"{path} was not fitted with a Family of your own. Leave family out.")
+    if tokenizer is not None and not (isinstance(text, dict) and text.get("tokenizer") == "custom"):
+        raise ValueError(f"{path} was not fitted with a tokenizer of your own. Leave tokenizer out.")
+    if family is not None:
+        likelihood_of(family)
+    try:
+        words, arrays = _words(header, tokenizer), _Arrays(saved)
+        parameters, metadata = _parameters(header, words), dict(header["metadata"])
+        if header["estimator"] != UNIGRAM:
+            return _topic_model(header, arrays, words, parameters, family)
+        counts = arrays.get("counts", words.n_words, above=-1e-300)
+        return SavedUnigram(parameters, words, metadata, counts, arrays.get("prior", words.n_words, above=0))
+    except (KeyError, TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
+        raise damaged(path, error) from error
+
+
+class _Arrays:
+    def __init__(self, arrays: Mapping[str, Any]) -> None:
+        self.arrays = arrays
+
+    def get(self, name: str, *shape: int | None, dtype: type = np.float64, above: float = -np.inf) -> Any:
+        """The array, if it has this shape (None is any length) and finite values ``above`` a limit."""
+        array = self.arrays[name]
+        if array.ndim != len(shape) or any(
+            n not in (None, size) for n, size in zip(shape, array.shape, strict=True)
+        ):
+            raise ValueError(f"{name} has the shape {array.shape}, not {shape}")
+        if array.size and not (array.min() > above and np.isfinite(array.max())):
+            raise ValueError(f"{name} holds impossible values")
+        return array.astype(dtype, "C", casting="same_kind", copy=False)
+
+
+def _words(header: dict[str, Any], tokenizer: Any) -> Words:
+    n_words, vocabulary = (
+        check_number("n_words", header["n_words"], 1, MAX_WORDS, whole=True),
+        header["vocabulary"],
+    )
+    if vocabulary is None:
+        return Words(n_words, None)
+    if len(vocabulary) != n_words:
+        raise ValueError(f"it names {len(vocabulary)} of its {n_words} words")
+    counter = WordCounter.restore(header["text"], vocabulary, tokenizer)
+    return Words(n_words, counter, are_headers=bool(header["has_feature_names"]))
+
+
+def _parameters(header: dict[str, Any], words: Words) -> dict[str, Any]:
+    parameters = {
+        name: dict(value["pairs"]) if isinstance(value, dict) else value
+        for name, value in header["parameters"].items()
+    }
+    return parameters | {
+        "vectorizer": words.counter.options if words.counter and parameters["vectorizer"] else None
+    }
+
+
+def _topic_model(
+    header: dict[str, Any], arrays: _Arrays, words: Words, parameters: dict[str, Any], family: Family | None
+) -> TopicModel:
+    task, encoding, response, errors = _TASKS[header["estimator"]], Encoding(words), None, None
+    if task != "lda":
+        encoding = _encoding(header["response"], words, family)
+        response = _response(header["response"], arrays, encoding, len(arrays.get("document_prior", None)))
+        if "extras/errors" in arrays.arrays:
+            errors = arrays.get("extras/errors", 2, header["response"]["n_outputs"], intervals.WIDTH)
+    if task == "regression":
+        # A built-in family that was passed as an object is saved by its name alone.
+        parameters["family"] = family or parameters["family"] or header["response"]["family"]
+    return TopicModel(
+        parameters=Parameters(**parameters | {"task": task}),
+        encoding=encoding,
+        fitted=_fitted(header, arrays, words, response),
+        errors=errors,
+        metadata=dict(header["metadata"]),
+        knows_its_documents=bool(header.get("knows_its_documents", True)),
+        n_jobs=parameters["n_jobs"],
+    )
+
+
+def _fitted(header: dict[str, Any], arrays: _Arrays, words: Words, response: Response | None) -> Model:
+    prior, fit, rule = arrays.get("document_prior", None, above=0), header["fit"], header["rule"]
+    n_topics = check_number("n_topics", len(prior), 1, MAX_TOPICS, whole=True)
+    return Model(
+        topics=_topics(header["topics"], arrays, words.n_words, n_topics),
+        rule=Rule(
+            arrays.get("rule_prior", n_topics, above=0),
+            check_number("max_sweeps", rule["max_sweeps"], 1, 10_000, whole=True),
+            check_number("tolerance", rule["tolerance"], 0, 1),
+            damped=bool(rule["damped"]),
+            soft=bool(rule["soft"]),
+            prune_below=check_number("prune_below", rule["prune_below"], 0, 1),
+            momentum=check_number("momentum", rule["momentum"], 0, 1),
+        ),
+        document_prior=prior,
+        word_prior=check_number("word_prior", fit["word_prior"], 1e-300, 1e300),
+        mean_proportions=arrays.get("mean_proportions", n_topics),
+        weight=check_number("weight", fit["weight"], 0, 1e300),
+        fingerprints=np.unique(arrays.get("fingerprints", None, dtype=np.uint64)),
+        bounds=arrays.get("bounds", None),
+        n_passes=int(fit["n_passes"]),
+        converged=bool(fit["converged"]),
+        response=response,
+    )
+
+
+def _topics(header: dict[str, Any], arrays: _Arrays, n_words: int, n_topics: int) -> Topics:
+    gain, prior = (
+        check_number("gain", header["gain"], 1e-30, 1e30),
+        check_number("prior", header["prior"], 0, 1e30),
+    )
+    counts = arrays.get(
+        "topic_counts", n_words, n_topics, dtype=np.float32, above=-1.001 * prior / gain - 1e-30
+    )
+    topics = Topics.of(counts, prior, (arrays.get("seen", n_words) != 0).astype(np.uint8))
+    return replace(topics, gain=gain, totals=arrays.get("topic_totals", n_topics, above=-prior * n_words))
+
+
+def _encoding(header: dict[str, Any], words: Words, family: Any) -> Encoding:
+    size, saved = int(header["n_outputs"]), header["classes"]
+    classes = saved and np.array(saved["values"], dtype=saved["dtype"])
+    if saved and classes.shape != (size,):
+        raise ValueError(f"it names {len(classes)} of its {size} classes")
+    likelihood = Softmax(size) if saved else likelihood_of(header["family"] or family)
+    covariates = Covariates(dict(header["covariates"]["levels"]), bool(header["covariates"]["named"]))
+    target = Target(size, bool(header["flat"]), classes)
+    return Encoding(words, target, likelihood, covariates, has_offset=header.get("has_offset") is True)
+
+
+def _response(header: dict[str, Any], arrays: _Arrays, encoding: Encoding, n_topics: int) -> Response:
+    assert encoding.likelihood is not None
+    n_outputs, n_covariates = int(header["n_outputs"]), len(encoding.covariates.names)
+    sizes, size = (n_outputs, n_outputs, n_covariates, n_covariates), n_topics + n_covariates
+    units = [
+        arrays.get(name, length, above=0 if name.endswith("unit") else -np.inf)
+        for name, length in zip(UNIT_FIELDS, sizes, strict=True)
+    ]
+    likelihood = encoding.likelihood.restored({"dispersion": arrays.get("dispersion", n_outputs, above=0)})
+    coef, gram = arrays.get("coef", size, n_outputs), arrays.get("gram", None, size, size)
+    regression = Regression(likelihood, Units(*units, additive=likelihood.additive), n_topics, coef, gram)
+    baseline = arrays.get("baseline", 1 + n_covariates, n_outputs)
+    return Response(regression, baseline, float(header["penalty"]), int(header["n_refining_steps"]))
