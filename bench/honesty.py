@@ -12,8 +12,8 @@ from scipy.special import expit
 from bench.corpora import Problem
 from bench.options import Options
 from bench.tools.ours import estimator
-from fastslda.analysis.effects import realistic_shifts
-from fastslda.analysis.words import match_topics
+from fastslda.analysis.joint import realistic_shifts
+from fastslda.analysis.topics import pair_off
 
 KEY = ("check", "corpus", "seed")
 SEEDS = list(range(10))
@@ -64,7 +64,7 @@ def planted(options: Options, seed: int) -> Findings:
                 "planted", family, N_PLANTED, X[500:], y[500:], X[:500], y[:500], np.arange(400)
             )
             model = fit(problem, seed, options)
-            own = match_topics(topics, model.components_, np.arange(400))[0]
+            own = pair_off(np.sqrt(topics) @ np.sqrt(model.components_).T)[0]
             table = model.effects(problem.X_test, problem.y_test).iloc[own]
             truth = realistic_shifts(counts[:500] / 100, np.ones(500))[2] @ coef
             truth = truth if family == "gaussian" else np.exp(truth)

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 from scipy.sparse import vstack
 
 from fastslda import Corpus, SLDAClassifier, SLDARegressor
-from fastslda.analysis.effects import holm, realistic_shifts
+from fastslda.analysis.joint import realistic_shifts
+from fastslda.analysis.uncertainty import holm
 
 NUMBERS = ["effect", "std_error", "low", "high", "p_value"]
 

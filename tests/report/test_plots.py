@@ -10,7 +10,7 @@ from matplotlib import font_manager, pyplot
 from numpy.testing import assert_allclose
 
 import fastslda
-from fastslda.estimators.search import TopicSearch
+from fastslda.analysis.search import TopicSearch
 
 mpl.use("agg")
 

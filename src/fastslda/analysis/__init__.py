@@ -1,1 +1,1 @@
-"""Reading a fitted model: arrays in, tables out."""
+"""Reading a fitted model. Each analysis is a function of a `TopicModel`, and most return a `Table`."""

@@ -1,91 +1,114 @@
-"""Documents under a model: which it was fitted on, which are typical, and what each word contributes."""
+"""Documents under a model: their shares of the topics, which are typical, and what each word contributes."""
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, vstack
-from scipy.stats import binom
 
 from fastslda._kernels import engine
 from fastslda._kernels.team import Team, aligned_zeros
-from fastslda.analysis.words import Numbers, largest
-from fastslda.data.chunks import N_FINGERPRINTS, Chunk, Floats
+from fastslda.analysis.tables import Mask, Numbers, Table, take
+from fastslda.analysis.topics import topic_rows
+from fastslda.analysis.words import largest, word_probabilities, word_weights
+from fastslda.core import TopicModel
+from fastslda.data.checks import check_count
+from fastslda.data.chunks import Chunk, Floats
+from fastslda.data.corpus import Corpus
+from fastslda.data.documents import as_texts
 from fastslda.inference import predict
 from fastslda.inference.model import Model
 
-# New documents repeat training ones about this often at most, and those of one or two words all the time.
-_USUAL_REPEATS = 0.05
-_FEWEST_TELLING_WORDS = 3
+# The share of training documents past which a set is refused as not new.
+MOST_SEEN = 0.25
 
 
 @dataclass(frozen=True)
 class Described:
-    """Documents' counts in the model's columns, their content keys and their label-free proportions."""
+    """A corpus with its texts counted and its topics inferred, for several analyses to share."""
 
-    counts: csr_array
+    corpus: Corpus
+    shares: Floats
+    has_words: Mask
+    # Each document's content key, and its number of different words.
     keys: NDArray[np.uint64]
-    proportions: Floats
-    has_words: NDArray[np.bool_]
-
-    @classmethod
-    def of(cls, chunk: Chunk, model: Model, team: Team) -> Described:
-        proportions, empty = predict.proportions(chunk, model, team)
-        return cls(
-            counts_of(chunk), chunk.keys, proportions, np.ones(len(chunk), bool) if empty is None else ~empty
-        )
-
-    @classmethod
-    def join(cls, parts: list[Described]) -> Described:
-        names = ("keys", "proportions", "has_words")
-        return cls(
-            stack([part.counts for part in parts]),
-            *(np.concatenate([getattr(part, name) for part in parts]) for name in names),
-        )
+    sizes: Numbers
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __getitem__(self, rows: NDArray[np.bool_] | Numbers) -> Described:
-        return Described(self.counts[rows], self.keys[rows], self.proportions[rows], self.has_words[rows])
 
-    def training_share(self, fingerprints: NDArray[np.uint64]) -> float:
-        """The share of these documents that a model was fitted on; 0 if chance repeats could explain it.
-
-        Fingerprints are the smallest training keys, so the documents with keys as small are a fair sample.
-        """
-        keys = np.unique(self.keys[np.diff(self.counts.indptr) >= _FEWEST_TELLING_WORDS])
-        if len(fingerprints) >= N_FINGERPRINTS:
-            keys = keys[keys <= fingerprints[-1]]
-        n_known = int(np.isin(keys, fingerprints).sum())
-        return n_known / len(keys) if binom.sf(n_known - 1, len(keys), _USUAL_REPEATS) < 0.01 else 0.0
-
-    def most_typical(self, n_documents: int) -> Numbers:
-        """For each topic, the rows with most of it. A few words prove little, and copies count once."""
-        rows = np.sort(np.unique(self.keys, return_index=True)[1])
-        rows = rows[self.has_words[rows]]
-        if not len(rows):
-            return np.empty((self.proportions.shape[1], 0), np.intp)
-        sizes = np.diff(self.counts.indptr)[rows]
-        trust = sizes / (sizes + min(np.median(sizes), 10))
-        return rows[largest(np.multiply(self.proportions[rows].T, trust, order="C"), n_documents)]
+def describe(model: TopicModel, documents: Corpus | Described) -> Described:
+    if isinstance(documents, Described):
+        return documents
+    corpus = model.counted(documents)
+    return Described(corpus, *map(np.concatenate, zip(*model.map_chunks(_described, corpus), strict=True)))
 
 
-def counts_of(chunk: Chunk, *_: object) -> csr_array:
-    """`Chunk.as_matrix`, as a function of a chunk, a model and a team."""
-    return chunk.as_matrix()
+def _described(chunk: Chunk, model: Model, team: Team) -> tuple[NDArray[Any], ...]:
+    shares, empty = predict.proportions(chunk, model, team)
+    return shares, np.ones(len(chunk), bool) if empty is None else ~empty, chunk.keys, np.diff(chunk.indptr)
 
 
-def predictor_and_empty(chunk: Chunk, model: Model, team: Team) -> tuple[Floats, NDArray[np.bool_]]:
-    """The linear predictor, and which documents have no known word."""
-    n_known = np.append(0, np.cumsum(model.view.known[chunk.words], dtype=np.int64))[chunk.indptr]
-    return predict.linear_predictor(chunk, model, team), np.diff(n_known) == 0
+def check_unseen(model: TopicModel, corpus: Corpus, purpose: str) -> None:
+    """Refuse labelled documents that are largely training data, and warn unless all are known to be new."""
+    labelled = corpus.labelled()
+    share = model.seen_share(corpus if labelled.all() else corpus[labelled])
+    if share is None:
+        message = f"It cannot be told whether these documents are new to the model, as the {purpose} require."
+        warnings.warn(message, stacklevel=4)
+    elif share:
+        finding = f"About {share:.0%} of these documents are ones that the model was fitted on"
+        if share > MOST_SEEN:
+            raise ValueError(
+                f"{finding}, and on training data its errors look far too small. Hold some documents out "
+                f"of the fit, and pass those for the {purpose}."
+            )
+        warnings.warn(f"{finding}, so the {purpose} look surer than they are.", stacklevel=4)
 
 
-def stack(parts: list[csr_array]) -> csr_array:
-    return parts[0] if len(parts) == 1 else vstack(parts, format="csr")
+def typical_rows(described: Described, n_documents: int) -> Numbers:
+    """For each topic, the rows with most of it. A few words prove little, and copies count once."""
+    n_documents = check_count("n_documents", n_documents)
+    rows = np.sort(np.unique(described.keys, return_index=True)[1])
+    rows = rows[described.has_words[rows]]
+    if not len(rows):
+        return np.empty((described.shares.shape[1], 0), np.intp)
+    sizes = described.sizes[rows]
+    trust = sizes / (sizes + min(np.median(sizes), 10))
+    return rows[largest(np.multiply(described.shares[rows].T, trust, order="C"), n_documents)]
+
+
+def typical_documents(model: TopicModel, corpus: Corpus, n_documents: int = 3) -> Table:
+    """The `typical_rows` with their shares, and their ids and texts if they have any."""
+    described = describe(model, corpus)
+    chosen = typical_rows(described, n_documents)
+    topics, rows = np.arange(len(chosen)).repeat(chosen.shape[1]), chosen.ravel()
+    table = take(topic_rows(model, None), topics) | {"row": rows, "share": described.shares[rows, topics]}
+    for name, values in (("id", corpus.ids), ("text", as_texts(corpus.documents))):
+        if values is not None:
+            table[name] = np.fromiter(values, object)[rows]
+    return table
+
+
+def to_pyldavis(model: TopicModel, corpus: Corpus, **options: Any) -> Any:
+    try:
+        import pyLDAvis
+    except ModuleNotFoundError as error:
+        raise ImportError("to_pyldavis needs pyLDAvis: pip install pyLDAvis") from error
+    described = describe(model, corpus)
+    counts = model.counts(described.corpus)[described.has_words]
+    return pyLDAvis.prepare(
+        word_probabilities(word_weights(model)),
+        described.shares[described.has_words],
+        counts.sum(axis=1, dtype=np.float64),
+        list(map(str, model.words.named(range(model.n_words)))),
+        counts.sum(axis=0, dtype=np.float64),
+        **{"sort_topics": False, "n_jobs": 1} | options,
+    )
 
 
 @dataclass(frozen=True)
@@ -97,7 +120,12 @@ class WordShares:
     shares: Floats
 
 
-def word_shares(chunk: Chunk, model: Model, team: Team) -> list[WordShares]:
+def word_shares(model: TopicModel, corpus: Corpus) -> list[WordShares]:
+    """How the words of each document divide among the topics."""
+    return [own for part in model.map_chunks(_word_shares, corpus) for own in part]
+
+
+def _word_shares(chunk: Chunk, model: Model, team: Team) -> list[WordShares]:
     view, n_topics = model.view, model.view.n_topics
     proportions, lengths = np.zeros((len(chunk), n_topics)), np.zeros(len(chunk))
     factors, rows = np.zeros(len(chunk.words), np.float32), aligned_zeros(len(chunk), view.table.shape[1])

@@ -1,45 +1,76 @@
-"""Effects with error bars: a regression on the proportions of documents that the topics have not seen."""
+"""What each topic does to the response, with error bars."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
-
 import numpy as np
-import pandas as pd
-from scipy.stats import t as student
-from statsmodels.stats.sandwich_covariance import cov_cluster
+from numpy.typing import ArrayLike
 
-from fastslda.analysis.words import Numbers
-from fastslda.data.chunks import Floats
-from fastslda.families import Binomial, Likelihood
-from fastslda.families.compiled import standard_units
-from fastslda.inference.regression import Design
-from fastslda.inference.solver import Solver, fit_baseline
+from fastslda.analysis.documents import Described, check_unseen, describe
+from fastslda.analysis.joint import Sample, estimate_jointly, realistic_shifts
+from fastslda.analysis.prevalence import number_groups
+from fastslda.analysis.scores import check_labelled
+from fastslda.analysis.tables import Table, padded, stack
+from fastslda.analysis.topics import topic_rows
+from fastslda.analysis.uncertainty import TooFewDocuments, check_clusters, holm
+from fastslda.backends.threads import one_blas_thread
+from fastslda.core import TopicModel, learn_covariates
+from fastslda.data.checks import check_level
+from fastslda.data.corpus import Corpus
+from fastslda.data.covariates import Covariates
+from fastslda.families import Likelihood
 
 DIFFERENCE = "difference"
 _SPARE_DOCUMENTS = 10
-_FIRTH_ROUNDS = 3
 
 
-@dataclass(frozen=True)
-class Sample:
-    """Labelled documents for one output. ``clusters`` numbers the groups whose errors may go together."""
+def effects(
+    model: TopicModel, documents: Corpus | Described, *, cluster: ArrayLike | None = None, level: float = 0.95
+) -> Table:
+    """A row for each topic and covariate, for each output. What the documents cannot tell apart is NaN."""
+    level, described, likelihood = check_level(level), describe(model, documents), model.likelihood
+    check_labelled(corpus := described.corpus)
+    covariates = learn_covariates(corpus, model.words) if corpus.has("covariates") else model.covariates
+    labels, weights = model.labels(corpus, covariates=covariates), corpus.weights() * described.has_words
+    check_unseen(model, corpus, "effects")
+    clusters = None if cluster is None else number_groups(cluster, "cluster", len(described))[0]
+    if clusters is not None:
+        check_clusters(len(np.unique(clusters[labels.present & (weights > 0)])))
+    terms, n_covariates, tables = _term_rows(model, covariates), len(covariates.names), []
+    for name, reading in model.target.readings():
+        column = int(reading.argmax())
+        own, y = likelihood.output(column), likelihood.expand(labels.y)[:, column]
+        offset, scale = likelihood.output_predictor(labels.offset, column), effect_scale(own)
+        sample = Sample(described.shares, labels.covariates, y, offset, weights, clusters)
+        sample = sample[~np.isnan(y) & (weights > 0)]
+        _check_size(len(sample.y), model.n_topics + n_covariates)
+        mean, shift, _ = realistic_shifts(sample.proportions, sample.weights)
+        table = terms | {
+            "prevalence": np.r_[mean, np.full(n_covariates, np.nan)],
+            "shift": np.r_[shift, np.ones(n_covariates)],
+            "scale": np.full(len(shift) + n_covariates, scale, object),
+        }
+        with one_blas_thread():
+            table |= estimate_jointly(own, sample).columns("effect", level, is_ratio=scale != DIFFERENCE)
+        tables.append(_of_output(name, table))
+    table = stack(tables)
+    return table | {"p_adjusted": holm(np.where(np.isnan(table["prevalence"]), np.nan, table["p_value"]))}
 
-    proportions: Floats
-    covariates: Floats
-    y: Floats
-    offset: Floats
-    weights: Floats
-    clusters: Numbers | None
 
-    def __getitem__(self, rows: Any) -> Sample:
-        parts: list[Any] = [None if values is None else values[rows] for values in vars(self).values()]
-        return Sample(*parts)
-
-
-class TooFewDocuments(ValueError):
-    pass
+def fitted_effects(model: TopicModel, documents: Corpus | Described) -> Table:
+    """The topics' rows of `effects` by the model's own coefficients, which have no errors."""
+    described, line, likelihood = describe(model, documents), model.fitted.line, model.likelihood
+    mean, shift, moves = realistic_shifts(described.shares, described.has_words.astype(float))
+    before = (line.intercept + mean @ line.topics)[None]
+    after, terms, tables = before + moves @ line.topics, topic_rows(model), []
+    for name, reading in model.target.readings():
+        column = int(reading.argmax())
+        change = likelihood.output_predictor(after, column) - likelihood.output_predictor(before, column)
+        scale = effect_scale(likelihood.output(column))
+        table = terms | {"prevalence": mean, "shift": shift, "scale": np.full(len(mean), scale, object)}
+        table["effect"] = change if scale == DIFFERENCE else np.exp(change.clip(-700, 700))
+        table |= dict.fromkeys(("low", "high", "p_adjusted"), np.full(len(mean), np.nan))
+        tables.append(_of_output(name, table))
+    return stack(tables)
 
 
 def effect_scale(likelihood: Likelihood) -> str:
@@ -52,140 +83,25 @@ def effect_scale(likelihood: Likelihood) -> str:
         return "odds ratio" if np.allclose(mean / (1 - mean), np.exp(predictor)) else DIFFERENCE
 
 
-def realistic_shifts(proportions: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """The mean and standard deviation of each share, and a row for each topic's move from the mean document.
-
-    The topic gains one standard deviation, which the others give up in proportion to their shares.
-    """
-    mean = np.average(proportions, axis=0, weights=weights)
-    deviation = np.sqrt(np.average((proportions - mean) ** 2, axis=0, weights=weights))
-    deviation[deviation < 1e-12] = 0
-    return mean, deviation, (np.eye(len(mean)) - mean) * (deviation / np.maximum(1 - mean, 1e-12))[:, None]
-
-
-def estimate_effects(likelihood: Likelihood, sample: Sample, level: float) -> pd.DataFrame:
-    """A row for each topic, then for each covariate. What the sample cannot tell apart is NaN."""
-    n_topics, n_covariates = sample.proportions.shape[1], sample.covariates.shape[1]
-    if len(sample.y) < (needed := n_topics + n_covariates + _SPARE_DOCUMENTS):
+def _check_size(n_documents: int, n_terms: int) -> None:
+    if n_documents < n_terms + _SPARE_DOCUMENTS:
         raise TooFewDocuments(
-            f"The effects of {n_topics + n_covariates} topics and covariates need at least {needed} labelled "
-            f"documents with words, got {len(sample.y)}. Hold out more, or fit fewer topics."
+            f"The effects of {n_terms} topics and covariates need at least {n_terms + _SPARE_DOCUMENTS} "
+            f"labelled documents with words, got {n_documents}. Pass more, or fit fewer topics."
         )
-    weights = sample.weights / sample.weights.mean()
-    mean, deviation, moves = realistic_shifts(sample.proportions, weights)
-    shifts = np.eye(n_topics + n_covariates)
-    shifts[:n_topics, :n_topics] = moves
-    features, contrasts = _independent(np.hstack([sample.proportions, sample.covariates]), weights, shifts)
-    effect, error, freedom = _regress(likelihood, features, contrasts, replace(sample, weights=weights))
-    low, high = (effect + side * student.isf((1 - level) / 2, freedom) * error for side in (-1, 1))
-    p_value = 2 * student.sf(np.abs(effect) / np.maximum(error, 1e-300), freedom)
-    if (scale := effect_scale(likelihood)) != DIFFERENCE:
-        effect, low, high = np.exp(np.clip([effect, low, high], -700, 700))
-        error = error * effect
-    return pd.DataFrame(
-        {
-            "prevalence": np.r_[mean, np.full(n_covariates, np.nan)],
-            "shift": np.r_[deviation, np.ones(n_covariates)],
-            "scale": scale,
-            **{"effect": effect, "std_error": error, "low": low, "high": high, "p_value": p_value},
-        }
-    )
 
 
-def holm(p_values: Floats) -> Floats:
-    """The chance of any false discovery is then at most the level, however the tests are related."""
-    # statsmodels' own runs the garbage collector, which takes ten times as long as all the effects.
-    adjusted, order = np.full(len(p_values), np.nan), np.argsort(p_values)[: np.sum(~np.isnan(p_values))]
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
-    return adjusted
+def _term_rows(model: TopicModel, covariates: Covariates) -> Table:
+    """A row for each topic, then for each covariate."""
+    table = padded(topic_rows(model), len(covariates.names))
+    table["name"][model.n_topics :] = covariates.names
+    table["words"][model.n_topics :] = [
+        note
+        for levels in covariates.levels.values()
+        for note in ([""] if levels is None else [f"against {levels[0]}" for _ in levels[1:]])
+    ]
+    return table
 
 
-def _independent(terms: Floats, weights: Floats, shifts: Floats) -> tuple[Floats, Floats]:
-    """An intercept and uncorrelated features that span the terms, and the shifts in those features."""
-    origin, unit = standard_units(terms, weights)
-    terms, shifts = (terms - origin) / unit, shifts / unit
-    variances, axes = np.linalg.eigh((terms.T * weights) @ terms / len(terms))
-    spanned = variances > 1e-11
-    basis = axes[:, spanned] / np.sqrt(variances[spanned])
-    contrasts = np.column_stack([np.zeros(len(shifts)), shifts @ basis])
-    outside = np.linalg.norm(shifts @ axes[:, ~spanned], axis=1)
-    contrasts[outside >= 1e-4 * np.linalg.norm(shifts, axis=1)] = np.nan
-    return np.column_stack([np.ones(len(terms)), terms @ basis]), contrasts
-
-
-def _regress(
-    likelihood: Likelihood, features: Floats, contrasts: Floats, sample: Sample
-) -> tuple[Floats, Floats, int]:
-    """The contrasts of a generalised linear model, their standard errors and the degrees of freedom."""
-    n_documents, n_features = features.shape
-    freedom = n_documents - n_features
-    origin, unit = likelihood.units(sample.y[:, None], sample.weights)
-    y, offset = (sample.y[:, None] - origin) / unit, sample.offset[:, None] / unit
-    if np.ptp(sample.y) == 0:
-        return np.full(len(contrasts), np.nan), np.full(len(contrasts), np.nan), freedom
-    design = Design(features, y, offset, sample.weights[:, None])
-    is_binary = isinstance(likelihood.family, Binomial) and bool(np.isin(y, (0, 1)).all())
-    coef = _fit_binary(likelihood, design) if is_binary else fit_baseline(likelihood, design)
-    white, whitening, residuals = _whiten(likelihood, design, coef)
-    directions = contrasts @ whitening
-
-    def robust(groups: Numbers, left_out: Floats) -> Floats:
-        covariance = cov_cluster(
-            (white * left_out[:, None], np.eye(n_features)), groups, use_correction=False
-        )
-        return np.sum(directions @ covariance * directions, axis=1)
-
-    # A topic is large in few documents. If those lack the rare class or the rare huge count, robust errors
-    # come out far too small, so they are then averaged with the classical ones. Taking the larger of the two
-    # (Angrist and Pischke's rule) made a 5% test fire under 3% of the time on skewed counts.
-    dispersion = residuals @ residuals / freedom
-    variance = np.sum(directions**2, axis=1) * (1.0 if is_binary else dispersion)
-    left_out = residuals * _inflation(np.sum(white**2, axis=1))
-    sandwich = robust(np.arange(n_documents), left_out)
-    variance = np.maximum(sandwich, (sandwich + variance) / 2)
-    if sample.clusters is not None:
-        groups = np.unique(sample.clusters, return_inverse=True)[1]
-        if not (freedom := min(freedom, int(groups.max()))):
-            raise TooFewDocuments("The labelled documents all lie in one cluster.")
-        clustered = robust(groups, _leave_clusters_out(white, residuals, left_out, groups))
-        variance = np.maximum(variance, clustered * groups.max() / (groups.max() + 1))
-    return contrasts @ coef[:, 0] * unit, np.sqrt(variance) * unit, freedom
-
-
-def _fit_binary(likelihood: Likelihood, design: Design) -> Floats:
-    """Firth's logistic regression, which stays finite when topics separate the classes."""
-    leverage = np.full_like(design.y, design.features.shape[1] / len(design))
-    coef = np.zeros((design.features.shape[1], 1))
-    for round in range(_FIRTH_ROUNDS):
-        if round:
-            leverage = np.sum(_whiten(likelihood, design, coef)[0] ** 2, axis=1, keepdims=True)
-        weights = design.weights + leverage
-        eased = replace(design, y=(design.weights * design.y + leverage / 2) / weights, weights=weights)
-        coef = Solver(likelihood, eased, 1, coef).solve(0, 1e-7)
-    return coef
-
-
-def _whiten(likelihood: Likelihood, design: Design, coef: Floats) -> tuple[Floats, Floats, Floats]:
-    """The last step of IRLS as least squares: orthonormal features, their map, and Pearson residuals."""
-    slope, curvature = (term[:, 0] for term in likelihood.terms(design.y, design.predictor(coef)))
-    weights = design.weights[:, 0]
-    root = np.sqrt(weights * np.maximum(curvature, 1e-10 * curvature.mean()))
-    weighted = design.features * root[:, None]
-    information, axes = np.linalg.eigh(weighted.T @ weighted)
-    whitening = axes / np.sqrt(np.maximum(information, 1e-14 * information[-1]))
-    return weighted @ whitening, whitening, weights * slope / root
-
-
-def _inflation(leverage: Floats) -> Floats:
-    """From a residual to that of a fit without it. One that a term fits by itself says nothing."""
-    return np.where(leverage < 1 - 1e-6, 1 / np.maximum(1 - leverage, 1e-6), 0)
-
-
-def _leave_clusters_out(white: Floats, residuals: Floats, singly: Floats, groups: Numbers) -> Floats:
-    """Residuals of fits without each cluster (CR3). The usual ones shrink if a topic fills few clusters."""
-    left_out = singly.copy()
-    for rows in np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1]):
-        if len(rows) > 1:
-            axes, roots, _ = np.linalg.svd(white[rows], full_matrices=False)
-            left_out[rows] = residuals[rows] + axes @ ((_inflation(roots**2) - 1) * (residuals[rows] @ axes))
-    return left_out
+def _of_output(name: object, table: Table) -> Table:
+    return table if name is None else {"output": np.full(len(table["topic"]), name, object)} | table

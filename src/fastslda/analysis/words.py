@@ -1,21 +1,30 @@
-"""A topic's words: which lead it, how well they go together, and which topic of another model shares them."""
+"""A topic's words: which lead it, and how well they go together."""
 
 from __future__ import annotations
 
+from functools import partial
+from typing import Any
+
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 
-from fastslda.data.chunks import Floats
+from fastslda.analysis.tables import Numbers
+from fastslda.core import TopicModel
+from fastslda.data.checks import check_count, check_number
+from fastslda.data.chunks import Chunk, Floats
+from fastslda.data.corpus import Corpus
 
-Numbers = NDArray[np.intp]
 # Dividing by all of a word's probability in the corpus would put the rarest words first.
 _DISTINCTION = 0.6
 
 
-def word_probabilities(components: Floats) -> Floats:
-    return components / components.sum(axis=1, keepdims=True)
+def word_weights(model: TopicModel) -> Floats:
+    """The topics' Dirichlet parameters, as topics × words."""
+    return model.fitted.components
+
+
+def word_probabilities(weights: Floats) -> Floats:
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def largest(values: Floats, n: int) -> Numbers:
@@ -28,35 +37,38 @@ def largest(values: Floats, n: int) -> Numbers:
     return np.array(rows)
 
 
-def top_columns(components: Floats, n_words: int, by: str = "probability") -> Numbers:
-    if by == "probability":
-        return largest(components, n_words)
-    if by != "distinctiveness":
+def top_columns(model: TopicModel, n_words: int, by: str = "probability") -> Numbers:
+    """The columns of each topic's leading words."""
+    if by not in ("probability", "distinctiveness"):
         raise ValueError(f"by must be 'probability' or 'distinctiveness', got {by!r}.")
-    return largest(components / components.sum(axis=0) ** _DISTINCTION, n_words)
+    weights = word_weights(model)
+    if by == "distinctiveness":
+        weights = weights / weights.sum(axis=0) ** _DISTINCTION
+    return largest(weights, check_count("n_words", n_words))
 
 
-def npmi(counts: csr_array, columns: Numbers) -> Floats:
-    """For each row of ``columns``, the mean NPMI of its pairs by co-occurrence in documents; -1 if never."""
+def top_words(model: TopicModel, n_words: int = 10, by: str = "probability") -> list[list[Any]]:
+    """Each topic's leading words, or their column numbers if the model has no vocabulary."""
+    return [model.words.named(columns) for columns in top_columns(model, n_words, by)]
+
+
+def coherence(model: TopicModel, corpus: Corpus, n_words: int = 10) -> Floats:
+    """For each topic, the mean NPMI of the pairs of its top words, by co-occurrence in documents."""
+    columns = top_columns(model, check_number("n_words", n_words, 2, 1000, whole=True))
     words, places = np.unique(columns, return_inverse=True)
+    together, n_documents, n_entries = csr_array((len(words), len(words))), 0, 0
+    for occurs, size in model.map_chunks(partial(_occurrences, words), corpus):
+        together, n_documents = together + occurs.T @ occurs, n_documents + occurs.shape[0]
+        n_entries += size
+    if not n_entries or columns.shape[1] < 2:
+        raise ValueError("X has no pair of the model's words, so they have no coherence in it.")
     first, second = (places.reshape(columns.shape)[:, side] for side in np.triu_indices(columns.shape[1], 1))
-    occurs = (counts[:, words] > 0).astype(np.float64)
-    together = csr_array(occurs.T @ occurs) / counts.shape[0]
-    joint, alone = together[first.ravel(), second.ravel()].reshape(first.shape), together.diagonal()
+    joint = together[first.ravel(), second.ravel()].reshape(first.shape) / n_documents
+    alone = together.diagonal() / n_documents
     with np.errstate(divide="ignore", invalid="ignore"):
-        values = np.log(joint / (alone[first] * alone[second])) / -np.log(joint)
-    return np.select([joint == 0, joint > 1 - 1e-12], [-1.0, 1.0], values).mean(axis=1)
+        npmi = np.log(joint / (alone[first] * alone[second])) / -np.log(joint)
+    return np.select([joint == 0, joint > 1 - 1e-12], [-1.0, 1.0], npmi).mean(axis=1)
 
 
-def match_topics(own: Floats, other: Floats, columns: NDArray[np.int32]) -> tuple[Numbers, Floats]:
-    """Each topic's partner and their cosine, paired one to one for the largest total; -1 and NaN if none.
-
-    ``columns`` has the own column of each of the other's words, or -1.
-    """
-    shared = columns >= 0
-    cosines = own[:, columns[shared]] @ other[:, shared].T
-    cosines /= np.outer(np.linalg.norm(own, axis=1), np.linalg.norm(other, axis=1))
-    rows, chosen = linear_sum_assignment(cosines, maximize=True)
-    partners, similarity = np.full(len(own), -1), np.full(len(own), np.nan)
-    partners[rows], similarity[rows] = chosen, np.minimum(cosines[rows, chosen], 1)
-    return partners, similarity
+def _occurrences(words: Numbers, chunk: Chunk, *_: object) -> tuple[csr_array, int]:
+    return (chunk.as_matrix()[:, words] > 0).astype(np.float64), len(chunk.words)

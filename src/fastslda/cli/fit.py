@@ -87,7 +87,6 @@ def fit(
     """
     report.check_outputs([output, page], effects, *files, values["vocabulary"], values["labels"])
     from fastslda.cli import inputs, summaries, training
-    from fastslda.estimators.topic_analysis import in_memory
     from fastslda.report.findings import Findings
 
     vectorizer, run = options.pop_vectorizer(values), scaling.Scaling.pop(values, files)
@@ -120,7 +119,7 @@ def fit(
         model.save(output)
         say(f"Fitted on {model.components_.shape[1]:,} words in {seconds:.1f} s. Saved {output}.")
 
-        shown = in_memory(train) if page and len(held_out) < 2 else held_out
+        shown = train.in_memory() if page and len(held_out) < 2 else held_out
         # Effects for many classes take a regression each, and would not fit on a screen.
         has_effects = len(held_out) > 1 and hasattr(model, "coef_") and model.coef_.ndim == 1
         findings = None

@@ -60,7 +60,6 @@ def report(
     """
     check_outputs([output], effects, model_path, *files, values["vocabulary"], values["labels"])
     from fastslda.cli import inputs, training
-    from fastslda.estimators.topic_analysis import in_memory
     from fastslda.report.findings import Findings
 
     model = inputs.load_model(model_path, n_jobs)
@@ -68,7 +67,7 @@ def report(
     corpus = training.numbered(corpus)
     train, holdout = None, training.Holdout.recall(model, corpus)
     if holdout is None:
-        corpus, groups = in_memory(corpus), training.read_groups(files, reading, cluster)
+        corpus, groups = corpus.in_memory(), training.read_groups(files, reading, cluster)
     else:
         train, corpus, groups = holdout.split(corpus, training.read_groups(files, reading, holdout.cluster))
         if cluster not in (None, holdout.cluster):

@@ -7,12 +7,11 @@ from typing import Any
 import click
 import numpy as np
 import pandas as pd
-from sklearn import metrics
 
 from fastslda.analysis.effects import DIFFERENCE
+from fastslda.analysis.scores import evaluate
 from fastslda.cli.console import print_table, printable
 from fastslda.data.corpus import Corpus
-from fastslda.estimators.topic_analysis import weights_of
 from fastslda.report.findings import Findings, spell_effects, spell_intervals
 
 
@@ -58,31 +57,7 @@ def print_topics(model: Any, n_words: int, findings: Findings | None = None) -> 
 
 def scores(model: Any, corpus: Corpus) -> dict[str, float]:
     """How well the model does on the labelled documents of a corpus, or on all if it predicts nothing."""
-    if not hasattr(model, "predict"):
-        return {"documents": len(corpus), "perplexity": float(model.perplexity(corpus))}
-    rows = ~pd.isna(np.asarray(corpus.y))
-    y, predicted = np.asarray(corpus.y)[rows], model.predict(corpus)[rows]
-    weighted = {"sample_weight": weights_of(corpus, len(rows))[rows]}
-    if hasattr(model, "classes_"):
-        y, predicted = y.astype(str), predicted.astype(str)
-        sizes = np.bincount(np.unique(y, return_inverse=True)[1], weighted["sample_weight"])
-        found = {
-            "accuracy": metrics.accuracy_score(y, predicted, **weighted),
-            "macro_f1": metrics.f1_score(y, predicted, average="macro", zero_division=0, **weighted),
-            "largest_class": sizes.max() / sizes.sum(),
-        }
-    elif model.family != "gaussian":
-        found = {
-            "d2": model.score(corpus),
-            "mae": metrics.mean_absolute_error(y, predicted, **weighted),
-        }
-    else:
-        found = {
-            "r2": metrics.r2_score(y, predicted, **weighted),
-            "rmse": metrics.root_mean_squared_error(y, predicted, **weighted),
-            "mae": metrics.mean_absolute_error(y, predicted, **weighted),
-        }
-    return {"documents": len(y)} | {name: float(value) for name, value in found.items()}
+    return evaluate(model.model_, corpus)
 
 
 _SCORE_TEXTS = {

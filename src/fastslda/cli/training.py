@@ -96,8 +96,7 @@ class Holdout:
 
 def seen_share(model: Any, corpus: Corpus) -> float:
     """About what share of the corpus the model was fitted on."""
-    sample = model._describe(corpus[:: 1 + len(corpus) // 1000])
-    return float(sample.training_share(model.model_.fitted.fingerprints))
+    return model.model_.seen_share(corpus[:: 1 + len(corpus) // 1000]) or 0.0
 
 
 def numbered(corpus: Corpus, noun: str = "document") -> Corpus:

@@ -11,16 +11,18 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 
+from fastslda.analysis import scores
 from fastslda.data.chunks import Floats
 from fastslda.data.corpus import Corpus
 from fastslda.data.target import Target, is_table
-from fastslda.data.values import as_rows, is_missing
+from fastslda.data.values import as_rows
 from fastslda.estimators.analysis import ResponseAnalysis
 from fastslda.estimators.supervised import SupervisedEstimator
+from fastslda.estimators.topic_analysis import TopicAnalysis
 from fastslda.estimators.vectorizer import TextVectorizer
 
 
-class SLDAClassifier(ClassifierMixin, ResponseAnalysis, SupervisedEstimator):
+class SLDAClassifier(ClassifierMixin, TopicAnalysis, ResponseAnalysis, SupervisedEstimator):
     """Supervised LDA for classes of any type or, given a 2-D ``y`` of 0 and 1, for several labels at once.
 
     The parameters and attributes are those of `SLDARegressor`, without ``family`` and ``dispersion``.
@@ -115,21 +117,8 @@ class SLDAClassifier(ClassifierMixin, ResponseAnalysis, SupervisedEstimator):
         self, X: Any, y: Any = None, sample_weight: Any = None, *, covariates: Any = None, offset: Any = None
     ) -> float:
         """The share of the labelled documents that get their class, or all their known labels, right."""
-        corpus = self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
-        predicted = self.predict(corpus)
-        y = self.model_.target.from_text(as_rows(corpus.y, "y", len(predicted)))
-        y, predicted = (array.reshape(-1, 1) if array.ndim == 1 else array for array in (y, predicted))
-        if y.shape != predicted.shape:
-            raise ValueError(f"y has {y.shape[1]} columns, but the model predicts {predicted.shape[1]}.")
-        known = ~is_missing(y)
-        if known.any() and isinstance(y[known][0], str) != isinstance(self.classes_[0], str):
-            raise ValueError(
-                f"y holds {y[known][:1].item()!r:.40}, but the classes are {self.classes_.tolist()!r:.80}. "
-                "Give both one type."
-            )
-        right = np.where(known, y, None) == predicted
-        weights = self._scoring_weights(corpus, known).max(axis=1)
-        return float(np.average((right | ~known).all(axis=1), weights=weights))
+        corpus = self._corpus(X, y=y, sample_weight=sample_weight, covariates=covariates, offset=offset)
+        return scores.score(self.model_, corpus)
 
     @property
     def classes_(self) -> NDArray[Any]:

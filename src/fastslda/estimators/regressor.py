@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
-from fastslda.estimators.analysis import IntervalAnalysis
+from fastslda.analysis import scores
+from fastslda.estimators.analysis import IntervalAnalysis, ResponseAnalysis
 from fastslda.estimators.supervised import SupervisedEstimator
+from fastslda.estimators.topic_analysis import TopicAnalysis
 from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.families import Family
 
 
-class SLDARegressor(RegressorMixin, IntervalAnalysis, SupervisedEstimator):
+class SLDARegressor(RegressorMixin, TopicAnalysis, ResponseAnalysis, IntervalAnalysis, SupervisedEstimator):
     """Supervised LDA for a rating, a count, a share, an amount, or several of one kind.
 
     Parameters
@@ -107,10 +108,8 @@ class SLDARegressor(RegressorMixin, IntervalAnalysis, SupervisedEstimator):
         self, X: Any, y: Any = None, sample_weight: Any = None, *, covariates: Any = None, offset: Any = None
     ) -> float:
         """The share of the deviance explained (R² for the Gaussian), averaged over several responses."""
-        corpus = self._labelled(X, y, sample_weight=sample_weight, covariates=covariates, offset=offset)
-        predictor, likelihood = self.model_.linear_predictor(self._corpus(corpus)), self.model_.likelihood
-        y = self.model_.encoding.responses(corpus.y, len(predictor))
-        return likelihood.explained(y, predictor, self._scoring_weights(corpus, ~np.isnan(y)))
+        corpus = self._corpus(X, y=y, sample_weight=sample_weight, covariates=covariates, offset=offset)
+        return scores.score(self.model_, corpus)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

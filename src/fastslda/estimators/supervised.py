@@ -10,7 +10,6 @@ from scipy.sparse import csr_array
 
 from fastslda.data.chunks import Floats
 from fastslda.data.corpus import Corpus, as_corpus
-from fastslda.data.values import as_weights
 from fastslda.estimators.base import TopicEstimator
 from fastslda.inference.sampling import draw_documents
 
@@ -127,13 +126,3 @@ class SupervisedEstimator(TopicEstimator):
         if not corpus.has("y"):
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         return corpus
-
-    def _scoring_weights(self, corpus: Corpus, known: NDArray[np.bool_]) -> Floats:
-        """The weight of each response, with 0 where it is missing."""
-        given = as_weights(corpus.sample_weight, len(known))
-        weights = np.asarray(known * (1.0 if given is None else given[:, None]), np.float64)
-        if not weights.any():
-            raise ValueError(
-                "y has no label to score against: every value is NaN or None, or has the weight 0."
-            )
-        return weights

@@ -145,18 +145,6 @@ class Likelihood:
         with np.errstate(all="ignore"):  # Outside the link's range the loss is NaN.
             return self.family.deviance(y, self.mean(predictor)) / 2
 
-    def explained(self, y: Floats, predictor: Floats, weights: Floats) -> float:
-        """The share of the deviance around the mean that the predictor explains, averaged over outputs."""
-        shares = []
-        for column in np.flatnonzero(weights.any(axis=0)):
-            rows, output = weights[:, column] > 0, self.output(column)
-            own, weight, deviance = y[rows, column], weights[rows, column], output.family.deviance
-            with np.errstate(all="ignore"):
-                left = weight @ deviance(own, output.mean(predictor[rows, column]))
-            whole = weight @ deviance(own, np.full_like(own, np.average(own, weights=weight)))
-            shares.append(float(1 - left / whole if np.ptp(own) > 0 else left == 0))
-        return float(np.mean(shares))
-
     def terms(self, y: Floats, predictor: Floats) -> Terms:
         mean, gain, curvature = self._curve(predictor)
         return Terms((y - mean) * gain, curvature)

@@ -12,7 +12,6 @@ from fastslda.analysis.effects import DIFFERENCE
 from fastslda.data.corpus import Corpus
 from fastslda.data.documents import as_texts
 from fastslda.data.values import as_rows, is_missing
-from fastslda.estimators.topic_analysis import named
 from fastslda.report.findings import Findings, spell_intervals
 
 _TOP_WORDS = 15
@@ -26,12 +25,12 @@ _OUTPUTS_PER_TOPIC = 50
 
 def topics_of(model: Any, findings: Findings) -> list[dict[str, Any]]:
     components, described = model.components_, findings.described
-    leading = words.top_columns(components, _TOP_WORDS)
-    distinct = words.top_columns(components, _TOP_WORDS, "distinctiveness")
+    leading = words.top_columns(model.model_, _TOP_WORDS)
+    distinct = words.top_columns(model.model_, _TOP_WORDS, "distinctiveness")
     coherence = (
-        words.npmi(described.counts, leading[:, :10]) if leading.shape[1] > 1 else np.zeros(len(leading))
+        words.coherence(model.model_, described.corpus) if leading.shape[1] > 1 else np.zeros(len(leading))
     )
-    shares = described.proportions[described.has_words].mean(axis=0)
+    shares = described.shares[described.has_words].mean(axis=0)
     return [
         {
             "name": "" if name == f"topic {topic}" else name,
@@ -86,8 +85,8 @@ def index_of(model: Any) -> dict[str, Any]:
 def choose_documents(findings: Findings, n_documents: int) -> tuple[list[int], list[list[int]]]:
     """The rows to show, typical ones and then a sample; and the places among them of each topic's own."""
     described = findings.described
-    each = min(max(n_documents // described.proportions.shape[1], 1), _TYPICAL_DOCUMENTS)
-    typical = described.most_typical(each).tolist()
+    each = min(max(n_documents // described.shares.shape[1], 1), _TYPICAL_DOCUMENTS)
+    typical = documents.typical_rows(described, each).tolist()
     sample = np.random.default_rng(0).permutation(np.flatnonzero(described.has_words))[:n_documents]
     rows = list(dict.fromkeys([row for own in typical for row in own] + sample.tolist()))[:n_documents]
     places = {row: place for place, row in enumerate(rows)}
@@ -98,7 +97,7 @@ def documents_of(model: Any, corpus: Corpus, findings: Findings, rows: list[int]
     if not rows:
         return []
     counted, texts = findings.to_predict(model, rows), as_texts(corpus[rows].documents)
-    shares = [own for part in model.model_.map_chunks(documents.word_shares, counted) for own in part]
+    shares = documents.word_shares(model.model_, counted)
     verdicts = _verdicts(model, counted) if hasattr(model, "predict") else [({}, None)] * len(rows)
     ids = [f"row {row}" for row in rows] if counted.ids is None else list(map(str, counted.ids))
     shown = []
@@ -179,7 +178,7 @@ def _bag(names: list[str], counts: Any) -> list[Any]:
 
 
 def _spelled(model: Any, columns: Any) -> list[str]:
-    return list(map(str, named(model.vocabulary_, columns)))
+    return list(map(str, model.words_.named(columns)))
 
 
 def _rounded(values: Any) -> list[float]:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastslda.analysis.documents import Described
-from fastslda.analysis.effects import DIFFERENCE, TooFewDocuments
+from fastslda.analysis.documents import MOST_SEEN, Described, describe
+from fastslda.analysis.effects import DIFFERENCE, effects, fitted_effects
+from fastslda.analysis.tables import frame
+from fastslda.analysis.uncertainty import TooFewDocuments
 from fastslda.data.corpus import Corpus
-from fastslda.estimators.analysis import MOST_SEEN
-from fastslda.estimators.topic_analysis import labelled_rows
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,14 @@ class Findings:
     @classmethod
     def of(cls, model: Any, corpus: Corpus, cluster: Any = None) -> Findings:
         counted = model.model_.counted(corpus)
-        described = model._describe(counted)
+        described = describe(model.model_, counted)
         if not described.has_words.any():
             raise ValueError("The documents have no word of the model's vocabulary.")
         predicts, caveat = hasattr(model, "predict"), None
-        judged = labelled_rows(counted) if predicts else described.has_words
+        judged = counted.labelled() if predicts else described.has_words
         if not judged.any():
             caveat = "These documents have no labels."
-        elif (seen := described[judged].training_share(model.model_.fitted.fingerprints)) > MOST_SEEN:
+        elif (seen := model.model_.seen_share(counted[judged]) or 0) > MOST_SEEN:
             caveat = f"The model was fitted on about {seen:.0%} of these documents, or on copies of them."
             judged = np.zeros_like(judged)
         if not predicts:
@@ -49,11 +49,11 @@ class Findings:
         if caveat is None:
             try:
                 return cls(
-                    counted, described, judged, model._effects(counted, described, cluster, 0.95), None
+                    counted, described, judged, frame(effects(model.model_, described, cluster=cluster)), None
                 )
             except TooFewDocuments as error:
                 caveat = str(error)
-        return cls(counted, described, judged, model._fitted_effects(described), caveat)
+        return cls(counted, described, judged, frame(fitted_effects(model.model_, described)), caveat)
 
 
 def spell_effects(values: Any, scale: str) -> list[str]:

@@ -11,13 +11,13 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from fastslda import __version__
+from fastslda.analysis.baselines import baselines
+from fastslda.core import model_of
 from fastslda.data.checks import check_number
 from fastslda.data.corpus import Corpus, as_corpus
-from fastslda.estimators.topic_analysis import check_topic_model, in_memory
 from fastslda.io.atomic import check_writable, replacing
 from fastslda.report import contents
 from fastslda.report.findings import Findings
-from fastslda.report.rivals import compare
 
 N_DOCUMENTS = 400
 
@@ -52,14 +52,14 @@ def write_report(
     **rows
         Any ``sample_weight``, ``covariates`` and ``offset``.
     """
-    check_topic_model(model, "model")
+    model_of(model)
     check_writable(path)
     n_documents = check_number("n_documents", n_documents, 0, 100_000, whole=True)
     if isinstance(train, tuple | list) and len(train) == 2:
         train = as_corpus(train[0], y=train[1])
     elif not isinstance(train, Corpus | None):
         raise TypeError(f"train must be (X, y) or a Corpus, got {train!r:.60}.")
-    corpus = in_memory(as_corpus(X, y=y, **rows))
+    corpus = as_corpus(X, y=y, **rows).in_memory()
     if train is not None and (
         (train.covariates is None and model.model_.encoding.covariates.levels)
         or (train.offset is None and corpus.offset is not None)
@@ -94,7 +94,8 @@ def write_page(
         "typical": typical,
         "documents": contents.documents_of(model, corpus, findings, rows),
     }
-    measure, rivals = compare(model, findings, train) if findings.judged.sum() > 1 else ("", [])
+    test = findings.to_predict(model, findings.judged)
+    measure, rivals = baselines(model.model_, test, train) if len(test) > 1 else ("", [])
     template, script, style = (
         (files(__package__) / f"page.{kind}").read_text("utf-8") for kind in ("html", "js", "css")
     )

@@ -16,10 +16,10 @@ from sklearn.metrics import confusion_matrix
 
 from fastslda.analysis.effects import DIFFERENCE
 from fastslda.analysis.words import largest
+from fastslda.core import model_of
 from fastslda.data.checks import check_count
 from fastslda.data.corpus import as_corpus
 from fastslda.data.values import as_rows, is_missing
-from fastslda.estimators.topic_analysis import check_topic_model, named
 
 _UP, _DOWN, _GREY = "#1f6fc5", "#c9560f", "#7b8594"
 # matplotlib's own font has no Japanese, Chinese or Korean. A glyph comes from the first font that has it.
@@ -50,7 +50,7 @@ def plot_topics(
     n_topics : int, default=30
         Show at most this many: those farthest from no effect.
     """
-    check_topic_model(model, "model")
+    model_of(model)
     table, label, is_ratio = _places(model, effects, output)
     distance = (np.log(table["effect"]) if is_ratio else table["effect"]).abs()
     table = table.loc[distance.nlargest(check_count("n_topics", n_topics)).index].sort_values("effect")
@@ -207,7 +207,7 @@ def plot_posterior(model: Any, words: Any = None, *, ax: Axes | None = None) -> 
     filled = ax.tricontourf(Triangulation(*(points @ corners).T), density, levels, cmap="Blues")
     ax.figure.colorbar(filled, ax=ax, label="Posterior density", shrink=0.8)
     ax.fill(*corners.T, fill=False, color=_GREY)
-    for name, (x, y) in zip(named(model.vocabulary_, columns), corners, strict=True):
+    for name, (x, y) in zip(model.words_.named(columns), corners, strict=True):
         ax.text(x, y + (0.04 if y else -0.05), str(name), ha="center", va="center", **_as_text())
     ax.set_aspect("equal")
     ax.set_axis_off()
@@ -220,7 +220,7 @@ def plot_predictive(model: Any, n_words: int = 20, *, level: float = 0.95, ax: A
     ax, rows = _axes(ax, 6, 1.2 + 0.25 * len(columns)), np.arange(len(columns))
     ax.barh(rows, model.predictive_[columns], color="#9cc0e8")
     ax.hlines(rows, *(end[columns] for end in model.credible_interval(level)), color="black", linewidth=1)
-    ax.set_yticks(rows, list(map(str, named(model.vocabulary_, columns))), **_as_text())
+    ax.set_yticks(rows, list(map(str, model.words_.named(columns))), **_as_text())
     ax.set_xlabel(f"Predictive probability, with {level:.0%} credible intervals")
     return ax
 

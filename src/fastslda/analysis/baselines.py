@@ -3,33 +3,40 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 
+from fastslda.analysis.scores import Scored
 from fastslda.backends.threads import one_blas_thread
+from fastslda.core import TopicModel
 from fastslda.data.chunks import Floats, Labels
 from fastslda.data.corpus import Corpus
-from fastslda.estimators.topic_analysis import labelled_rows, weights_of
 from fastslda.families import Likelihood
 from fastslda.families.compiled import standard_units
 from fastslda.inference.regression import Design
 from fastslda.inference.solver import fit_baseline
-from fastslda.report.findings import Findings
 
 _MOST_TO_LEARN_FROM = 100_000
 _FEWEST_TO_LEARN_FROM = 30
 _PENALTIES = (0.5, 3.0)
+_MEASURES = {"r2": "R²", "d2": "Deviance explained", "accuracy": "Accuracy"}
 
 
-@dataclass(frozen=True)
-class Rival:
+class Baseline(NamedTuple):
     name: str
     score: float
     note: str
+
+
+class Baselines(NamedTuple):
+    """The name of the score, and the model's own followed by those of simpler ones."""
+
+    measure: str
+    rows: list[Baseline]
 
 
 @dataclass(frozen=True)
@@ -39,60 +46,48 @@ class _Sample:
     weights: Floats
 
     @classmethod
-    def of(cls, model: Any, corpus: Corpus) -> _Sample:
-        """Of labelled documents that have been counted."""
-        n_documents = len(corpus)
-        labels = model.model_.encoding.labels(corpus, n_documents, with_y=True)
-        return cls(model.model_.counts(corpus), labels, weights_of(corpus, n_documents))
+    def of(cls, model: TopicModel, corpus: Corpus) -> _Sample:
+        return cls(model.counts(corpus), model.labels(corpus), corpus.weights())
 
     def __getitem__(self, rows: Any) -> _Sample:
         return _Sample(self.counts[rows], self.labels[rows], self.weights[rows])
 
 
-def compare(model: Any, findings: Findings, train: Corpus | None) -> tuple[str, list[Rival]]:
-    """The name of the score, and the model's own followed by its rivals'."""
-    corpus = findings.to_predict(model, findings.judged)
-    own = f"{model.n_components} topic{'s' * (model.n_components != 1)}"
-    if not hasattr(model, "predict"):
-        totals, shares = findings.described.counts[findings.judged].sum(axis=0), model.components_.sum(axis=0)
-        plain = np.exp(-totals @ np.log(shares / shares.sum()) / totals.sum())
-        return "Perplexity (lower is better)", [
-            Rival("This model", model.perplexity(corpus), own),
-            Rival("Word frequencies", float(plain), "no topics"),
+def baselines(model: TopicModel, test: Corpus, train: Corpus | None = None) -> Baselines:
+    """The scores on the labelled documents of ``test``, which the model must not have seen."""
+    own = f"{model.n_topics} topic{'s' * (model.n_topics != 1)}"
+    if not model.is_supervised:
+        totals, shares = model.counts(test).sum(axis=0), model.fitted.components.sum(axis=0)
+        plain = float(np.exp(-totals @ np.log(shares / shares.sum()) / totals.sum()))
+        rows = [
+            Baseline("This model", model.perplexity(test), own),
+            Baseline("Word frequencies", plain, "no topics"),
         ]
-    likelihood, test = model.model_.response.likelihood, _Sample.of(model, corpus)
-    known = Corpus(test.counts, covariates=corpus.covariates, offset=corpus.offset)
+        return Baselines("Perplexity (lower is better)", rows)
+    test = model.counted(test[test.labelled()])
+    scored = Scored.of(model, test)
 
     def score(predictor: Floats) -> float:
-        y = test.labels.y
-        if likelihood.name == "softmax":
-            return float(np.average(predictor.argmax(axis=1) == y[:, 0], weights=test.weights))
-        return likelihood.explained(y, predictor, test.weights[:, None] * ~np.isnan(y))
+        return scored.predicting(model.likelihood.mean(predictor)).score()
 
-    guess = "Guessing the commonest class" if likelihood.name == "softmax" else "Guessing the mean"
-    rivals = [
-        Rival("This model", score(model.model_.linear_predictor(known)), own),
-        Rival(
-            guess if corpus.covariates is None else "Covariates alone",
-            score(model.model_.predictor_without_topics(known)),
-            "reads no words",
-        ),
-    ]
+    guess = "Guessing the commonest class" if scored.classes else "Guessing the mean"
+    guess = "Covariates alone" if test.has("covariates") else guess
+    rows = [Baseline("This model", scored.score(), own)]
     with one_blas_thread():
-        if linear := _linear_rival(model, test, train):
-            rivals.insert(1, Rival("Regression on word vectors", score(linear[0]), linear[1]))
-    name = "R²" if getattr(model, "family", None) == "gaussian" else "Deviance explained"
-    return "Accuracy" if likelihood.name == "softmax" else name, rivals
+        if linear := _linear_rival(model, _Sample.of(model, test), train):
+            rows.append(Baseline("Regression on word vectors", score(linear[0]), linear[1]))
+    rows.append(Baseline(guess, score(model.predictor_without_topics(test)), "reads no words"))
+    return Baselines(_MEASURES[scored.measure], rows)
 
 
-def _linear_rival(model: Any, test: _Sample, train: Corpus | None) -> tuple[Floats, str] | None:
+def _linear_rival(model: TopicModel, test: _Sample, train: Corpus | None) -> tuple[Floats, str] | None:
     """Its predictors, and what it learned from: the training documents, or else the other test folds."""
-    likelihood, rng = model.model_.response.likelihood, np.random.default_rng(0)
+    likelihood, rng = model.likelihood, np.random.default_rng(0)
     if train is not None:
-        rows = rng.permutation(np.flatnonzero(labelled_rows(train)))[:_MOST_TO_LEARN_FROM]
+        rows = rng.permutation(np.flatnonzero(train.labelled()))[:_MOST_TO_LEARN_FROM]
         if len(rows) < _FEWEST_TO_LEARN_FROM:
             return None
-        learned = _Sample.of(model, model.model_.counted(train[rows]))
+        learned = _Sample.of(model, train[rows])
         return _regress(likelihood, learned, test), f"ridge on tf-idf, fitted on {len(rows):,} documents"
     order = rng.permutation(len(test.weights))
     if len(order) < 1.5 * _FEWEST_TO_LEARN_FROM:
