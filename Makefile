@@ -23,6 +23,7 @@ lint: $(VENV)/has-tools
 	$(BIN)/ruff format --check .
 	PATH="$(BIN):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/has-peers
 	$(BIN)/python -m bench $(or $(ARGS),peers)

@@ -4,7 +4,8 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.model_selection import cross_val_score
 
-from fastslda import Corpus, SLDARegressor
+from fastslda import Corpus, SLDARegressor, write_store
+from fastslda.store import writing
 
 
 def test_selecting_and_joining_keep_rows_together():
@@ -105,3 +106,29 @@ def test_scikit_learn_cross_validates_a_corpus():
     model = SLDARegressor(2, refine="coef", random_state=0)
     scores = cross_val_score(model, Corpus(texts, y=y), cv=2, error_score="raise")
     assert scores.tolist() == cross_val_score(model, texts, y, cv=2).tolist()
+
+
+@pytest.mark.parametrize("dtype", [int, float, "Int64", str])
+def test_a_split_keeps_a_rare_class_in_training_whatever_its_type(dtype):
+    y, texts = pd.Series([1] * 50 + [2] * 49 + [3]).astype(dtype), [f"text {n}" for n in range(100)]
+    for seed in range(10):
+        rows = Corpus(texts, y=y).held_out_rows(0.5, seed)
+        assert 99 not in rows
+        assert abs((rows < 50).sum() - 25) <= 1
+
+
+def test_a_store_splits_as_a_corpus_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "BLOCK_DOCUMENTS", 70)
+    rng = np.random.default_rng(0)
+    corpus = Corpus(csr_array(np.tile(rng.poisson(1, (200, 30)), (2, 1))), y=rng.normal(size=(400, 3)))
+    rest, held_out = write_store(corpus, tmp_path / "x.corpus").split(0.2)
+    assert (len(rest), held_out.y.tolist()) == (320, corpus.split(0.2)[1].y.tolist())
+    assert not set(rest.document_keys()) & set(held_out.document_keys())
+
+
+def test_groups_are_held_out_whole_unless_they_alone_have_a_class():
+    groups, y = np.arange(200) // 10, np.array(["rare"] + ["usual"] * 199)
+    for seed in range(10):
+        rows = Corpus(list(map(str, range(200))), y=y).held_out_rows(0.5, seed, groups)
+        assert set(np.bincount(groups[rows])) == {0, 10}
+        assert 0 not in rows

@@ -165,3 +165,21 @@ def test_a_killed_worker_does_not_change_the_model(client, path, small_blocks, m
     monkeypatch.setattr(Progress, "advance", lambda *_: victims and os.kill(victims.pop(), signal.SIGKILL))
     planted.assert_same_bits(model.fit(X, client=client), unbroken)
     assert not victims
+
+
+def test_columns_of_a_filtered_and_sorted_parquet_table_stay_together(client, tmp_path, monkeypatch):
+    monkeypatch.undo()
+    table = pd.DataFrame(synthetic_reviews(360)).assign(age=np.arange(360.0), shop=["a", "b"] * 180)
+    dd.from_pandas(table, npartitions=12).to_parquet(tmp_path / "t")
+    model = SLDARegressor(3, refine=None, random_state=0, **FULL_BATCH)
+    whole = clone(model).fit(table["review"], table["stars"], covariates=table[["age", "shop"]])
+    read = dd.read_parquet(tmp_path / "t")
+    for spread in (read, read.dropna().sort_values("shop")):
+        model.fit(spread["review"], spread["stars"], covariates=spread[["age", "shop"]])
+        assert_allclose(model.coef_, whole.coef_, atol=1e-3)
+
+
+def test_a_worker_with_another_version_is_refused(client, monkeypatch):
+    monkeypatch.setattr(cluster, "__version__", "9.9")
+    with pytest.raises(RuntimeError, match="same version on every worker"):
+        LDA().fit(sparse_blocks(planted.draw("none").X, 100))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from itertools import groupby
 from operator import add
 from typing import Any, TypeVar
@@ -20,6 +21,7 @@ from fastslda.backends.threads import ThreadBackend, one_blas_thread
 from fastslda.data.chunks import Batch, Chunk
 from fastslda.data.pages import Pages, Reader
 from fastslda.inference.seam import Result, State
+from fastslda.version import __version__
 
 T = TypeVar("T")
 
@@ -64,6 +66,13 @@ class ClusterBackend(ThreadBackend):
         # Without one, Dask's own error says how to start it.
         self.client = client = client or Client.current()
         client.wait_for_workers(1)
+        # A lambda is sent as code, so a worker with another version can run it.
+        versions = client.run(lambda: import_module("fastslda").__version__, on_error="return")
+        for address in (address for address in versions if versions[address] != __version__):
+            raise RuntimeError(
+                f"This is fastslda {__version__}, but the worker at {address} answered "
+                f"{versions[address]!r}. Install the same version on every worker."
+            )
         most = n_jobs if n_jobs and n_jobs > 0 else sys.maxsize
         self.lanes = [Lane(address, min(n, most)) for address, n in sorted(client.nthreads().items())]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import replace
 from operator import attrgetter
@@ -34,18 +35,20 @@ class Partitioned(Paged):
 
     def __init__(self, corpus: Corpus, backend: Any) -> None:
         self.backend = backend
-        documents = self._place(corpus.documents)
-        sizes = backend.client.gather([self._submit(n, _size, part) for n, part in enumerate(documents)])
+        fields = {name: getattr(corpus, name) for name in ("documents", *FIELDS) if corpus.has(name)}
+        partitioned = {name: values for name, values in fields.items() if _is_partitioned(name, values)}
+        placed = self._place(partitioned)
+        sizes = backend.client.gather([self._submit(n, _size, part) for n, part in enumerate(placed)])
         self.starts = np.cumsum([0, *sizes])
         if not self.starts[-1]:
             raise ValueError("X has no documents.")
-        fields = {
-            name: self._divide(name, corpus, sizes) for name in FIELDS if getattr(corpus, name) is not None
-        }
+        divided = [
+            self._divide(name, values, sizes) for name, values in fields.items() if name not in partitioned
+        ]
         vocabulary = backend.send(corpus.vocabulary)
         self.parts = {
-            n: self._submit(n, _corpus, part, vocabulary, {name: parts[n] for name, parts in fields.items()})
-            for n, part in enumerate(documents)
+            n: self._submit(n, _corpus, vocabulary, part, *(parts[n] for parts in divided))
+            for n, part in enumerate(placed)
             if sizes[n]
         }
         first = min(self.parts)
@@ -84,12 +87,20 @@ class Partitioned(Paged):
     def _submit(self, number: int, function: Callable[..., Any], *arguments: Any) -> Any:
         return self.backend.submit(self.backend.lane_of(number), function, *arguments)
 
-    def _place(self, collection: Any) -> list[Any]:
-        """A future for each run of rows."""
-        if hasattr(collection, "chunks") and collection.ndim > 1:
-            collection = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
-        delayed = collection.to_delayed()
-        delayed = list(delayed.ravel()) if isinstance(delayed, np.ndarray) else delayed
+    def _place(self, collections: dict[str, Any]) -> list[Any]:
+        """A future for each run of rows: a dict with a partition of each collection.
+
+        They are computed together, because a shuffle that ran once for each could order the rows differently.
+        """
+        parts = {name: _partitions(collection) for name, collection in collections.items()}
+        n_parts = len(next(iter(parts.values())))
+        for name in (name for name in parts if len(parts[name]) != n_parts):
+            raise ValueError(
+                f"{name} has {len(parts[name])} partitions, but X has {n_parts}. Partition them alike."
+            )
+        delayed = [
+            dask.delayed(dict)(**{name: own[n] for name, own in parts.items()}) for n in range(n_parts)
+        ]
         lanes = self.backend.lanes[: len(delayed)]
         futures = [
             self.backend.client.compute(delayed[number :: len(lanes)], **lane.placement)
@@ -97,32 +108,40 @@ class Partitioned(Paged):
         ]
         return [futures[number % len(lanes)][number // len(lanes)] for number in range(len(delayed))]
 
-    def _divide(self, name: str, corpus: Corpus, sizes: list[int]) -> list[Any]:
-        """A field's values for each partition."""
-        values = getattr(corpus, name)
+    def _divide(self, name: str, values: Any, sizes: list[int]) -> list[Any]:
+        """As `_place`, for a field in memory or a Dask array, which is cut to the documents' partitions."""
         if not dask.is_dask_collection(values):
             whole = row_fields(Corpus([], **{name: values}), self.starts[-1])[name]
             runs = map(np.arange, self.starts[:-1], self.starts[1:])
-            return [self.backend.send(take_rows(whole, rows)) for rows in runs]
-        if hasattr(values, "chunks") and not np.isnan(values.shape[0]):
-            if values.shape[0] != self.starts[-1]:
-                raise ValueError(f"{name} has {values.shape[0]} rows, but X has {self.starts[-1]} documents.")
-            values = values.rechunk({0: tuple(sizes)})
-        if len(parts := self._place(values)) != len(sizes):
-            raise ValueError(
-                f"{name} has {len(parts)} partitions, but X has {len(sizes)}. Partition them alike."
-            )
-        return parts
+            return [self.backend.send({name: take_rows(whole, rows)}) for rows in runs]
+        if values.shape[0] != self.starts[-1]:
+            raise ValueError(f"{name} has {values.shape[0]} rows, but X has {self.starts[-1]} documents.")
+        return self._place({name: values.rechunk({0: tuple(sizes)})})
 
 
-def _size(documents: Any) -> int:
-    return len(Corpus(documents))
+def _is_partitioned(name: str, values: Any) -> bool:
+    """Whether a field must be taken in the partitions that it has."""
+    can_be_cut = name != "documents" and hasattr(values, "chunks") and not np.isnan(values.shape[0])
+    return dask.is_dask_collection(values) and not can_be_cut
 
 
-def _corpus(documents: Any, vocabulary: Any, fields: dict[str, Any]) -> Corpus:
+def _partitions(collection: Any) -> list[Any]:
+    if hasattr(collection, "chunks"):
+        return list(collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1)).to_delayed().ravel())
+    # Optimised one by one, the columns of a table could end up in different numbers of partitions.
+    return list(collection.to_delayed(optimize_graph=False))
+
+
+def _size(part: dict[str, Any]) -> int:
+    return len(Corpus(part["documents"]))
+
+
+def _corpus(vocabulary: Any, *parts: dict[str, Any]) -> Corpus:
+    fields = dict(ChainMap(*parts))
+    documents, n_documents = fields.pop("documents"), _size(parts[0])
     documents = documents.tocsr() if hasattr(documents, "tocsr") else documents
     try:
-        return Corpus(documents, vocabulary, **row_fields(Corpus([], **fields), _size(documents)))
+        return Corpus(documents, vocabulary, **row_fields(Corpus([], **fields), n_documents))
     except ValueError as error:
         raise ValueError(f"In a partition, {error} Partition them alike.") from None
 

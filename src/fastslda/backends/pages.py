@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from hashlib import blake2b
 from itertools import islice
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -165,6 +166,17 @@ class PagedDocuments:
     def n_documents(self) -> int:
         return int(self.sizes[:, 0].sum())
 
+    @property
+    def n_entries(self) -> int:
+        return round(self.pages["n_entries"] / self.pages["n_documents"] @ self.sizes[:, 0])
+
+    def word_parts(self) -> Iterator[NDArray[Any]]:
+        return iter(self.runner.map_pages(_words, self.reader, by_block(self.pages), self.selection))
+
+    def with_columns(self, places: NDArray[np.int32], n_words: int) -> PagedDocuments:
+        encode = partial(_with_columns, self.selection.encode, places, n_words)
+        return replace(self, selection=replace(self.selection, encode=encode), n_words=n_words)
+
     def labelled(self) -> PagedDocuments:
         if np.array_equal(*self.sizes.T):
             return self
@@ -210,18 +222,19 @@ class PagedDocuments:
         firsts = np.arange(n_groups + 1) * n_batches // n_groups
         groups = _even_runs(ends, firsts[1:-1] / n_batches)
         firsts = np.arange(len(groups) + 1) * n_batches // len(groups)
-        n_entries = self.pages["n_entries"][order] / self.pages["n_documents"][order] @ sizes
+        keeps = self.n_entries <= _KEPT_ENTRIES
         return [
             [
                 Part(
-                    *(
-                        self.reader,
-                        self.selection,
-                        self.pages,
-                        order[group],
-                        ends[group] - sizes[group] + turn,
-                    ),
-                    *(n_turns, self.n_words, max_entries, n_entries <= _KEPT_ENTRIES),
+                    reader=self.reader,
+                    selection=self.selection,
+                    table=self.pages,
+                    places=order[group],
+                    turns=ends[group] - sizes[group] + turn,
+                    n_turns=n_turns,
+                    n_words=self.n_words,
+                    max_entries=max_entries,
+                    keeps=keeps,
                 )
             ]
             for group, n_turns in zip(groups, np.diff(firsts).tolist(), strict=True)
@@ -276,6 +289,17 @@ def _count(reader: Reader, pages: Pages, selection: Selection) -> _Census:
     return _Census(
         sizes.astype(np.int32), (smallest_keys(keys), smallest_keys(keys[present])), checksum_of(matrix)
     )
+
+
+def _words(reader: Reader, pages: Pages, selection: Selection) -> NDArray[Any]:
+    found = selection.of(reader.read(pages))
+    return np.empty(0, int) if found is None else np.flatnonzero(np.bincount(found[0].tidied().indices))
+
+
+def _with_columns(
+    encode: Callable[[Corpus], Matrix], places: NDArray[np.int32], n_words: int, corpus: Corpus
+) -> Matrix:
+    return encode(corpus).with_columns(places, n_words)
 
 
 def _looks_fractional(reader: Reader, pages: Pages, _: None) -> bool:

@@ -17,7 +17,7 @@ from fastslda.backends.pages import PagedDocuments
 from fastslda.backends.sources import InMemory, backend_for, source_of
 from fastslda.core.checkpoints import Checkpointer, Checkpoints
 from fastslda.core.encoding import Encoding
-from fastslda.core.model import TOPIC_NAMES, TopicModel
+from fastslda.core.model import TOPIC_NAMES, TopicModel, model_of
 from fastslda.core.parameters import Parameters
 from fastslda.core.progress import Progress
 from fastslda.data.chunks import Floats, Matrix, smallest_keys
@@ -28,6 +28,7 @@ from fastslda.data.values import as_weights
 from fastslda.families import Softmax, likelihood_of
 from fastslda.inference.settings import Settings
 from fastslda.text.matching import Words
+from fastslda.training.columns import UsedWords
 from fastslda.training.fit import fit_model
 from fastslda.training.update import update_model
 
@@ -45,7 +46,8 @@ def fit(
     target: Target | None = None,
 ) -> TopicModel:
     """Fit a model. `SLDARegressor.fit` describes the arguments; ``target`` names classes that y lacks."""
-    settings, init = parameters.settings(), parameters.init
+    settings = parameters.settings()
+    init = None if parameters.init is None else model_of(parameters.init, "init")
     for name in ("offset", "covariates"):
         if validation is not None and corpus.has(name) and not validation.has(name):
             raise ValueError(f"validation needs its {name} too. Pass Corpus(X, y=y, {name}={name}).")
@@ -94,7 +96,7 @@ def fit(
 
 def refit(model: TopicModel, corpus: Corpus, **changes: Any) -> TopicModel:
     """A fresh fit with the model's parameters, but for ``changes``."""
-    return fit(corpus, replace(model.parameters, **{"n_jobs": model.n_jobs} | changes))
+    return fit(corpus, replace(replace(model.parameters, n_jobs=model.n_jobs), **changes))
 
 
 def update(model: TopicModel, corpus: Corpus, parameters: Parameters | None = None) -> TopicModel:
@@ -111,7 +113,12 @@ def update(model: TopicModel, corpus: Corpus, parameters: Parameters | None = No
             return model
         documents = _documents(source, model.encoding, parameters)
         keys = np.append(model.fitted.fingerprints, source.fingerprints(documents))
-        fitted = update_model(model.fitted, documents, settings, backend)
+        if used := UsedWords.of(documents, settings, earlier=model.fitted):
+            fitted = used.widen(
+                update_model(used.narrow_model(model.fitted), used.narrow(documents), settings, backend)
+            )
+        else:
+            fitted = update_model(model.fitted, documents, settings, backend)
     return replace(
         model,
         parameters=parameters,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from fastslda.data.chunks import Floats
 from fastslda.families import Family
 from fastslda.inference.settings import Settings, default_priors
 from fastslda.text.options import TextOptions
-
-if TYPE_CHECKING:
-    from fastslda.core.model import TopicModel
 
 Task = Literal["lda", "regression", "classification"]
 _SMALLEST_PRIOR, _LARGEST_PRIOR = 1e-12, 1e8
@@ -37,7 +34,8 @@ class Parameters:
     batch_size: int | str | None = "auto"
     max_iter: int = 100
     tol: float | None = None
-    init: TopicModel | None = None
+    # A `TopicModel`, or an estimator that holds one.
+    init: object = None
     vectorizer: TextOptions | None = None
     n_jobs: int | None = None
     random_state: int | np.random.Generator | np.random.RandomState | None = None

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Protocol
@@ -66,6 +66,7 @@ class Chunk:
     n_words: int
     weights: Floats
     labels: Labels | None = None
+    _narrowed: Chunk | None = field(default=None, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -74,6 +75,19 @@ class Chunk:
         """The counts, with 32-bit indices where they fit."""
         indptr = self.indptr.astype(np.int32) if len(self.words) < 2**31 else self.indptr
         return csr_array((self.counts, self.words, indptr), shape=(len(self), self.n_words))
+
+    def first_words(self, n_words: int) -> Chunk:
+        """The same documents, keys and labels, with only the first ``n_words`` columns."""
+        if n_words >= self.n_words:
+            return self
+        if self._narrowed is None or self._narrowed.n_words != n_words:
+            kept = self.words < n_words
+            indptr = np.append(0, np.cumsum(kept, dtype=np.int64))[self.indptr]
+            self._narrowed = Chunk(
+                indptr, self.words[kept], self.counts[kept], n_words, self.weights, self.labels
+            )
+            self._narrowed.keys = self.keys
+        return self._narrowed
 
     @cached_property
     def keys(self) -> NDArray[np.uint64]:
@@ -98,6 +112,16 @@ class Documents(Protocol):
 
     @property
     def n_words(self) -> int: ...
+
+    @property
+    def n_entries(self) -> int:
+        """The number of distinct words, added over the documents. It may be an estimate."""
+
+    def word_parts(self) -> Iterator[NDArray[Any]]:
+        """The words that occur, a part of the corpus at a time."""
+
+    def with_columns(self, places: NDArray[np.int32], n_words: int) -> Documents:
+        """The same documents and keys, with each word moved to its place, or dropped if that is -1."""
 
     def labelled(self) -> Documents:
         """The documents that have a response: this same object if all do."""
@@ -142,6 +166,18 @@ class Matrix:
     @property
     def n_documents(self) -> int:
         return len(self.rows)
+
+    @property
+    def n_entries(self) -> int:
+        return int(self._sizes(self.rows).sum())
+
+    def word_parts(self) -> Iterator[NDArray[Any]]:
+        return (self.chunk(rows).words for rows in self.cut(self.rows, 4 * self.n_words))
+
+    def with_columns(self, places: NDArray[np.int32], n_words: int) -> Matrix:
+        own = self.words_of_columns
+        columns = places if own is None else np.append(places, np.int32(-1))[own]
+        return replace(self, n_words=n_words, words_of_columns=columns)
 
     def labelled(self) -> Matrix:
         assert self.labels is not None

@@ -269,7 +269,7 @@ def as_corpus(X: Any, **rows: Any) -> Corpus:
 def _labelled(corpus: Corpus) -> NDArray[np.bool_]:
     missing = is_missing(as_rows(corpus.y, "y", len(corpus)))
     has_weight = corpus.sample_weight is None or np.asarray(corpus.sample_weight) != 0
-    return ~(missing.all(axis=1) if missing.ndim == 2 else missing) & has_weight
+    return np.asarray(~missing.all(axis=tuple(range(1, missing.ndim))) & has_weight)
 
 
 def _from_other_library(values: Any) -> Any:
@@ -292,9 +292,11 @@ def _in_column_order(vocabulary: Any) -> Any:
 
 
 def n_rows(values: Any) -> int:
+    if hasattr(values, "shape"):
+        return int(values.shape[0])
     if isinstance(values, Mapping):
         return min(map(n_rows, values.values()), default=0)
-    return int(values.shape[0]) if hasattr(values, "shape") else len(values)
+    return len(values if hasattr(values, "__len__") else np.asarray(values))
 
 
 def take_rows(values: Any, positions: np.ndarray) -> Any:

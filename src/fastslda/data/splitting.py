@@ -45,10 +45,11 @@ class Strata:
         """Each document's class, if y holds words or a few whole numbers of any type."""
         if not self._y:
             return None
-        y, found = np.concatenate(self._y)[labelled], {}
+        y = np.concatenate(self._y)[labelled]
         if y.dtype.kind in "biuf":
             values, own = np.unique(y, return_inverse=True)
         else:
+            found: dict[Any, int] = {}
             own, values = numbered(y.tolist(), found), np.array(list(found), object)
         is_few = len(values) <= min(n_distinct / 2, _MOST_NUMBERED_CLASSES)
         if not (any(isinstance(value, str) for value in values[:1]) or (is_few and not (values % 1).any())):

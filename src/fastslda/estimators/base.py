@@ -58,8 +58,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Document
 
     def parameters(self) -> core.Parameters:
         """The parameters as `fastslda.core` takes them."""
-        init = None if self.init is None else core.model_of(self.init, "init")
-        given = self.get_params(deep=False) | {"init": init, "vectorizer": self._text_options()}
+        given = self.get_params(deep=False) | {"vectorizer": self._text_options()}
         return core.Parameters(task=self._task, **given)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:

@@ -124,11 +124,12 @@ def _topic_model(
         response = _response(header["response"], arrays, encoding, len(arrays.get("document_prior", None)))
         if "extras/errors" in arrays.arrays:
             errors = arrays.get("extras/errors", 2, header["response"]["n_outputs"], intervals.WIDTH)
+    parameters["task"] = task
     if task == "regression":
         # A built-in family that was passed as an object is saved by its name alone.
         parameters["family"] = family or parameters["family"] or header["response"]["family"]
     return TopicModel(
-        parameters=Parameters(**parameters | {"task": task}),
+        parameters=Parameters(**parameters),
         encoding=encoding,
         fitted=_fitted(header, arrays, words, response),
         errors=errors,
@@ -191,12 +192,12 @@ def _response(header: dict[str, Any], arrays: _Arrays, encoding: Encoding, n_top
     assert encoding.likelihood is not None
     n_outputs, n_covariates = int(header["n_outputs"]), len(encoding.covariates.names)
     sizes, size = (n_outputs, n_outputs, n_covariates, n_covariates), n_topics + n_covariates
-    units = [
-        arrays.get(name, length, above=0 if name.endswith("unit") else -np.inf)
+    units = {
+        name: arrays.get(name, length, above=0 if name.endswith("unit") else -np.inf)
         for name, length in zip(UNIT_FIELDS, sizes, strict=True)
-    ]
+    }
     likelihood = encoding.likelihood.restored({"dispersion": arrays.get("dispersion", n_outputs, above=0)})
     coef, gram = arrays.get("coef", size, n_outputs), arrays.get("gram", None, size, size)
-    regression = Regression(likelihood, Units(*units, additive=likelihood.additive), n_topics, coef, gram)
+    regression = Regression(likelihood, Units(**units, additive=likelihood.additive), n_topics, coef, gram)
     baseline = arrays.get("baseline", 1 + n_covariates, n_outputs)
     return Response(regression, baseline, float(header["penalty"]), int(header["n_refining_steps"]))

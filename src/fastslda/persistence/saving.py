@@ -23,7 +23,7 @@ def save(topic_model: TopicModel, path: str | PathLike[str]) -> None:
     """Write a model file. It holds no pickle and no document."""
     model, encoding = topic_model.fitted, topic_model.encoding
     topics, response = model.topics, model.response
-    parameters = vars(topic_model.parameters) | {"n_jobs": topic_model.n_jobs}
+    parameters: dict[str, Any] = vars(topic_model.parameters) | {"n_jobs": topic_model.n_jobs}
     estimator = ESTIMATORS[parameters.pop("task")]
     header = _common_header(estimator, parameters, encoding.words, topic_model.metadata) | {
         "knows_its_documents": topic_model.knows_its_documents,

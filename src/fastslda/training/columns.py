@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastslda._kernels.team import aligned_zeros, padded
-from fastslda.data.chunks import Matrix
+from fastslda.data.chunks import Documents
 from fastslda.inference.model import Model
 from fastslda.inference.settings import Settings
 from fastslda.inference.topics import Topics
@@ -29,28 +29,34 @@ class UsedWords:
     n_words: int
 
     @classmethod
-    def of(cls, documents: Matrix) -> UsedWords | None:
-        """None if most words occur, which usually shows in the first few documents."""
-        columns, n_words = documents.counts.indices, documents.n_words
-        if documents.words_of_columns is not None:
-            return None
-        occurs, enough = np.zeros(n_words, bool), min(n_words // 2, n_words - _FEW)
-        for start in range(0, len(columns), 4 * n_words):
-            # A column out of range is reported when the rows are read.
-            occurs.put(columns[start : start + 4 * n_words], True, mode="clip")
-            if np.count_nonzero(occurs) > enough:
-                return None
-        return cls(np.flatnonzero(occurs), n_words)
+    def of(cls, documents: Documents, settings: Settings, earlier: Model | None = None) -> UsedWords | None:
+        """None if the user chose the prior, or if most words occur, as the first documents usually show."""
+        n_words = documents.n_words
+        occurs = np.zeros(n_words, bool) if earlier is None else earlier.topics.seen.astype(bool)
+        parts, enough = documents.word_parts(), min(n_words // 2, n_words - _FEW)
+        while settings.word_prior_is_default and np.count_nonzero(occurs) <= enough:
+            if (words := next(parts, None)) is None:
+                return cls(np.flatnonzero(occurs), n_words)
+            occurs[words] = True
+        return None
 
     @property
     def n_empty(self) -> int:
         return 1 + len(self.words) // 4
 
-    def narrow(self, documents: Matrix) -> Matrix:
-        places = np.full(self.n_words + 1, -1, np.int32)
+    def narrow(self, documents: Documents) -> Documents:
+        places = np.full(self.n_words, -1, np.int32)
         places[self.words] = np.arange(len(self.words))
-        places = places[:-1] if documents.words_of_columns is None else places[documents.words_of_columns]
-        return replace(documents, n_words=len(self.words) + self.n_empty, words_of_columns=places)
+        return documents.with_columns(places, len(self.words) + self.n_empty)
+
+    def narrow_model(self, model: Model) -> Model:
+        """The inverse of `widen`, for a model that may not have met all the words."""
+        topics, padding = model.topics, (0, self.n_empty)
+        seen = topics.seen[self.words]
+        counts = np.pad(
+            (topics.parameters()[self.words] - model.word_prior) * seen[:, None], (padding, (0, 0))
+        )
+        return replace(model, topics=Topics.of(counts, model.word_prior, np.pad(seen, padding)))
 
     def narrow_start(self, settings: Settings) -> Settings:
         if settings.start is None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastslda.data import splitting
-from fastslda.data.chunks import Batch, Documents, Floats, Labels, Matrix, joined, smallest_keys
+from fastslda.data.chunks import Batch, Documents, Floats, Labels, joined, smallest_keys
 from fastslda.inference.em import EMState, Plan, add_documents, run_em
 from fastslda.inference.model import HeldOut, Model, Response
 from fastslda.inference.regression import Regression
@@ -36,16 +36,10 @@ def fit_model(
     validation: Documents | None = None,
 ) -> tuple[Model, HeldOut | None]:
     """The model, and predictions for held-out documents if there were any."""
-    if (
-        settings.word_prior_is_default
-        and isinstance(documents, Matrix)
-        and isinstance(validation, Matrix | None)
-    ):
-        used = UsedWords.of(documents)
-        if used is not None:
-            documents, validation = used.narrow(documents), validation and used.narrow(validation)
-            model, held_out = fit_model(documents, used.narrow_start(settings), backend, monitor, validation)
-            return used.widen(model), held_out
+    if used := UsedWords.of(documents, settings):
+        documents, validation = used.narrow(documents), validation and used.narrow(validation)
+        model, held_out = fit_model(documents, used.narrow_start(settings), backend, monitor, validation)
+        return used.widen(model), held_out
     settings = settings.for_corpus(documents)
     fit = _Fit(documents, settings, backend, monitor)
     if settings.likelihood is None:
