@@ -24,10 +24,10 @@ if TYPE_CHECKING:
     from fastslda.report.plots import plot_predictive as plot_predictive
     from fastslda.report.plots import plot_search as plot_search
     from fastslda.report.plots import plot_topics as plot_topics
-    from fastslda.store.reading import read_batches as read_batches
+    from fastslda.store.batches import read_batches as read_batches
     from fastslda.store.reading import read_corpus as read_corpus
     from fastslda.store.store import Store as Store
-    from fastslda.store.writing import write_store as write_store
+    from fastslda.store.store import write_store as write_store
 
 # Imported on first use, so that `fastslda --help` does not wait for scikit-learn.
 _MODULES = {
@@ -49,10 +49,10 @@ _MODULES = {
     "plot_predictive": "report.plots",
     "plot_search": "report.plots",
     "plot_topics": "report.plots",
-    "read_batches": "store.reading",
+    "read_batches": "store.batches",
     "read_corpus": "store.reading",
     "write_report": "report.page",
-    "write_store": "store.writing",
+    "write_store": "store.store",
 }
 __all__ = list(_MODULES)
 

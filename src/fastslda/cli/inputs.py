@@ -16,8 +16,9 @@ from fastslda.cli.options import given
 from fastslda.data.corpus import Corpus
 from fastslda.io.files import FileError, expand
 from fastslda.io.options import TABLE_FORMATS, ReadOptions
+from fastslda.store.batches import format_of, read_batches
 from fastslda.store.file import STORE_FORMAT
-from fastslda.store.reading import format_of, read_batches, read_corpus
+from fastslda.store.reading import read_corpus
 from fastslda.store.store import Store
 
 

@@ -23,10 +23,10 @@ from fastslda.data.pages import in_key_order, paginate
 from fastslda.io.atomic import check_writable
 from fastslda.io.files import PathLike, expand
 from fastslda.io.options import TABLE_FORMATS, ReadOptions
+from fastslda.store.batches import format_of, read_batches
 from fastslda.store.columns import Columns, row_fields
 from fastslda.store.file import PAGE, STORE_FORMAT, WIDE_ENTRY, Session, alone, row_type, writing
-from fastslda.store.reading import format_of, read_batches
-from fastslda.store.store import Store
+from fastslda.store.stored import StoredCorpus
 from fastslda.text.counter import WordCounter
 from fastslda.text.learning import learn_words_in_batches
 from fastslda.text.options import TextOptions
@@ -34,43 +34,21 @@ from fastslda.text.options import TextOptions
 BLOCK_DOCUMENTS, BLOCK_ENTRIES = 16_384, 2**21
 
 
-def write_store(
+def write(
     documents: Any,
     path: PathLike,
     *,
-    append: bool = False,
-    vectorizer: Any = None,
-    tokenizer: Callable[[str], list[str]] | None = None,
-    verbose: bool | None = None,
-    **options: Any,
-) -> Store:
-    """Stream documents into a store, from which estimators fit and predict in bounded memory.
-
-    Parameters
-    ----------
-    documents : path, glob, list of paths, Corpus or iterable of Corpus
-        Texts are read twice, first for their vocabulary, so only counts can come from a generator.
-    path : path
-        By custom it ends in ``.corpus``. If writing fails, an existing store stays as it was.
-    append : bool, default=False
-        Add to the store, if there is one. Words are matched by name, and new ones join its vocabulary.
-    vectorizer : TextVectorizer, optional
-        How the texts of a new store are counted. A fitted one is used as it is.
-    tokenizer : callable, optional
-        For appending texts: the tokenizer that the store's vectorizer had, if it was your own.
-    verbose : bool, optional
-        Show progress. By default it shows on a terminal, when the work is long.
-    **options
-        For files, those of `read_corpus`.
-
-    Examples
-    --------
-    >>> store = write_store("2026-*.csv", "all.corpus", text="review", target="stars")  # doctest: +SKIP
-    """
+    append: bool,
+    vectorizer: Any,
+    tokenizer: Callable[[str], list[str]] | None,
+    verbose: bool | None,
+    options: dict[str, Any],
+) -> None:
+    """`write_store` describes the arguments."""
     path = Path(path).expanduser()
     check_writable(path)
     with alone(path) if append else nullcontext():
-        old = Store(path) if append and path.exists() else None
+        old = StoredCorpus(path) if append and path.exists() else None
         if old is not None and vectorizer is not None:
             raise ValueError(
                 f"{path} counts new texts by the rules that it was made with. Leave vectorizer out."
@@ -100,7 +78,6 @@ def write_store(
             for batch in _shown(batches, "Writing", verbose):
                 writer.add(batch)
             writer.finish()
-        return Store(path)
 
 
 def _files(documents: Any) -> list[Path]:
@@ -109,7 +86,7 @@ def _files(documents: Any) -> list[Path]:
     return expand(names) if all(isinstance(name, str | os.PathLike) for name in names) else []
 
 
-def _recalled(store: Store, file: Path, options: dict[str, Any]) -> dict[str, Any]:
+def _recalled(store: StoredCorpus, file: Path, options: dict[str, Any]) -> dict[str, Any]:
     """The options, completed so that a further file is read as the store's first one was."""
     source, columns = store.source, store.reader.columns.columns
     text: Any = None if source.get("format") in ("folder", "lines") else source.get("text") or None
@@ -161,7 +138,7 @@ def _peek(batches: Iterator[Corpus]) -> tuple[Corpus, Iterator[Corpus]]:
 
 
 def _learn_words(
-    texts: Iterable[Any], old: Store | None, options: TextOptions, tokenizer: Any
+    texts: Iterable[Any], old: StoredCorpus | None, options: TextOptions, tokenizer: Any
 ) -> WordCounter:
     if old is None:
         return learn_words_in_batches(texts, options)
@@ -183,7 +160,7 @@ class _Writer:
     """Gathers batches into blocks, so that small files and large ones give the same pages."""
 
     def __init__(
-        self, session: Session, first: Corpus, old: Store | None, counter: WordCounter | None
+        self, session: Session, first: Corpus, old: StoredCorpus | None, counter: WordCounter | None
     ) -> None:
         self.session, self.counter, self.pages = session, counter, [np.empty(0, PAGE)]
         self.waiting: list[tuple[csr_array, NDArray[np.float64], Sequence[str]]] = []
