@@ -28,7 +28,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Document
     n_jobs: int | None
 
     @classmethod
-    def holding(cls, model: core.TopicModel) -> Self:
+    def _holding(cls, model: core.TopicModel) -> Self:
         """A fitted estimator around a model."""
         estimator = cls._with_parameters(vars(model.parameters) | {"n_jobs": model.n_jobs})
         estimator._model = model

@@ -26,10 +26,10 @@ def load(
         Your own `Family` and tokenizer, if the model was fitted with them.
     """
     model = read_model(path, family, tokenizer)
-    return BayesianUnigram.holding(model) if isinstance(model, SavedUnigram) else estimator_of(model)
+    return BayesianUnigram._holding(model) if isinstance(model, SavedUnigram) else estimator_of(model)
 
 
 def estimator_of(model: TopicModel) -> Any:
     """A fitted estimator that holds the model."""
     kinds: Any = {"lda": LDA, "regression": SLDARegressor, "classification": SLDAClassifier}
-    return kinds[model.parameters.task].holding(model)
+    return kinds[model.parameters.task]._holding(model)

@@ -145,7 +145,7 @@ class BayesianUnigram(DocumentEstimator):
         )
 
     @classmethod
-    def holding(cls, saved: SavedUnigram) -> Self:
+    def _holding(cls, saved: SavedUnigram) -> Self:
         """The fitted estimator of a model file."""
         estimator = cls._with_parameters(saved.parameters)
         _, estimator._words, estimator.metadata_, estimator.counts_, estimator.prior_ = saved
