@@ -124,7 +124,7 @@ def fit(
         has_effects = len(held_out) > 1 and hasattr(model, "coef_") and model.coef_.ndim == 1
         findings = None
         if page or effects or has_effects:
-            findings = Findings.of(model, shown, groups if shown is held_out else None)
+            findings = Findings.of(model.model_, shown, groups if shown is held_out else None)
         summaries.print_topics(model, 8, findings if has_effects else None)
         if len(held_out) > 1:
             summaries.print_scores(summaries.scores(model, held_out), "held-out")

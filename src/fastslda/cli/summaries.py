@@ -10,6 +10,7 @@ import pandas as pd
 
 from fastslda.analysis.effects import DIFFERENCE
 from fastslda.analysis.scores import evaluate
+from fastslda.analysis.tables import frame, take
 from fastslda.cli.console import print_table, printable
 from fastslda.data.corpus import Corpus
 from fastslda.report.findings import Findings, spell_effects, spell_intervals
@@ -22,9 +23,9 @@ def print_topics(model: Any, n_words: int, findings: Findings | None = None) -> 
     what = "the odds" if getattr(model, "family", None) == "binomial" else "the prediction"
     what = f"the odds of {str(model.classes_[1])!r}" if hasattr(model, "classes_") else what
     if findings is not None and findings.effects is not None and not findings.caveat:
-        table = findings.effects.sort_values("effect", ascending=False)
+        table = frame(findings.effects).sort_values("effect", ascending=False)
         table = table.sort_values("topic", key=pd.isna, kind="stable")
-        effects, intervals = spell_intervals(table)
+        effects, intervals = spell_intervals(take(findings.effects, table.index.to_numpy()))
         stars = np.where(table["p_adjusted"] < 0.05, "*", "").tolist()
         columns = {"effect": effects, "95% interval": intervals, "": stars}
         note = (

@@ -9,6 +9,8 @@ import pandas as pd
 
 from fastslda.analysis import documents, words
 from fastslda.analysis.effects import DIFFERENCE
+from fastslda.analysis.tables import Table, frame
+from fastslda.core import TopicModel
 from fastslda.data.corpus import Corpus
 from fastslda.data.documents import as_texts
 from fastslda.data.values import as_rows, is_missing
@@ -23,13 +25,11 @@ _BAG_WORDS = 200
 _OUTPUTS_PER_TOPIC = 50
 
 
-def topics_of(model: Any, findings: Findings) -> list[dict[str, Any]]:
-    components, described = model.components_, findings.described
-    leading = words.top_columns(model.model_, _TOP_WORDS)
-    distinct = words.top_columns(model.model_, _TOP_WORDS, "distinctiveness")
-    coherence = (
-        words.coherence(model.model_, described.corpus) if leading.shape[1] > 1 else np.zeros(len(leading))
-    )
+def topics_of(model: TopicModel, findings: Findings) -> list[dict[str, Any]]:
+    components, described = words.word_weights(model), findings.described
+    leading = words.top_columns(model, _TOP_WORDS)
+    distinct = words.top_columns(model, _TOP_WORDS, "distinctiveness")
+    coherence = words.coherence(model, described.corpus) if leading.shape[1] > 1 else np.zeros(len(leading))
     shares = described.shares[described.has_words].mean(axis=0)
     return [
         {
@@ -40,16 +40,17 @@ def topics_of(model: Any, findings: Findings) -> list[dict[str, Any]]:
             "share": float(shares[topic]),
             "coherence": float(coherence[topic]),
         }
-        for topic, name in enumerate(model.topic_names_)
+        for topic, name in enumerate(model.topic_names)
     ]
 
 
-def effects_of(table: pd.DataFrame) -> list[dict[str, Any]]:
+def effects_of(effects: Table) -> list[dict[str, Any]]:
     """``at``, ``low`` and ``high`` are places on the axis, on which ratios lie by their logarithm."""
+    table = frame(effects)
     places = table[["effect", "low", "high"]].to_numpy(float)
     if table["scale"].iloc[0] != DIFFERENCE:
         places = np.log(places)
-    text, interval = spell_intervals(table)
+    text, interval = spell_intervals(effects)
     rows = pd.DataFrame(
         {
             "output": pd.factorize(table["output"])[0] if "output" in table else 0,
@@ -69,10 +70,10 @@ def effects_of(table: pd.DataFrame) -> list[dict[str, Any]]:
     return [{name: _plain(value) for name, value in row.items()} for row in records]
 
 
-def index_of(model: Any) -> dict[str, Any]:
+def index_of(model: TopicModel) -> dict[str, Any]:
     """The commonest words, each with its main topics and their percentages of its uses."""
-    columns = np.argsort(-model.components_.sum(axis=0), kind="stable")[:_SEARCHED_WORDS]
-    uses = np.maximum(model.components_[:, columns].T - model.topic_word_prior_, 1e-12)
+    columns = np.argsort(-model.fitted.components.sum(axis=0), kind="stable")[:_SEARCHED_WORDS]
+    uses = np.maximum(model.fitted.components[:, columns].T - model.fitted.word_prior, 1e-12)
     topics = np.argsort(-uses, axis=1)[:, :3]
     percents = np.rint(100 * np.take_along_axis(uses, topics, 1) / uses.sum(axis=1, keepdims=True))
     return {
@@ -82,10 +83,12 @@ def index_of(model: Any) -> dict[str, Any]:
     }
 
 
-def choose_documents(findings: Findings, n_documents: int) -> tuple[list[int], list[list[int]]]:
+def choose_documents(
+    model: TopicModel, findings: Findings, n_documents: int
+) -> tuple[list[int], list[list[int]]]:
     """The rows to show, typical ones and then a sample; and the places among them of each topic's own."""
     described = findings.described
-    each = min(max(n_documents // described.shares.shape[1], 1), _TYPICAL_DOCUMENTS)
+    each = min(max(n_documents // model.n_topics, 1), _TYPICAL_DOCUMENTS)
     typical = documents.typical_rows(described, each).tolist()
     sample = np.random.default_rng(0).permutation(np.flatnonzero(described.has_words))[:n_documents]
     rows = list(dict.fromkeys([row for own in typical for row in own] + sample.tolist()))[:n_documents]
@@ -93,12 +96,14 @@ def choose_documents(findings: Findings, n_documents: int) -> tuple[list[int], l
     return rows, [[places[row] for row in own if row in places] for own in typical]
 
 
-def documents_of(model: Any, corpus: Corpus, findings: Findings, rows: list[int]) -> list[dict[str, Any]]:
+def documents_of(
+    model: TopicModel, corpus: Corpus, findings: Findings, rows: list[int]
+) -> list[dict[str, Any]]:
     if not rows:
         return []
     counted, texts = findings.to_predict(model, rows), as_texts(corpus[rows].documents)
-    shares = documents.word_shares(model.model_, counted)
-    verdicts = _verdicts(model, counted) if hasattr(model, "predict") else [({}, None)] * len(rows)
+    shares = documents.word_shares(model, counted)
+    verdicts = _verdicts(model, counted) if model.is_supervised else [({}, None)] * len(rows)
     ids = [f"row {row}" for row in rows] if counted.ids is None else list(map(str, counted.ids))
     shown = []
     for own, (verdict, coef), text, name in zip(
@@ -109,9 +114,9 @@ def documents_of(model: Any, corpus: Corpus, findings: Findings, rows: list[int]
         pushes = own.shares.sum(axis=1) if coef is None else own.shares @ coef
         order = np.argsort(-np.abs(pushes), kind="stable")
         columns = own.words[order]
-        if isinstance(text, str):
+        if isinstance(text, str) and model.words.counter:
             is_cut = len(text) > _CHARACTERS
-            pieces, used = _pieces(model.vectorizer_.spans(text[:_CHARACTERS]), text[:_CHARACTERS], columns)
+            pieces, used = _pieces(model.words.counter.spans(text[:_CHARACTERS]), text[:_CHARACTERS], columns)
         else:
             used, is_cut = np.arange(min(len(order), _BAG_WORDS)), len(order) > _BAG_WORDS
             pieces = _bag(_spelled(model, columns[used]), own.counts[order[used]])
@@ -130,15 +135,15 @@ def documents_of(model: Any, corpus: Corpus, findings: Findings, rows: list[int]
     return shown
 
 
-def _verdicts(model: Any, corpus: Corpus) -> list[tuple[dict[str, str], Any]]:
+def _verdicts(model: TopicModel, corpus: Corpus) -> list[tuple[dict[str, str], Any]]:
     """For each document: its prediction and label in words, and the coefficients that its words push by."""
-    predictors, classes = model.model_.linear_predictor(corpus), model.model_.target.classes
-    means = model.model_.response.likelihood.mean(predictors)
+    predictors, classes = model.linear_predictor(corpus), model.target.classes
+    means = model.response.likelihood.mean(predictors)
     labels = np.full(len(corpus), None) if corpus.y is None else as_rows(corpus.y, "y", len(corpus))
     labels = labels.reshape(len(corpus), -1)[:, 0]
     verdicts = []
     for predictor, mean, label, missing in zip(predictors, means, labels, is_missing(labels), strict=True):
-        output, reading = model.model_.target.reading(None, predictor)
+        output, reading = model.target.reading(None, predictor)
         verdict = {"toward": "" if output is None else str(output)}
         if classes is None:
             verdict |= {"predicted": f"{mean[0]:.3g}", "actual": "" if missing else f"{float(label):.6g}"}
@@ -146,7 +151,7 @@ def _verdicts(model: Any, corpus: Corpus) -> list[tuple[dict[str, str], Any]]:
             chance = ">99%" if mean.max() > 0.99 else f"{mean.max():.0%}"
             verdict["predicted"] = f"{classes[mean.argmax()]} ({chance})"
             verdict["actual"] = "" if missing else str(label)
-        verdicts.append((verdict, model.model_.fitted.line.topics @ reading))
+        verdicts.append((verdict, model.fitted.line.topics @ reading))
     return verdicts
 
 
@@ -177,8 +182,8 @@ def _bag(names: list[str], counts: Any) -> list[Any]:
     return pieces
 
 
-def _spelled(model: Any, columns: Any) -> list[str]:
-    return list(map(str, model.words_.named(columns)))
+def _spelled(model: TopicModel, columns: Any) -> list[str]:
+    return list(map(str, model.words.named(columns)))
 
 
 def _rounded(values: Any) -> list[float]:

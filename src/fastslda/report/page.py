@@ -12,7 +12,7 @@ from jinja2 import Environment, StrictUndefined
 
 from fastslda import __version__
 from fastslda.analysis.baselines import baselines
-from fastslda.core import model_of
+from fastslda.core import TopicModel, model_of
 from fastslda.data.checks import check_number
 from fastslda.data.corpus import Corpus, as_corpus
 from fastslda.io.atomic import check_writable, replacing
@@ -23,7 +23,7 @@ N_DOCUMENTS = 400
 
 
 def write_report(
-    model: Any,
+    model: object,
     X: Any,
     y: Any = None,
     *,
@@ -52,7 +52,7 @@ def write_report(
     **rows
         Any ``sample_weight``, ``covariates`` and ``offset``.
     """
-    model_of(model)
+    model = model_of(model)
     check_writable(path)
     n_documents = check_number("n_documents", n_documents, 0, 100_000, whole=True)
     if isinstance(train, tuple | list) and len(train) == 2:
@@ -60,10 +60,8 @@ def write_report(
     elif not isinstance(train, Corpus | None):
         raise TypeError(f"train must be (X, y) or a Corpus, got {train!r:.60}.")
     corpus = as_corpus(X, y=y, **rows).in_memory()
-    if train is not None and (
-        (train.covariates is None and model.model_.encoding.covariates.levels)
-        or (train.offset is None and corpus.offset is not None)
-    ):
+    needed = {"covariates": model.covariates.levels, "offset": corpus.has("offset")}
+    if train is not None and not all(train.has(name) for name in needed if needed[name]):
         raise ValueError(
             "train needs its covariates and offset too. Pass Corpus(X, y=y, covariates=, offset=)."
         )
@@ -72,7 +70,7 @@ def write_report(
 
 
 def write_page(
-    model: Any,
+    model: TopicModel,
     corpus: Corpus,
     findings: Findings,
     path: str | PathLike[str],
@@ -81,21 +79,23 @@ def write_page(
     n_documents: int,
 ) -> None:
     effects, target = findings.effects, str(target or corpus.source.get("target") or "the response")
-    rows, typical = contents.choose_documents(findings, n_documents)
-    outputs = [] if effects is None or "output" not in effects else list(map(str, effects["output"].unique()))
+    rows, typical = contents.choose_documents(model, findings, n_documents)
+    outputs = (
+        [] if effects is None or "output" not in effects else list(map(str, dict.fromkeys(effects["output"])))
+    )
     data = {
         "target": target,
-        "scale": None if effects is None else effects["scale"].iloc[0],
+        "scale": None if effects is None else effects["scale"][0],
         "outputs": outputs,
-        "classes": hasattr(model, "classes_") and model.model_.target.classes is not None,
+        "classes": model.is_supervised and model.target.classes is not None,
         "topics": contents.topics_of(model, findings),
         "effects": [] if effects is None else contents.effects_of(effects),
         "index": contents.index_of(model),
         "typical": typical,
         "documents": contents.documents_of(model, corpus, findings, rows),
     }
-    test = findings.to_predict(model, findings.judged)
-    measure, rivals = baselines(model.model_, test, train) if len(test) > 1 else ("", [])
+    unseen = findings.to_predict(model, findings.judged)
+    scores = baselines(model, unseen, train) if len(unseen) > 1 else None
     template, script, style = (
         (files(__package__) / f"page.{kind}").read_text("utf-8") for kind in ("html", "js", "css")
     )
@@ -109,10 +109,10 @@ def write_page(
         data=data,
         n_documents=len(corpus),
         n_judged=int(findings.judged.sum()),
-        n_words=model.n_features_in_,
+        n_words=model.n_words,
         caveat=findings.caveat,
-        measure=measure,
-        rivals=rivals,
+        measure=scores and scores.measure,
+        rivals=scores and scores.rows,
         version=__version__,
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib as mpl
 import numpy as np
@@ -11,15 +11,18 @@ import pandas as pd
 from matplotlib import font_manager, ticker
 from matplotlib.axes import Axes
 from matplotlib.tri import Triangulation
-from scipy.stats import dirichlet
 from sklearn.metrics import confusion_matrix
 
-from fastslda.analysis.effects import DIFFERENCE
-from fastslda.analysis.words import largest
-from fastslda.core import model_of
+from fastslda.analysis.effects import DIFFERENCE, effect_scale
+from fastslda.analysis.words import largest, top_words
+from fastslda.core import TopicModel, model_of
 from fastslda.data.checks import check_count
 from fastslda.data.corpus import as_corpus
 from fastslda.data.values import as_rows, is_missing
+
+if TYPE_CHECKING:
+    from fastslda.analysis.search import TopicSearch
+    from fastslda.estimators.unigram import BayesianUnigram
 
 _UP, _DOWN, _GREY = "#1f6fc5", "#c9560f", "#7b8594"
 # matplotlib's own font has no Japanese, Chinese or Korean. A glyph comes from the first font that has it.
@@ -31,7 +34,7 @@ _GRID_STEPS = 120
 
 
 def plot_topics(
-    model: Any,
+    model: object,
     effects: pd.DataFrame | None = None,
     *,
     output: Any = None,
@@ -50,7 +53,7 @@ def plot_topics(
     n_topics : int, default=30
         Show at most this many: those farthest from no effect.
     """
-    model_of(model)
+    model = model_of(model)
     table, label, is_ratio = _places(model, effects, output)
     distance = (np.log(table["effect"]) if is_ratio else table["effect"]).abs()
     table = table.loc[distance.nlargest(check_count("n_topics", n_topics)).index].sort_values("effect")
@@ -61,7 +64,7 @@ def plot_topics(
         ax.hlines(rows, table["low"], table["high"], colors=colours.tolist())
     faces = np.where(table["p_adjusted"] < 0.05, colours, "white") if "p_adjusted" in table else colours
     ax.scatter(table["effect"], rows, c=faces.tolist(), edgecolors=colours.tolist(), zorder=3)
-    words, names = model.top_words(n_words, "distinctiveness"), model.topic_names_
+    words, names = top_words(model, n_words, "distinctiveness"), model.topic_names
     labels = [f"{names[topic]}: {', '.join(map(str, words[topic]))}" for topic in table["topic"]]
     ax.set_yticks(rows, labels, **_as_text())
     ax.set_ylim(-0.7, len(table) - 0.3)
@@ -78,19 +81,19 @@ def plot_topics(
     return ax
 
 
-def _places(model: Any, effects: pd.DataFrame | None, output: Any) -> tuple[pd.DataFrame, str, bool]:
+def _places(model: TopicModel, effects: pd.DataFrame | None, output: Any) -> tuple[pd.DataFrame, str, bool]:
     """A table with ``topic`` and ``effect``, what its axis measures, and whether that is a ratio."""
-    topics = np.arange(len(model.components_))
-    if not hasattr(model, "predict"):
+    topics, fitted = np.arange(model.n_topics), model.fitted
+    if not model.is_supervised:
         return (
-            pd.DataFrame({"topic": topics, "effect": model.mean_proportions_}),
+            pd.DataFrame({"topic": topics, "effect": fitted.mean_proportions}),
             "Share of a document",
             False,
         )
-    name, reading = model.model_.target.reading(output, np.zeros(1))
+    name, reading = model.target.reading(output, np.zeros(1))
     subject = "" if name is None else f" for {name}"
     if effects is None:
-        table = pd.DataFrame({"topic": topics, "effect": model.model_.fitted.line.topics @ reading})
+        table = pd.DataFrame({"topic": topics, "effect": fitted.line.topics @ reading})
         return table, f"Coefficient{subject}", False
     table = effects[effects["topic"].notna() & effects["effect"].notna()]
     if (table := table if name is None else table[table["output"] == name]).empty:
@@ -104,21 +107,21 @@ def _places(model: Any, effects: pd.DataFrame | None, output: Any) -> tuple[pd.D
 
 
 def plot_predictions(
-    model: Any, X: Any, y: Any = None, *, output: int = 0, ax: Axes | None = None, **rows: Any
+    model: object, X: Any, y: Any = None, *, output: int = 0, ax: Axes | None = None, **rows: Any
 ) -> Axes:
     """Predicted against actual, or for a classifier the confusion matrix.
 
     ``output`` is the column of a 2-D ``y``, and ``rows`` are any ``covariates`` and ``offset``.
     """
-    corpus = as_corpus(X, y=y, **rows)
+    model, corpus = model_of(model), as_corpus(X, y=y, **rows)
     if corpus.y is None:
         raise ValueError("plot_predictions needs y, to compare the predictions with.")
     predicted = model.predict(corpus)
     actual = as_rows(corpus.y, "y", len(predicted)).reshape(len(predicted), -1)[:, output]
     known = ~is_missing(actual)
     actual, predicted = actual[known], predicted.reshape(len(known), -1)[known, output]
-    if hasattr(model, "classes_"):
-        classes = np.arange(2) if model.model_.target.classes is None else model.classes_
+    if model.parameters.task == "classification":
+        classes = np.arange(2) if model.target.classes is None else model.target.classes
         size = min(4 + 0.3 * len(classes), 14)
         ax = _confusion(_axes(ax, size + 1, size), actual.tolist(), predicted.tolist(), classes.tolist())
     else:
@@ -127,7 +130,7 @@ def plot_predictions(
         ax.scatter(predicted, actual, s=14, color=_UP, alpha=opacity, linewidths=0, rasterized=True)
         line = np.linspace(predicted.min(), predicted.max(), 200)
         ax.plot(line, line, color=_GREY, linewidth=1)
-        if model.family in ("poisson", "gamma"):
+        if effect_scale(model.likelihood.output(output)) in ("ratio", "rate ratio"):
             for set_scale in (ax.set_xscale, ax.set_yscale):
                 set_scale("symlog", linthresh=actual[actual > 0].min(initial=predicted.max()))
     ax.set(xlabel="Predicted", ylabel="Actual")
@@ -150,19 +153,20 @@ def _confusion(ax: Axes, actual: list[Any], predicted: list[Any], classes: list[
     return ax
 
 
-def plot_convergence(model: Any, *, ax: Axes | None = None) -> Axes:
+def plot_convergence(model: object, *, ax: Axes | None = None) -> Axes:
     """The bound after each exact pass. A default fit makes one; set ``tol`` for more."""
-    bounds, ax = model.bound_history_, _axes(ax, 6, 4)
+    fitted = model_of(model).fitted
+    bounds, ax = fitted.bounds, _axes(ax, 6, 4)
     ax.plot(np.arange(1, len(bounds) + 1), bounds, marker="o", markersize=3, color=_UP)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, min_n_ticks=1))
     ax.yaxis.set_major_formatter("{x:,.10g}")
-    title = "Converged" if model.converged_ else "Stopped at max_iter"
+    title = "Converged" if fitted.converged else "Stopped at max_iter"
     ax.set(xlabel="Exact pass", ylabel="Lower bound on the log-likelihood")
     ax.set_title(title if len(bounds) > 1 else "One exact pass; fit with tol=1e-5 to follow more")
     return ax
 
 
-def plot_search(search: Any, *, ax: Any = None) -> Any:
+def plot_search(search: TopicSearch, *, ax: Any = None) -> Any:
     """The held-out score, perplexity and coherence that `choose_n_components` found at each size.
 
     ``ax`` is an axes for each of those, or one to divide among them. Returns the list of axes.
@@ -186,12 +190,14 @@ def plot_search(search: Any, *, ax: Any = None) -> Any:
     return list(ax)
 
 
-def plot_posterior(model: Any, words: Any = None, *, ax: Axes | None = None) -> Axes:
+def plot_posterior(model: BayesianUnigram, words: Any = None, *, ax: Axes | None = None) -> Axes:
     """A `BayesianUnigram`'s posterior density for three words' probabilities, relative to their sum.
 
     ``words`` are three words or column numbers; by default the likeliest. The corners, in column order, are
     at (0, 0), (1, 0) and (1/2, √3/2).
     """
+    from scipy.stats import dirichlet
+
     parameters = model.posterior().alpha
     columns = np.sort(largest(parameters[None], 3)[0]) if words is None else _columns(model, words)
     if len(set(columns)) != 3 or len(columns) != 3:
@@ -214,7 +220,9 @@ def plot_posterior(model: Any, words: Any = None, *, ax: Axes | None = None) -> 
     return ax
 
 
-def plot_predictive(model: Any, n_words: int = 20, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
+def plot_predictive(
+    model: BayesianUnigram, n_words: int = 20, *, level: float = 0.95, ax: Axes | None = None
+) -> Axes:
     """A `BayesianUnigram`'s probabilities for the likeliest next words, with credible intervals."""
     columns = largest(model.predictive_[None], check_count("n_words", n_words))[0][::-1]
     ax, rows = _axes(ax, 6, 1.2 + 0.25 * len(columns)), np.arange(len(columns))
@@ -225,9 +233,9 @@ def plot_predictive(model: Any, n_words: int = 20, *, level: float = 0.95, ax: A
     return ax
 
 
-def _columns(model: Any, words: Any) -> Any:
+def _columns(model: BayesianUnigram, words: Any) -> Any:
     columns = np.array([model.words_.columns_of([w])[0] if isinstance(w, str) else w for w in words])
-    if (unknown := (columns < 0) | (columns >= model.n_features_in_)).any():
+    if (unknown := (columns < 0) | (columns >= model.words_.n_words)).any():
         raise ValueError(f"The model has no word {list(words)[unknown.argmax()]!r}.")
     return columns
 
