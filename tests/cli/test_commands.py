@@ -122,6 +122,16 @@ def test_other_families_and_their_ranges(family, y):
         assert "r.csv, line 402: column 'stars' holds '-1', outside the range" in run(command, 1).stderr
 
 
+def test_evaluate_remembers_the_weights_and_says_if_they_are_absent():
+    table = REVIEWS.assign(stars=REVIEWS.stars / 5, trials=np.where(REVIEWS.stars > 3, 1, 30))
+    table.to_csv("r.csv", index=False)
+    run(f"{FIT} --family binomial --weight trials")
+    expected = fastslda.load("m.slda").evaluate(table.review, table.stars, sample_weight=table.trials)
+    assert json.loads(run("evaluate m.slda r.csv --json").stdout) == pytest.approx(expected)
+    table.drop(columns="trials").to_csv("new.csv", index=False)
+    assert "no column 'trials', which was the model's weight" in run("evaluate m.slda new.csv").stderr
+
+
 def test_categories_are_kept_for_fitting_and_matched_as_the_model_spells_them():
     shops = [f"shop {row}" if row < 30 else "North" for row in range(400)]
     table = REVIEWS.assign(shop=shops, stars=np.where(REVIEWS.stars > 3, "Good", "Bad"))
@@ -246,7 +256,7 @@ def test_an_interrupt_has_its_own_status(monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(fastslda.SLDARegressor, "fit", interrupt)
+    monkeypatch.setattr("fastslda.core.fit", interrupt)
     assert run(FIT, 130).stderr.endswith("Interrupted.\n")
 
 

@@ -48,11 +48,21 @@ def test_whole_numbers_are_numbers_unless_called_classes():
     assert (read_corpus("x.svmlight").counts != data.X).nnz == 0
 
 
-def test_init_keeps_the_number_and_the_order_of_the_topics():
+def test_a_store_is_replaced_only_on_request():
+    run(CONVERT)
+    assert "--overwrite" in run("convert new.csv --text review -o r.corpus", 2)
+    assert "--overwrite" in run("convert new.csv --text review --to ldac -o r.corpus", 2)
+    assert len(read_corpus("r.corpus")) == 500
+    assert "100 documents" in run("convert new.csv --text review --overwrite -o r.corpus")
+
+
+def test_init_keeps_the_number_the_order_and_the_names_of_the_topics():
     run("fit week-1.csv --text review --target stars -k 6 -o old.slda")
+    run("topics old.slda --name 2 battery")
     run("fit 'week-*.csv' --text review --target stars --init old.slda --seed 3 -o new.slda")
     old, new = (load(name).transform(REVIEWS["review"]) for name in ("old.slda", "new.slda"))
     assert np.corrcoef(old.T, new.T)[:6, 6:].argmax(axis=1).tolist() == list(range(6))
+    assert load("new.slda").topic_names_[2] == "battery"
 
 
 @pytest.mark.parametrize(
@@ -61,6 +71,7 @@ def test_init_keeps_the_number_and_the_order_of_the_topics():
         ("convert new.csv --append -o r.mtx", "adds to a store"),
         ("convert new.csv --append --min-df 3 -o r.corpus", "--min-df was settled"),
         ("convert r.corpus --min-df 3 -o s.corpus", "counts already"),
+        ("convert new.csv --append --overwrite -o r.corpus", "Choose one"),
         ("convert r.corpus --append -o r.corpus", "also an input"),
         ("fit r.corpus --target price -o m.slda", "converted with target='stars'"),
         ("fit new.csv --scheduler unused -o m.slda", "fits one store"),

@@ -8,15 +8,17 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
-from typing import Any
+from itertools import chain
+from typing import Any, TypeVar
 from unicodedata import east_asian_width
 
 import click
 
 from fastslda.io.files import FileError
 
+Batch = TypeVar("Batch", bound=Sized)
 _INTERRUPTED = 130
 _QUIET = "fastslda.quiet"
 _OPTION_OF = {
@@ -46,6 +48,24 @@ def say(message: str) -> None:
     """Report progress, unless --quiet was given."""
     if not is_quiet():
         click.echo(printable(message), err=True)
+
+
+def warn(message: str) -> None:
+    click.echo(f"Warning: {printable(_in_options(message))}", err=True)
+
+
+def with_progress(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Count the documents on a terminal. Input of one batch is done too soon to be worth importing tqdm."""
+    batches = iter(batches)
+    for first in batches:
+        yield first
+        for second in batches:
+            from tqdm import tqdm
+
+            with tqdm(unit=" documents", initial=len(first), leave=False, disable=is_quiet() or None) as bar:
+                for batch in chain([second], batches):
+                    yield batch
+                    bar.update(len(batch))
 
 
 def print_table(columns: Mapping[str, Sequence[str]], right: Sequence[str] = ()) -> None:
@@ -95,7 +115,7 @@ class _Notes(logging.Handler):
 
     def warn(self, message: Warning | str, *_: Any, **__: Any) -> None:
         if self._is_new(str(message)):
-            click.echo(f"Warning: {printable(_in_options(message))}", err=True)
+            warn(str(message))
 
     def _is_new(self, message: str) -> bool:
         is_new = message not in self.seen

@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-import fastslda
 from fastslda.cli import options
 from fastslda.cli.console import is_quiet, say, working_on
 from fastslda.io.options import COUNT_FORMATS
@@ -23,6 +22,7 @@ from fastslda.io.options import COUNT_FORMATS
     help="The format to write.  [default: by the suffix]",
 )
 @click.option("--append", is_flag=True, help="Add to the store, reading the columns that it was made from.")
+@click.option("--overwrite", is_flag=True, help="Replace the store, if there is one.")
 @options.columns
 @options.labels
 @click.option(
@@ -32,7 +32,9 @@ from fastslda.io.options import COUNT_FORMATS
 @options.row_id
 @options.reading
 @options.quiet
-def convert(files: tuple[str, ...], output: str, to: str | None, append: bool, **values: Any) -> None:
+def convert(
+    files: tuple[str, ...], output: str, to: str | None, append: bool, overwrite: bool, **values: Any
+) -> None:
     """Write texts or counts as a .corpus store, or as .ldac, .svmlight, .uci, .mtx or .npz.
 
     A store holds the words, targets, weights and covariates, and may be larger than memory: fit, predict and
@@ -47,11 +49,23 @@ def convert(files: tuple[str, ...], output: str, to: str | None, append: bool, *
     options.check_output(output, *files, values["vocabulary"], values["labels"])
     from fastslda.cli import inputs
     from fastslda.io.writing import count_format, write_corpus
-    from fastslda.store.file import STORE_FORMAT, has_store_suffix
+    from fastslda.store.file import STORE_FORMAT, has_store_suffix, is_store
+    from fastslda.store.writing import write_store
+    from fastslda.text.matching import Words
 
-    vectorizer = options.pop_vectorizer(values)
+    text_options, typed = options.pop_text_options(values), options.typed_word_options()
+    if append and overwrite:
+        raise click.UsageError("--append adds to a store and --overwrite replaces it. Choose one.")
+    if not (append or overwrite) and Path(output).exists() and is_store(Path(output)):
+        raise click.UsageError(f"{output} is a store. Add to it with --append, or replace it with --overwrite.")
     if to == STORE_FORMAT or (to is None and has_store_suffix(output)):
-        _write_store(files, output, append, vectorizer if options.typed_word_options() else None, values)
+        if append and typed and Path(output).exists():
+            raise click.UsageError(f"{typed[0]} was settled when {output} was made.")
+        values |= {"vectorizer": text_options if typed else None, "verbose": False if is_quiet() else None}
+        with working_on(inputs.named(files)):
+            store = write_store(files, output, append=append, **options.given(**values))
+        size = store.path.stat().st_size / 1e6
+        say(f"{output} holds {len(store):,} documents and {store.n_words:,} words, in {size:,.1f} MB.")
         return
     if append:
         raise click.UsageError("--append adds to a store. Name an output that ends in .corpus.")
@@ -62,25 +76,6 @@ def convert(files: tuple[str, ...], output: str, to: str | None, append: bool, *
     options.check_word_options(corpus.has_counts)
     if not corpus.has_counts:
         with working_on(inputs.named(files)):
-            counts = vectorizer.fit_transform(corpus.documents)
-        corpus = replace(corpus, documents=counts, vocabulary=vectorizer.vocabulary_)
+            words, counts = Words.learn(corpus, text_options)
+        corpus = replace(corpus, documents=counts, vocabulary=words.vocabulary)
     say(f"Wrote {', '.join(map(str, write_corpus(corpus, output, format)))}.")
-
-
-def _write_store(
-    files: tuple[str, ...], output: str, append: bool, vectorizer: Any, values: dict[str, Any]
-) -> None:
-    from fastslda.cli import inputs
-
-    if append and vectorizer and Path(output).exists():
-        raise click.UsageError(f"{options.typed_word_options()[0]} was settled when {output} was made.")
-    with working_on(inputs.named(files)):
-        store = fastslda.write_store(
-            *(files, output),
-            append=append,
-            vectorizer=vectorizer,
-            verbose=False if is_quiet() else None,
-            **options.given(**values),
-        )
-    size = store.path.stat().st_size / 1e6
-    say(f"{output} holds {len(store):,} documents and {store.n_words:,} words, in {size:,.1f} MB.")

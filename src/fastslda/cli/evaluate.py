@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import math
-import warnings
 from typing import Any
 
 import click
 
 from fastslda.cli import options
+from fastslda.cli.console import warn, working_on
+from fastslda.io.files import FileError
+from fastslda.io.options import TABLE_FORMATS
 
 
 @click.command(short_help="Score a model on labelled documents.")
@@ -33,17 +35,21 @@ def evaluate(
     Example:
       fastslda evaluate reviews.slda next-month.csv
     """
-    from fastslda.cli import inputs, summaries, training
+    from fastslda.analysis import scores
+    from fastslda.cli import inputs, summaries
 
     model = inputs.load_model(model_path, n_jobs)
     corpus = inputs.read_for(model, files, values)
-    found = summaries.scores(model, corpus)
-    if seen := training.seen_share(model, corpus):
-        message = f"The model was fitted on about {seen:.0%} of these documents, so the score flatters it."
-        warnings.warn(message, stacklevel=1)
+    inputs.require_offset(model, corpus, files)
+    if model.is_supervised and not corpus.n_labelled():
+        option = "target" if corpus.source.get("format") in TABLE_FORMATS else "labels"
+        raise FileError(inputs.named(files), None, "has no labels to compare the predictions with.", option)
+    with working_on(inputs.named(files)):
+        corpus = model.counted(corpus)
+        found = scores.evaluate(model, corpus)
+    if seen := model.seen_share(corpus):
+        warn(f"The model was fitted on about {seen:.0%} of these documents, so the score flatters it.")
     if as_json:
-        click.echo(
-            json.dumps({name: value if math.isfinite(value) else None for name, value in found.items()})
-        )
+        click.echo(json.dumps({name: x if math.isfinite(x) else None for name, x in found.items()}))
     else:
-        summaries.print_scores(found, "labelled" if hasattr(model, "predict") else "new")
+        summaries.print_scores(found, "labelled documents" if model.is_supervised else "documents")

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import time
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, replace
+from typing import Any, Literal
 
 import click
 
 from fastslda.cli import options, report, scaling
-from fastslda.cli.console import is_quiet, say, working_on
+from fastslda.cli.console import is_quiet, say, warn, working_on
 
 
-def _number_or_auto(context: click.Context, option: click.Parameter, value: Any) -> int | None:
-    return None if value == "auto" else int(click.IntRange(1).convert(value, option, context))
+def _number_or_auto(context: click.Context, option: click.Parameter, value: str | None) -> int | str | None:
+    return value if value in (None, "auto") else int(click.IntRange(1).convert(value, option, context))
 
 
 @click.command(short_help="Fit a model to a file of documents and save it.")
@@ -23,7 +23,6 @@ def _number_or_auto(context: click.Context, option: click.Parameter, value: Any)
     "-k",
     "--topics",
     "n_topics",
-    default="20",
     callback=_number_or_auto,
     metavar="N",
     help="How many topics; 'auto' tries several.  [default: 20]",
@@ -62,7 +61,7 @@ def _number_or_auto(context: click.Context, option: click.Parameter, value: Any)
 def fit(
     files: tuple[str, ...],
     output: str,
-    n_topics: int | None,
+    n_topics: int | Literal["auto"] | None,
     page: str | None,
     effects: str | None,
     n_documents: int,
@@ -71,6 +70,7 @@ def fit(
     holdout: float | None,
     seed: int,
     max_iter: int | None,
+    init: str | None,
     n_jobs: int | None,
     **values: Any,
 ) -> None:
@@ -86,18 +86,25 @@ def fit(
       fastslda fit train.ldac --vocabulary vocab.txt --labels labels.txt --family classes -o m.slda
     """
     report.check_outputs([output, page], effects, *files, values["vocabulary"], values["labels"])
+    from fastslda import persistence
+    from fastslda.analysis import scores
     from fastslda.cli import inputs, summaries, training
     from fastslda.report.findings import Findings
 
-    vectorizer, run = options.pop_vectorizer(values), scaling.Scaling.pop(values, files)
-    n_topics = run.n_topics(n_topics)
+    text_options, run = options.pop_text_options(values), scaling.Scaling.pop(values, files)
+    earlier = None if init is None else persistence.load(init)
     target = {"classes": True} if family == "classes" else {"family": family}
     corpus = inputs.read(files, **target, **values)
     options.check_word_options(corpus.has_counts)
-    parameters = options.given(max_iter=max_iter, n_jobs=n_jobs, verbose=0 if is_quiet() else None)
-    parameters |= {"n_components": n_topics, "vectorizer": vectorizer, "random_state": seed}
-    model = training.choose_model(corpus, family, inputs.named(files), **parameters)
-    if (effects or cluster) and corpus.y is None:
+    parameters = replace(
+        training.choose_task(corpus, family, inputs.named(files)),
+        n_components=n_topics if isinstance(n_topics, int) else earlier.n_topics if earlier else 20,
+        vectorizer=text_options,
+        init=earlier,
+        random_state=seed,
+        **options.given(max_iter=max_iter, n_jobs=n_jobs, verbose=0 if is_quiet() else None),
+    )
+    if (effects or cluster) and not corpus.has("y"):
         raise click.UsageError(f"{'--effects' if effects else '--cluster'} needs a target.")
     corpus = training.numbered(corpus) if page else corpus
     split = training.Holdout.choose(corpus, holdout, seed, cluster)
@@ -106,26 +113,27 @@ def fit(
         raise click.UsageError("--effects needs documents that the fit has not seen. Raise --holdout.")
 
     with working_on(inputs.named(files)):
-        if n_topics is None:
-            training.choose_size(model, train)
-        say(
-            f"Fitting {model.n_components} topics on {len(train):,} documents, holding out {len(held_out):,}."
-        )
+        if n_topics == "auto" and earlier is None:
+            parameters = training.choose_size(parameters, train)
+        sizes = f"{len(train):,} documents, holding out {len(held_out):,}"
+        say(f"Fitting {parameters.n_components} topics on {sizes}.")
         start = time.perf_counter()
-        run.fit(model, train)
+        model = run.fit(train, parameters)
         seconds = time.perf_counter() - start
-        inputs.remember(model, corpus)
-        model.metadata_["holdout"] = asdict(split)
-        model.save(output)
-        say(f"Fitted on {model.components_.shape[1]:,} words in {seconds:.1f} s. Saved {output}.")
+        if model.convergence_warning:
+            warn(model.convergence_warning)
+        model.metadata["holdout"] = asdict(split)
+        persistence.save(model, output)
+        say(f"Fitted on {model.n_words:,} words in {seconds:.1f} s. Saved {output}.")
 
         shown = train.in_memory() if page and len(held_out) < 2 else held_out
         # Effects for many classes take a regression each, and would not fit on a screen.
-        has_effects = len(held_out) > 1 and hasattr(model, "coef_") and model.coef_.ndim == 1
+        has_effects = len(held_out) > 1 and model.is_supervised and model.target.flat
         findings = None
         if page or effects or has_effects:
             findings = Findings.of(model.model_, shown, groups if shown is held_out else None)
         summaries.print_topics(model, 8, findings if has_effects else None)
         if len(held_out) > 1:
-            summaries.print_scores(summaries.scores(model, held_out), "held-out")
-        report.write(model, shown, findings, train, page, effects, n_documents)
+            summaries.print_scores(scores.evaluate(model, held_out), "held-out documents")
+        if findings is not None:
+            report.write(model, shown, findings, train, page, effects, n_documents)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -12,6 +12,9 @@ from fastslda.cli.console import set_quiet
 from fastslda.io.atomic import check_writable
 from fastslda.io.files import expand, text_lines
 from fastslda.io.options import FORMATS
+
+if TYPE_CHECKING:
+    from fastslda.text.options import TextOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -112,9 +115,9 @@ def given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def pop_vectorizer(values: dict[str, Any]) -> Any:
-    """Take the ``words`` options out of a command's values, as a TextVectorizer."""
-    from fastslda.estimators.vectorizer import TextVectorizer
+def pop_text_options(values: dict[str, Any]) -> TextOptions:
+    """Take the ``words`` options out of a command's values."""
+    from fastslda.text.options import TextOptions
     from fastslda.text.stop_words import LANGUAGES
 
     stop_words = values.pop("stop_words") or "auto"
@@ -125,7 +128,7 @@ def pop_vectorizer(values: dict[str, Any]) -> Any:
         stop_words = [
             word for line in text_lines(Path(stop_words)) for word in line.replace(",", " ").split()
         ]
-    return TextVectorizer(
+    return TextOptions(
         stop_words=None if stop_words == "none" else stop_words,
         ngram_range=(1, values.pop("ngrams") or 1),
         lowercase=not values.pop("keep_case"),

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fastslda.cli import options
-from fastslda.cli.console import is_quiet, say
+from fastslda.cli.console import say, warn, with_progress, working_on
+from fastslda.cli.options import given
+
+if TYPE_CHECKING:
+    from fastslda.core import TopicModel
+    from fastslda.data.corpus import Corpus
 
 _output = click.option(
     "-o", "--output", metavar="OUT", help="A .csv, .tsv or .jsonl file.  [default: print CSV]"
@@ -70,47 +74,38 @@ def _write_rows(
 ) -> None:
     output = None if output in ("-", "/dev/stdout") else output
     options.check_output(output, model_path, *files, values["vocabulary"])
-    from tqdm import tqdm
-
     from fastslda.cli import inputs
     from fastslda.io.results import write_table
 
     model = inputs.load_model(model_path, n_jobs)
-    predictions = predictions and hasattr(model, "predict")
+    predictions = predictions and model.is_supervised
 
     def parts() -> Iterator[dict[str, Any]]:
         n_rows = n_unknown = 0
-        with tqdm(unit=" documents", delay=2, leave=False, disable=is_quiet() or None) as progress:
-            for batch in inputs.batches_for(model, files, values):
-                corpus, known = inputs.in_model_columns(model, batch, files)
-                yield _columns(model, corpus, known, predictions, proportions or not predictions)
-                n_rows, n_unknown = n_rows + len(batch), n_unknown + int((known == 0).sum())
-                progress.update(len(batch))
+        for batch in with_progress(inputs.batches_for(model, files, values)):
+            if predictions:
+                inputs.require_offset(model, batch, files)
+            with working_on(inputs.named(files)):
+                corpus, known = model.count_with_share(batch)
+                columns = _predictions(model, corpus) if predictions else {}
+            columns["known_words"] = known.round(4)
+            if proportions or not predictions:
+                columns |= {f"topic_{k}": column for k, column in enumerate(model.proportions(corpus).T)}
+            name = corpus.source.get("id") or "id"
+            yield given(**{f"input_{name}" if name in columns else name: corpus.ids}) | columns
+            n_rows, n_unknown = n_rows + len(batch), n_unknown + int((known == 0).sum())
         if n_unknown:
-            warnings.warn(
-                f"The model knows no word of {n_unknown:,} of the {n_rows:,} documents.", stacklevel=1
-            )
+            warn(f"The model knows no word of {n_unknown:,} of the {n_rows:,} documents.")
 
     n_rows = write_table(parts(), output)
     if output:
         say(f"Wrote {n_rows:,} rows to {output}.")
 
 
-def _columns(model: Any, corpus: Any, known: Any, predictions: bool, proportions: bool) -> dict[str, Any]:
-    columns: dict[str, Any] = {}
-    if predictions:
-        predicted = model.predict(corpus)
-        if predicted.ndim == 1:
-            columns["prediction"] = predicted
-        else:
-            columns |= {f"prediction_{output}": column for output, column in enumerate(predicted.T)}
-    if predictions and hasattr(model, "classes_"):
-        names = [f"probability_{label}" for label in model.classes_]
-        columns |= zip(names, model.predict_proba(corpus).T, strict=True)
-    columns["known_words"] = known.round(4)
-    if proportions:
-        columns |= {f"topic_{k}": column for k, column in enumerate(model.transform(corpus).T)}
-    if corpus.ids is None:
-        return columns
-    name = corpus.source.get("id") or "id"
-    return {f"input_{name}" if name in columns else name: corpus.ids} | columns
+def _predictions(model: TopicModel, corpus: Corpus) -> dict[str, Any]:
+    means = model.means(corpus)
+    predicted, target = model.decode(means), model.target
+    if predicted.ndim > 1:
+        return {f"prediction_{name}": own for (name, _), own in zip(target.readings(), predicted.T, strict=True)}
+    classes = () if target.classes is None else target.classes
+    return {"prediction": predicted} | {f"probability_{name}": means[:, k] for k, name in enumerate(classes)}

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fastslda.cli import options
 from fastslda.cli.console import say, working_on
-from fastslda.io.files import FileError
+
+if TYPE_CHECKING:
+    from fastslda.core import TopicModel
+    from fastslda.data.corpus import Corpus
+    from fastslda.report.findings import Findings
 
 effects = click.option("--effects", metavar="OUT", help="Write the effects to a .csv, .tsv or .jsonl file.")
 cluster = click.option(
@@ -63,39 +67,20 @@ def report(
     from fastslda.report.findings import Findings
 
     model = inputs.load_model(model_path, n_jobs)
-    corpus, reading = _read(model, files, values)
-    corpus = training.numbered(corpus)
+    corpus = training.numbered(inputs.read_for(model, files, values))
+    inputs.require_offset(model, corpus, files)
+    reading = inputs.options_for(model, files, values, labelled=False) | {"target": None, "weight": None}
     train, holdout = None, training.Holdout.recall(model, corpus)
     if holdout is None:
         corpus, groups = corpus.in_memory(), training.read_groups(files, reading, cluster)
     else:
-        train, corpus, groups = holdout.split(corpus, training.read_groups(files, reading, holdout.cluster))
         if cluster not in (None, holdout.cluster):
             raise click.UsageError("--cluster needs whole groups held out. Give it to fit too.")
+        groups = training.read_groups(files, reading, holdout.cluster)
+        train, corpus, groups = holdout.split(corpus, groups)
         say(f"The model was fitted on this file. Using the {len(corpus):,} documents that were held out.")
     with working_on(inputs.named(files)):
         write(model, corpus, Findings.of(model.model_, corpus, groups), train, output, effects, n_documents)
-
-
-def _read(model: Any, files: tuple[str, ...], values: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """The documents, with the model's target and weights if the file has them; and the options used."""
-    from fastslda.cli import inputs
-
-    reading = inputs.options_for(model, files, values, hasattr(model, "predict"))
-    if "target" in reading:
-        reading = options.given(weight=model.metadata_.get("source", {}).get("weight")) | reading
-    while True:
-        try:
-            corpus = inputs.with_own_classes(model, inputs.read(files, **reading))
-            break
-        except FileError as error:
-            recalled = [name for name in ("target", "weight") if reading.get(name) and not values[name]]
-            if not (absent := [name for name in recalled if f"no column {reading[name]!r}" in str(error)]):
-                raise
-            del reading[absent[0]]
-    # Texts stay texts, for the page to quote.
-    keeps_texts = not corpus.has_counts and model.vocabulary_ is not None
-    return corpus if keeps_texts else inputs.matched_to(model, corpus, files), reading
 
 
 def check_outputs(paths: list[str | None], effects: str | None, *inputs: Any) -> None:
@@ -112,10 +97,10 @@ def check_outputs(paths: list[str | None], effects: str | None, *inputs: Any) ->
 
 
 def write(
-    model: Any,
-    corpus: Any,
-    findings: Any,
-    train: Any,
+    model: TopicModel,
+    corpus: Corpus,
+    findings: Findings,
+    train: Corpus | None,
     page: str | None,
     effects: str | None,
     n_documents: int,

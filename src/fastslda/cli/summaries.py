@@ -2,63 +2,53 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import click
-import numpy as np
-import pandas as pd
 
 from fastslda.analysis.effects import DIFFERENCE
-from fastslda.analysis.scores import evaluate
-from fastslda.analysis.tables import frame, take
+from fastslda.analysis.topics import topic_table
 from fastslda.cli.console import print_table, printable
-from fastslda.data.corpus import Corpus
+from fastslda.core import TopicModel
 from fastslda.report.findings import Findings, spell_effects, spell_intervals
 
 
-def print_topics(model: Any, n_words: int, findings: Findings | None = None) -> None:
+def print_topics(model: TopicModel, n_words: int, findings: Findings | None = None) -> None:
     """The topics, with their effects on held-out documents or else with the model's own coefficients."""
-    table = model.topic_table(n_words).sort_values("prevalence", ascending=False)
-    columns, note = {}, None
-    what = "the odds" if getattr(model, "family", None) == "binomial" else "the prediction"
-    what = f"the odds of {str(model.classes_[1])!r}" if hasattr(model, "classes_") else what
+    table = topic_table(model, n_words)
+    columns, note, order = {}, "", -table["prevalence"]
     if findings is not None and findings.effects is not None and not findings.caveat:
-        table = frame(findings.effects).sort_values("effect", ascending=False)
-        table = table.sort_values("topic", key=pd.isna, kind="stable")
-        effects, intervals = spell_intervals(take(findings.effects, table.index.to_numpy()))
-        stars = np.where(table["p_adjusted"] < 0.05, "*", "").tolist()
+        table = findings.effects
+        order = [(topic is None, -effect) for topic, effect in zip(table["topic"], table["effect"], strict=True)]
+        effects, intervals = spell_intervals(table)
+        stars = ["*" * bool(p < 0.05) for p in table["p_adjusted"]]
         columns = {"effect": effects, "95% interval": intervals, "": stars}
+        what = "the odds" if model.likelihood.name == "binomial" else "the prediction"
+        what = what if model.target.classes is None else f"the odds of {str(model.target.classes[1])!r}"
         note = (
             f"effect: the change in {what} when the topic's share rises by a standard deviation, from "
             f"{findings.judged.sum():,} held-out documents.\n"
             "*: beyond chance, allowing for the number of topics."
         )
     elif "coefficient" in table:
-        table = table.sort_values("coefficient", ascending=False)
-        columns["coefficient"] = spell_effects(table["coefficient"], DIFFERENCE)
+        order, columns["coefficient"] = -table["coefficient"], spell_effects(table["coefficient"], DIFFERENCE)
         note = "coefficient: what a document wholly on the topic adds to the linear predictor."
         if findings is not None:
             note += f" The effects have no intervals: {findings.caveat}"
     elif "favours" in table:
-        table = table.sort_values("favours", kind="stable")
-        columns["favours"] = table["favours"].tolist()
+        order = columns["favours"] = table["favours"].tolist()
         note = "favours: the class that more of the topic makes likelier."
     first = {
-        "topic": ["" if pd.isna(topic) else topic for topic in table["topic"]],
-        "share": ["" if pd.isna(share) else f"{share:.1%}" for share in table["prevalence"]],
+        "topic": ["" if topic is None else topic for topic in table["topic"]],
+        "share": [f"{share:.1%}" if share >= 0 else "" for share in table["prevalence"]],
     }
     words = [
         words if name == f"topic {topic}" else f"{name}: {words}".removesuffix(": ")
         for topic, name, words in zip(table["topic"], table["name"], table["words"], strict=True)
     ]
-    print_table(first | columns | {"words": words}, right=[*first, "effect", "95% interval", "coefficient"])
-    if note:
-        click.echo("\n".join(map(printable, note.splitlines())))
-
-
-def scores(model: Any, corpus: Corpus) -> dict[str, float]:
-    """How well the model does on the labelled documents of a corpus, or on all if it predicts nothing."""
-    return evaluate(model.model_, corpus)
+    rows = sorted(range(len(words)), key=order.__getitem__)
+    cells = {name: [own[row] for row in rows] for name, own in (first | columns | {"words": words}).items()}
+    print_table(cells, right=[*first, "effect", "95% interval", "coefficient"])
+    for line in note.splitlines():
+        click.echo(printable(line))
 
 
 _SCORE_TEXTS = {
@@ -75,4 +65,4 @@ _SCORE_TEXTS = {
 
 def print_scores(found: dict[str, float], which: str) -> None:
     parts = [text.format(found[name]) for name, text in _SCORE_TEXTS.items() if name in found]
-    click.echo(printable(f"On {found['documents']:,} {which} documents: {', '.join(parts)}."))
+    click.echo(printable(f"On {found['documents']:,} {which}: {', '.join(parts)}."))

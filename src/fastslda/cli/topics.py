@@ -39,13 +39,16 @@ def topics(model_path: str, n_words: int, output: str | None, names: tuple[tuple
       fastslda topics reviews.slda --name 3 battery --name 5 "slow delivery"
     """
     options.check_output(output, model_path)
-    from fastslda.cli import inputs, summaries
+    from fastslda import persistence
+    from fastslda.analysis.topics import topic_table
+    from fastslda.cli import summaries
     from fastslda.io.results import write_table
 
-    model = inputs.load_model(model_path)
+    model = persistence.load(model_path)
     if names:
-        model.name_topics(dict(names)).save(model_path)
+        model.name_topics(dict(names))
+        persistence.save(model, model_path)
     if output is None:
         summaries.print_topics(model, n_words)
     else:
-        write_table([model.topic_table(n_words)], output)
+        write_table([topic_table(model, n_words)], output)
