@@ -27,6 +27,7 @@ BENCHMARKS = [
     "honesty",
     "grid",
     "interfaces",
+    "commands",
     "latency",
     "serving",
     "memory",
