@@ -18,7 +18,7 @@ from local_cluster import local_client
 from numpy.testing import assert_allclose
 
 from fastslda import Corpus, SLDAClassifier, SLDARegressor, load, write_store
-from fastslda.io.demo_reviews import synthetic_reviews
+from fastslda.cli.demo_reviews import synthetic_reviews
 
 N_DOCUMENTS, N_TOPICS = 240, 3
 REVIEWS = synthetic_reviews(N_DOCUMENTS)

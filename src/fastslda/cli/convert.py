@@ -50,14 +50,16 @@ def convert(
     from fastslda.cli import inputs
     from fastslda.io.writing import count_format, write_corpus
     from fastslda.store.file import STORE_FORMAT, has_store_suffix, is_store
-    from fastslda.store.writing import write_store
+    from fastslda.store.store import write_store
     from fastslda.text.matching import Words
 
     text_options, typed = options.pop_text_options(values), options.typed_word_options()
     if append and overwrite:
         raise click.UsageError("--append adds to a store and --overwrite replaces it. Choose one.")
     if not (append or overwrite) and Path(output).exists() and is_store(Path(output)):
-        raise click.UsageError(f"{output} is a store. Add to it with --append, or replace it with --overwrite.")
+        raise click.UsageError(
+            f"{output} is a store. Add to it with --append, or replace it with --overwrite."
+        )
     if to == STORE_FORMAT or (to is None and has_store_suffix(output)):
         if append and typed and Path(output).exists():
             raise click.UsageError(f"{typed[0]} was settled when {output} was made.")

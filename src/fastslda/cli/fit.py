@@ -12,7 +12,7 @@ from fastslda.cli import options, report, scaling
 from fastslda.cli.console import is_quiet, say, warn, working_on
 
 
-def _number_or_auto(context: click.Context, option: click.Parameter, value: str | None) -> int | str | None:
+def _number_or_auto(context: click.Context, option: click.Parameter, value: Any) -> int | str | None:
     return value if value in (None, "auto") else int(click.IntRange(1).convert(value, option, context))
 
 
@@ -131,7 +131,7 @@ def fit(
         has_effects = len(held_out) > 1 and model.is_supervised and model.target.flat
         findings = None
         if page or effects or has_effects:
-            findings = Findings.of(model.model_, shown, groups if shown is held_out else None)
+            findings = Findings.of(model, shown, groups if shown is held_out else None)
         summaries.print_topics(model, 8, findings if has_effects else None)
         if len(held_out) > 1:
             summaries.print_scores(scores.evaluate(model, held_out), "held-out documents")

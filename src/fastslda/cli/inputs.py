@@ -14,7 +14,7 @@ from fastslda.io.files import FileError, expand
 from fastslda.io.options import TABLE_FORMATS, ReadOptions
 from fastslda.store.batches import format_of, read_batches
 from fastslda.store.file import STORE_FORMAT
-from fastslda.store.reading import format_of, read_batches, read_corpus
+from fastslda.store.reading import read_corpus
 
 # These formats have no columns to name.
 _PLAIN_TEXTS = ("folder", "lines")
@@ -95,7 +95,11 @@ def batches_for(model: TopicModel, files: Sequence[str], options: dict[str, Any]
 
 def _checked(model: TopicModel, corpus: Corpus, files: Sequence[str]) -> Corpus:
     """Refuse bare word ids for a model that chose its own words: they cannot be in its order."""
-    if corpus.has_counts and corpus.vocabulary is None and not model.metadata.get("source", {}).get("counts", 1):
+    if (
+        corpus.has_counts
+        and corpus.vocabulary is None
+        and not model.metadata.get("source", {}).get("counts", 1)
+    ):
         cause = "has no vocabulary, so its ids cannot be matched to the model's words."
         raise FileError(named(files), None, cause, "vocabulary")
     return corpus

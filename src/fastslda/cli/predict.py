@@ -106,6 +106,8 @@ def _predictions(model: TopicModel, corpus: Corpus) -> dict[str, Any]:
     means = model.means(corpus)
     predicted, target = model.decode(means), model.target
     if predicted.ndim > 1:
-        return {f"prediction_{name}": own for (name, _), own in zip(target.readings(), predicted.T, strict=True)}
+        return {
+            f"prediction_{name}": own for (name, _), own in zip(target.readings(), predicted.T, strict=True)
+        }
     classes = () if target.classes is None else target.classes
     return {"prediction": predicted} | {f"probability_{name}": means[:, k] for k, name in enumerate(classes)}

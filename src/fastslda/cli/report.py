@@ -80,7 +80,7 @@ def report(
         train, corpus, groups = holdout.split(corpus, groups)
         say(f"The model was fitted on this file. Using the {len(corpus):,} documents that were held out.")
     with working_on(inputs.named(files)):
-        write(model, corpus, Findings.of(model.model_, corpus, groups), train, output, effects, n_documents)
+        write(model, corpus, Findings.of(model, corpus, groups), train, output, effects, n_documents)
 
 
 def check_outputs(paths: list[str | None], effects: str | None, *inputs: Any) -> None:
@@ -109,7 +109,7 @@ def write(
     if page is not None:
         from fastslda.report.page import write_page
 
-        write_page(model.model_, corpus, findings, page, train, None, n_documents)
+        write_page(model, corpus, findings, page, train, None, n_documents)
         say(f"Wrote {page}." + (f" {findings.caveat} It has no intervals." if findings.caveat else ""))
     if effects is not None:
         from fastslda.io.results import write_table

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from fastslda.data.corpus import Corpus
 
 options = together(
-    click.option("--init", metavar="MODEL", help="Start from this model. Topics keep their numbers and names."),
+    click.option(
+        "--init", metavar="MODEL", help="Start from this model. Topics keep their numbers and names."
+    ),
     click.option(
         "--checkpoint", metavar="FOLDER", help="Save the progress here. The same command resumes from it."
     ),

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import click
+from numpy.typing import NDArray
 
 from fastslda.analysis.effects import DIFFERENCE
 from fastslda.analysis.topics import topic_table
@@ -14,10 +18,13 @@ from fastslda.report.findings import Findings, spell_effects, spell_intervals
 def print_topics(model: TopicModel, n_words: int, findings: Findings | None = None) -> None:
     """The topics, with their effects on held-out documents or else with the model's own coefficients."""
     table = topic_table(model, n_words)
-    columns, note, order = {}, "", -table["prevalence"]
+    order: Sequence[Any] | NDArray[Any] = -table["prevalence"]
+    columns, note = {}, ""
     if findings is not None and findings.effects is not None and not findings.caveat:
         table = findings.effects
-        order = [(topic is None, -effect) for topic, effect in zip(table["topic"], table["effect"], strict=True)]
+        order = [
+            (topic is None, -effect) for topic, effect in zip(table["topic"], table["effect"], strict=True)
+        ]
         effects, intervals = spell_intervals(table)
         stars = ["*" * bool(p < 0.05) for p in table["p_adjusted"]]
         columns = {"effect": effects, "95% interval": intervals, "": stars}

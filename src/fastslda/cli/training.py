@@ -77,7 +77,9 @@ class Holdout:
             return None
         return cls(**saved) if model.seen_share(corpus[:: 1 + len(corpus) // 1000]) else None
 
-    def split(self, corpus: Corpus, groups: NDArray[Any] | None) -> tuple[Corpus, Corpus, NDArray[Any] | None]:
+    def split(
+        self, corpus: Corpus, groups: NDArray[Any] | None
+    ) -> tuple[Corpus, Corpus, NDArray[Any] | None]:
         """The documents to fit on, those held out, and the groups of the latter."""
         rows = corpus.held_out_rows(self.share, self.seed, groups)
         held_out = numbered(corpus[rows], "held-out document")

@@ -69,7 +69,7 @@ def write(
             counter = _learn_words(
                 (batch.documents for batch in _shown(batches, "Finding words", verbose)),
                 old,
-                vectorizer.options() if vectorizer else TextOptions(),
+                vectorizer.options() if hasattr(vectorizer, "options") else vectorizer or TextOptions(),
                 tokenizer,
             )
             batches = _batches(documents, options)
