@@ -136,3 +136,10 @@ def test_running_out_of_passes_warns(family):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_tolerance_of_zero_runs_all_passes():
     assert textbook("gaussian", 1, tol=0, max_iter=70).fit(*draw("gaussian")).n_iter_ == 70
+
+
+def test_a_fixed_schedule_neither_claims_convergence_nor_warns(recwarn):
+    data = draw("gaussian")
+    assert not estimator("gaussian").fit(data.X, data.y).converged_
+    assert not recwarn.list
+    assert estimator("gaussian", tol=1e-3).fit(data.X, data.y).converged_

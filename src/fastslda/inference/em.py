@@ -11,13 +11,13 @@ import numpy as np
 from fastslda._kernels.team import Team
 from fastslda.data.chunks import Batch, Floats, joined
 from fastslda.inference.e_step import Expectation, Statistics, e_step
+from fastslda.inference.merging import group_topics, merge_effects, merge_topics
 from fastslda.inference.priors import fit_document_prior, fit_word_prior
 from fastslda.inference.regression import Regression
 from fastslda.inference.rule import closing_rule, soft_rule, textbook_rule
 from fastslda.inference.seam import Backend, Monitor
 from fastslda.inference.settings import Settings
 from fastslda.inference.topics import Topics
-from fastslda.training.merging import group_topics, merge_effects, merge_topics
 
 _ROUNDING = 1e-7
 # The share of the topics that a step on a minibatch replaces.
@@ -70,8 +70,6 @@ def run_em(
         monitor.advance(name, state)
     monitor.end(name, state)
     state.n_passes = ceil(plan.n_soft / len(plan.batches)) + len(state.bounds)
-    if settings.tolerance is None:
-        state.converged = plan.n_soft == settings.wanted_soft_steps(len(plan.batches))
     return state
 
 
