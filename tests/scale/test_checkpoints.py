@@ -12,7 +12,9 @@ import pytest
 from sklearn.base import clone
 
 from fastslda import Checkpoints, Corpus, SLDARegressor, load, write_store
+from fastslda.backends import threads
 from fastslda.core.progress import Progress
+from fastslda.inference.settings import Settings
 
 
 @pytest.fixture
@@ -125,3 +127,29 @@ def test_a_killed_command_resumes_to_the_same_model(path, tmp_path):
     assert not Path(tmp_path / "m.slda").exists()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     planted.assert_same_bits(load(tmp_path / "m.slda"), SLDARegressor(4, random_state=0).fit(store))
+
+
+@pytest.mark.parametrize(
+    ("family", "parameters"), [("gaussian", {}), ("none", {"batch_size": None, "max_iter": 3, "tol": 0})]
+)
+def test_a_fit_stopped_inside_a_long_pass_goes_on_inside_it(
+    path, small_blocks, monkeypatch, family, parameters
+):
+    def advance_pass(self, n_done, n_stretches, total):
+        taken.append((n_done, n_stretches))
+        if stops and n_done == 2:
+            raise KeyboardInterrupt
+
+    data, model = planted.draw(family, 600, n_tokens=15), planted.estimator(family, **parameters)
+    store, taken, stops = write_store(Corpus(data.X, y=data.y), path), [], False
+    at_once = clone(model).fit(store)
+    monkeypatch.setattr(Settings, "max_entries", 1000)
+    monkeypatch.setattr(threads, "_CHUNKS_PER_STRETCH", 3)
+    monkeypatch.setattr(Progress, "advance_pass", advance_pass)
+    unbroken, stretches = clone(model).fit(store), taken[:]
+    assert unbroken.perplexity(store) == pytest.approx(at_once.perplexity(store), rel=0.01)
+    taken, stops = [], True
+    resumed = fit_to_the_end(model, store, checkpoint=Checkpoints(path.parent / "saved", every=0))
+    assert any(n_done == 3 for n_done, _ in stretches)
+    assert taken == stretches
+    planted.assert_same_bits(resumed, unbroken)

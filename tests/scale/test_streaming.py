@@ -175,14 +175,13 @@ def peak_of(work):
         tracemalloc.stop()
 
 
-def test_a_long_pass_has_a_bar_of_its_own(path, monkeypatch):
-    titles = []
-    monkeypatch.setattr("tqdm.tqdm.__iter__", lambda bar: titles.append(bar.desc) or iter(bar.iterable))
-    store = write_store(planted.draw("none").X, path)
-    LDA(4).fit(store)
-    assert not titles
-    LDA(4, verbose=True).fit(store)
-    assert set(titles) == {"Passing over the corpus"}
+def test_the_bar_shows_how_far_a_long_pass_is(path, monkeypatch):
+    notes = []
+    monkeypatch.setattr("tqdm.tqdm.set_postfix_str", lambda bar, note: notes.append(note))
+    monkeypatch.setattr("fastslda.backends.threads._CHUNKS_PER_STRETCH", 1)
+    monkeypatch.setattr("fastslda.inference.settings.Settings.max_entries", 2000)
+    LDA(4, verbose=True, batch_size=None, max_iter=1, tol=0).fit(write_store(planted.draw("none").X, path))
+    assert notes[0].endswith("% of a pass")
 
 
 def test_memory_stays_flat_as_the_corpus_grows_tenfold(path, monkeypatch):

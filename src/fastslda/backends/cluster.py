@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from itertools import groupby
@@ -17,7 +17,7 @@ from distributed import Client, Future
 from fastslda._kernels.team import Team
 from fastslda.backends.pages import Part, chunks_of
 from fastslda.backends.partitions import Blocks
-from fastslda.backends.threads import ThreadBackend, one_blas_thread
+from fastslda.backends.threads import Step, ThreadBackend, one_blas_thread
 from fastslda.data.chunks import Batch, Chunk
 from fastslda.data.pages import Pages, Reader
 from fastslda.inference.seam import Result, State
@@ -75,12 +75,11 @@ class ClusterBackend(ThreadBackend):
             )
         most = n_jobs if n_jobs and n_jobs > 0 else sys.maxsize
         self.lanes = [Lane(address, min(n, most)) for address, n in sorted(client.nthreads().items())]
+        self.n_machines = len(self.lanes)
 
-    def reduce(
-        self, step: Callable[[Iterable[Chunk], State, Team], Result], batch: Batch, state: State
-    ) -> Result:
+    def reduce_at_once(self, step: Step[State, Result], batch: Batch, state: State) -> Result:
         if not _is_worth_sending(batch):
-            return super().reduce(step, batch, state)
+            return super().reduce_at_once(step, batch, state)
         reader = batch[0].reader
         shared, totals = self._share(reader, (step, state)), []
         for number, lane in enumerate(self.lanes):

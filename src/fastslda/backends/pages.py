@@ -114,18 +114,20 @@ class Part:
         return chunk
 
 
-def chunks_of(batch: Batch, team: Team, is_shown: bool = False) -> Iterator[Chunk]:
+def stretches_of(batch: Batch, n_chunks: int) -> list[Batch]:
+    """The batch in consecutive stretches of about ``n_chunks`` chunks, if it has more than that."""
+    if sum(1 if isinstance(item, Chunk) else item.n_entries / item.max_entries for item in batch) <= n_chunks:
+        return [batch]
+    pieces = [piece for item in batch for piece in ([item] if isinstance(item, Chunk) else item.pieces())]
+    return [pieces[start : start + n_chunks] for start in range(0, len(pieces), n_chunks)]
+
+
+def chunks_of(batch: Batch, team: Team) -> Iterator[Chunk]:
     """The chunks of a batch, in order. Those that have to be read are read by all threads at once."""
     if all(isinstance(item, Chunk) for item in batch):
         yield from batch
         return
-    parts: Iterable[Part] = batch
-    if is_shown and len(batch) > 1:
-        from tqdm import tqdm
-
-        # A pass is one step of the fit's own bar, and can take minutes.
-        parts = tqdm(batch, "Passing over the corpus", unit="batch", delay=2, leave=False)
-    pieces = (piece for part in parts for piece in part.pieces())
+    pieces = (piece for part in batch for piece in part.pieces())
     while waiting := list(islice(pieces, 2 * team.n_threads)):
         n_entries = sum(piece.n_entries for piece in waiting if piece._chunk is None)
         yield from filter(
@@ -139,6 +141,7 @@ class _Census(NamedTuple):
     sizes: NDArray[np.int32]
     keys: tuple[Keys, Keys]
     checksum: bytes
+    weight: float
 
 
 @dataclass(frozen=True)
@@ -153,6 +156,8 @@ class PagedDocuments:
     sizes: NDArray[np.int32]
     keys: tuple[Keys, Keys] | None = None
     checksum: bytes = b""
+    # The total weight of the documents that `survey` found.
+    weight: float = 0.0
 
     @classmethod
     def survey(
@@ -262,13 +267,15 @@ def _even_runs(ends: NDArray[np.int64], shares: NDArray[np.float64]) -> list[sli
 def _census(runner: Runner, reader: Reader, pages: Pages, selection: Selection) -> _Census:
     sizes, checksum = [np.empty((0, 2), np.int32)], blake2b(digest_size=16)
     every = labelled = np.empty(0, np.uint64)
+    weight = 0.0
     for found in runner.map_pages(_count, reader, by_block(pages), selection):
         sizes.append(found.sizes)
         checksum.update(found.checksum)
+        weight += found.weight
         every, labelled = (
             smallest_keys(np.append(*pair)) for pair in zip((every, labelled), found.keys, strict=True)
         )
-    return _Census(np.concatenate(sizes), (every, labelled), checksum.digest())
+    return _Census(np.concatenate(sizes), (every, labelled), checksum.digest(), weight)
 
 
 def _count(reader: Reader, pages: Pages, selection: Selection) -> _Census:
@@ -281,13 +288,16 @@ def _count(reader: Reader, pages: Pages, selection: Selection) -> _Census:
             raise
         raise ValueError(f"Counting from row {start:,}: {error}") from error
     if found is None:
-        return _Census(np.zeros((len(pages), 2), np.int32), (rows.keys[:0], rows.keys[:0]), b"")
+        return _Census(np.zeros((len(pages), 2), np.int32), (rows.keys[:0], rows.keys[:0]), b"", 0.0)
     matrix, own = found
     keys = matrix.sample_keys()
     present = matrix.labels.present[matrix.rows] if matrix.labels else slice(None)
     sizes = np.column_stack([np.bincount(each, minlength=len(pages)) for each in (own, own[present])])
     return _Census(
-        sizes.astype(np.int32), (smallest_keys(keys), smallest_keys(keys[present])), checksum_of(matrix)
+        sizes.astype(np.int32),
+        (smallest_keys(keys), smallest_keys(keys[present])),
+        checksum_of(matrix),
+        matrix.weight,
     )
 
 

@@ -10,25 +10,52 @@ from functools import cache
 from typing import Any
 
 from fastslda._kernels.team import Team
-from fastslda.backends.pages import chunks_of
+from fastslda.backends.pages import chunks_of, stretches_of
 from fastslda.data.chunks import Batch, Chunk, Matrix
 from fastslda.data.pages import Pages, Reader
 from fastslda.inference.seam import Result, State
 
+Step = Callable[[Iterable[Chunk], State, Team], Result]
+
 _ENTRIES_PER_TURN = 2**15
+# An exact pass over this many chunks takes a core some tens of seconds, whatever the number of topics.
+_CHUNKS_PER_STRETCH = 512
+
+
+class PassMonitor:
+    """Follows the passes that are long enough to be taken in stretches. One pass runs at a time."""
+
+    def begin_pass(self, work: tuple[Step[Any, Any], Any], stretches: Sequence[Batch]) -> tuple[int, Any]:
+        """``work`` is the step and its state. Returns how many stretches are done already, and their sum."""
+        return 0, None
+
+    def advance_pass(self, n_done: int, n_stretches: int, total: object) -> None:
+        """A stretch is done."""
 
 
 class ThreadBackend:
     """Takes the chunks one after another, and shares the documents and words of each among the team."""
 
+    n_machines = 1
+
     def __init__(self, team: Team) -> None:
         self.team = team
-        self.shows_progress = False
+        self.monitor = PassMonitor()
 
-    def reduce(
-        self, step: Callable[[Iterable[Chunk], State, Team], Result], batch: Batch, state: State
-    ) -> Result:
-        return step(chunks_of(batch, self.team, self.shows_progress), state, self.team)
+    def reduce(self, step: Step[State, Result], batch: Batch, state: State) -> Result:
+        # The stretches are the same whether or not they are saved, and so are the bits of the sum.
+        stretches = stretches_of(batch, _CHUNKS_PER_STRETCH * self.n_machines)
+        if len(stretches) == 1:
+            return self.reduce_at_once(step, batch, state)
+        n_resumed, total = self.monitor.begin_pass((step, state), stretches)
+        for n_done, stretch in enumerate(stretches[n_resumed:], n_resumed + 1):
+            found = self.reduce_at_once(step, stretch, state)
+            total = found if total is None else total + found
+            self.monitor.advance_pass(n_done, len(stretches), total)
+        return total
+
+    def reduce_at_once(self, step: Step[State, Result], batch: Batch, state: State) -> Result:
+        return step(chunks_of(batch, self.team), state, self.team)
 
     def map_pages(
         self,

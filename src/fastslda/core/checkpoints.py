@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import json
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from fastslda.backends.pages import PagedDocuments, checksum_of
-from fastslda.core.state_file import read_state, write_state
+from fastslda.backends.threads import PassMonitor
+from fastslda.core.progress import Progress
+from fastslda.core.state_file import name_state, read_state, write_state
 from fastslda.data.checks import check_number
-from fastslda.data.chunks import Matrix
+from fastslda.data.chunks import Batch, Chunk, Matrix
 from fastslda.inference.seam import Monitor, State
 from fastslda.inference.settings import Settings
 from fastslda.io.atomic import replacing
@@ -32,7 +35,7 @@ class Checkpoints:
     folder : path
         Made if need be. It stays after the fit, until you delete it or another fit uses it.
     every : float, default=60
-        The seconds between two saves. A save waits for the current step, and each stage ends with one.
+        The seconds between two saves. Each stage ends with one, and a long pass saves as it goes.
     """
 
     folder: str | PathLike[str]
@@ -44,13 +47,16 @@ class Checkpoints:
         check_number("every", self.every, 0, 1e300)
 
 
-class Checkpointer(Monitor):
-    """Each loop has a file. A resumed fit runs from its start, and a loop that had ended takes no step."""
+class Checkpointer(Monitor, PassMonitor):
+    """Each loop has a file. A resumed fit runs from its start, and a loop that had ended takes no step.
+
+    A long pass has a file too, which is named by all that the pass reads.
+    """
 
     def __init__(
         self,
         checkpoints: Any,
-        monitor: Monitor,
+        monitor: Progress,
         settings: Settings,
         is_seeded: bool,
         *documents: Matrix | PagedDocuments | None,
@@ -73,21 +79,16 @@ class Checkpointer(Monitor):
         # The settings to fit with: an unseeded fit goes on with the seed that it drew at first.
         self.settings = replace(settings, seed=self._note["seed"])
         self._saved_at, self._is_saved = time.monotonic(), True
+        # The long passes of the current loop that its file does not cover yet.
+        self._passes: list[str] = []
 
     def begin(self, name: str, state: State, n_steps: int) -> State:
-        self._is_saved = self._path(name).exists()
-        if self._is_saved:
-            try:
-                state = read_state(self._path(name), self.settings.likelihood)
-            except (ValueError, KeyError, TypeError) as error:
-                raise ValueError(
-                    f"The checkpoint {self._path(name)} is damaged. Delete {self._folder}."
-                ) from error
-        return self._monitor.begin(name, state, n_steps)
+        self._is_saved, self._passes = self._path(name).exists(), []
+        return self._monitor.begin(name, self._read(name) if self._is_saved else state, n_steps)
 
     def advance(self, name: str, state: object) -> None:
         self._is_saved = False
-        if time.monotonic() - self._saved_at >= self._every:
+        if self._passes or time.monotonic() - self._saved_at >= self._every:
             self._save(name, state)
         self._monitor.advance(name, state)
 
@@ -95,6 +96,21 @@ class Checkpointer(Monitor):
         if not self._is_saved:
             self._save(name, state)
         self._monitor.end(name, state)
+
+    def begin_pass(self, work: tuple[Any, Any], stretches: Sequence[Batch]) -> tuple[int, Any]:
+        step, state = work
+        sizes = [
+            [len(item) if isinstance(item, Chunk) else item.n_entries for item in own] for own in stretches
+        ]
+        name = f"pass {name_state([getattr(step, '__qualname__', None), state, sizes])}"
+        self._passes.append(name)
+        return self._read(name) if self._path(name).exists() else (0, None)
+
+    def advance_pass(self, n_done: int, n_stretches: int, total: object) -> None:
+        if n_done == n_stretches or time.monotonic() - self._saved_at >= self._every:
+            write_state(self._path(self._passes[-1]), (n_done, total))
+            self._saved_at = time.monotonic()
+        self._monitor.advance_pass(n_done, n_stretches, total)
 
     def finish(self) -> None:
         """From now on another fit may take the folder."""
@@ -140,8 +156,18 @@ class Checkpointer(Monitor):
     def _path(self, name: str) -> Path:
         return self._folder / f"{name.replace(' ', '-')}{_SUFFIX}"
 
+    def _read(self, name: str) -> Any:
+        try:
+            return read_state(self._path(name), self.settings.likelihood)
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError(
+                f"The checkpoint {self._path(name)} is damaged. Delete {self._folder}."
+            ) from error
+
     def _save(self, name: str, state: object) -> None:
         write_state(self._path(name), state)
+        while self._passes:
+            self._path(self._passes.pop()).unlink(missing_ok=True)
         self._saved_at, self._is_saved = time.monotonic(), True
 
 

@@ -23,10 +23,14 @@ class Encoding:
     covariates: Covariates = field(default_factory=lambda: Covariates({}))
     # Whether the fit had an offset. New documents then need one too.
     has_offset: bool = False
+    # What the weights are multiplied by, so that those of the first fit have a mean of at least 1.
+    weight_scale: float = 1.0
 
     def to_fit(self, corpus: Corpus, counts: Matrix, class_weights: Floats | None = None) -> Matrix:
         """The counts with the corpus's weights and labels."""
         weights = as_weights(corpus.sample_weight, counts.n_documents)
+        if self.weight_scale != 1:
+            weights = self.weight_scale * (np.ones(counts.n_documents) if weights is None else weights)
         if self.target is None:
             return replace(counts, weights=weights)
         labels = self.labels(corpus, counts.n_documents, with_y=True)

@@ -55,18 +55,18 @@ def fit(
         backend_for(parameters.n_jobs, client, corpus, validation) as backend,
         closing(Progress(parameters.verbose)) as progress,
     ):
-        backend.shows_progress = progress.shown
+        backend.monitor = progress
         source = source_of(corpus, backend)
         words = source.learn_words(parameters.vectorizer)
         _check_size(words, settings)
         encoding = _learn_encoding(corpus, source, words, parameters, target)
         start = None if init is None else _starting_topics(init, words, settings)
         settings = replace(settings, likelihood=encoding.likelihood, start=start)
-        documents, held, keys = _documents(source, encoding, parameters), None, []
+        (encoding, documents), held, keys = _scaled_documents(source, encoding, parameters), None, []
         _check_training(documents, encoding)
         if validation is not None:
             other = source_of(validation, backend).read_with(words)
-            held = _documents(other, encoding, parameters).labelled()
+            held = _scaled_documents(other, replace(encoding, weight_scale=1.0), parameters)[1].labelled()
             if not held.n_documents:
                 raise ValueError("validation has no labelled document. Label some, or leave it out.")
             keys.append(other.fingerprints(held))
@@ -74,7 +74,7 @@ def fit(
             fitted, held_out = fit_model(documents, settings, backend, progress, held)
         else:
             is_seeded = isinstance(parameters.random_state, Integral)
-            saver = Checkpointer(checkpoint, progress, settings, is_seeded, documents, held)
+            backend.monitor = saver = Checkpointer(checkpoint, progress, settings, is_seeded, documents, held)
             fitted, held_out = fit_model(documents, saver.settings, backend, saver, held)
             saver.finish()
     model = TopicModel(replace(parameters, init=None), encoding, fitted, n_jobs=parameters.n_jobs)
@@ -111,7 +111,10 @@ def update(model: TopicModel, corpus: Corpus, parameters: Parameters | None = No
         source = source_of(corpus, backend).read_with(model.words)
         if not source.n_documents:
             return model
-        documents = _documents(source, model.encoding, parameters)
+        # The scale is for weights like those of the first fit. A document without one counts once.
+        is_weighted = corpus.has("sample_weight") or parameters.class_weight is not None
+        encoding = model.encoding if is_weighted else replace(model.encoding, weight_scale=1.0)
+        documents = _documents(source, encoding, parameters)
         keys = np.append(model.fitted.fingerprints, source.fingerprints(documents))
         if used := UsedWords.of(documents, settings, earlier=model.fitted):
             fitted = used.widen(
@@ -146,7 +149,7 @@ def _learn_encoding(
         raise ValueError("A supervised model requires y to be passed, but the target y is None.")
     are_classes = parameters.task == "classification"
     digest = source.digest(are_classes)
-    target = target or Target.learn(digest.y, len(digest), are_classes)
+    target = target or Target.learn(digest.y, len(digest), are_classes, corpus.source.get("target"))
     if target.classes is not None:
         likelihood: Any = Softmax(target.size)
     else:
@@ -154,6 +157,17 @@ def _learn_encoding(
     covariates = Covariates.learn(digest.covariates, len(digest))
     covariates.check_sizes(source.n_documents)
     return Encoding(words, target, likelihood, covariates, has_offset=corpus.has("offset"))
+
+
+def _scaled_documents(
+    source: Source, encoding: Encoding, parameters: Parameters
+) -> tuple[Encoding, Matrix | PagedDocuments]:
+    """Weights count documents, so the priors would outweigh a corpus whose weights add up to 1."""
+    documents = _documents(source, encoding, parameters)
+    if not 0 < documents.weight < documents.n_documents * (1 - 1e-9):
+        return encoding, documents
+    encoding = replace(encoding, weight_scale=documents.n_documents / documents.weight)
+    return encoding, _documents(source, encoding, parameters)
 
 
 def _documents(source: Source, encoding: Encoding, parameters: Parameters) -> Matrix | PagedDocuments:

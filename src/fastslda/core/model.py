@@ -200,15 +200,13 @@ class TopicModel:
         return self.likelihood.mean(self.linear_predictor(corpus))
 
     def predict(self, corpus: Corpus) -> NDArray[Any]:
-        return self.decode(self.means(corpus))
+        """`decode` of `means`. Only a chunk's probabilities are in memory at a time."""
+        decode = partial(_decode, self.target, self.parameters.task)
+        return np.concatenate(list(self.map_chunks(partial(_predict, decode), corpus, with_covariates=True)))
 
     def decode(self, means: Floats) -> NDArray[Any]:
         """Predictions as users see them: numbers, the likeliest class, or a 0 or 1 for each label."""
-        if self.target.classes is not None:
-            return self.target.classes[means.argmax(axis=1)]
-        if self.parameters.task == "classification":
-            return (means > 0.5).astype(np.int64)
-        return self.target.present(np.asarray(means))
+        return _decode(self.target, self.parameters.task, means)
 
     def log_likelihood(self, corpus: Corpus) -> float:
         """The log-likelihood of held-out words: each half of a document's tokens given the other half."""
@@ -241,3 +239,16 @@ def _map_chunks(
 
 def _counts(chunk: Chunk, *_: object) -> csr_array:
     return chunk.as_matrix()
+
+
+def _predict(
+    decode: Callable[[Floats], NDArray[Any]], chunk: Chunk, model: Model, team: Team
+) -> NDArray[Any]:
+    assert model.response is not None
+    return decode(model.response.likelihood.mean(predict.linear_predictor(chunk, model, team)))
+
+
+def _decode(target: Target, task: str, means: Floats) -> NDArray[Any]:
+    if target.classes is not None:
+        return target.classes[means.argmax(axis=1)]
+    return (means > 0.5).astype(np.int64) if task == "classification" else target.present(np.asarray(means))

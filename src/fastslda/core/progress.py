@@ -5,12 +5,13 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from fastslda.backends.threads import PassMonitor
 from fastslda.inference.seam import Monitor, State
 
 _TITLES = {"em": "Finding topics", "search": "Refining topics", "refine": "Refining on all documents"}
 
 
-class Progress(Monitor):
+class Progress(Monitor, PassMonitor):
     """``verbose=None`` shows a bar on a terminal or in a notebook, once a stage has run for two seconds."""
 
     def __init__(self, verbose: Any) -> None:
@@ -30,6 +31,10 @@ class Progress(Monitor):
     def advance(self, name: str, state: object) -> None:
         if self._bar is not None:
             self._bar.update()
+
+    def advance_pass(self, n_done: int, n_stretches: int, total: object) -> None:
+        if self._bar is not None:
+            self._bar.set_postfix_str(f"{n_done / n_stretches:.0%} of a pass" if n_done < n_stretches else "")
 
     def close(self) -> None:
         if self._bar is not None:

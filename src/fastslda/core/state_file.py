@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 import sys
+from hashlib import blake2b
 from os import PathLike
 from typing import Any
 
@@ -11,12 +13,28 @@ import numpy as np
 
 from fastslda._kernels.team import aligned_copy
 from fastslda.families import Likelihood
+from fastslda.inference.topics import WordSums
 from fastslda.io.archive import read_archive, write_archive
 
-_PACKAGE = ("fastslda.inference.", "fastslda.training.")
+_PACKAGE = ("fastslda.inference.", "fastslda.training.", "fastslda.data.")
 
 
 def write_state(path: str | PathLike[str], state: Any) -> None:
+    tree, arrays = _flatten(state)
+    write_archive(path, {"state": tree}, arrays)
+
+
+def name_state(state: Any) -> str:
+    """A hash that changes with any part of the state."""
+    tree, arrays = _flatten(state, shares_arrays=False)
+    found = blake2b(json.dumps(tree, default=repr).encode(), digest_size=16)
+    for array in arrays.values():
+        found.update(np.ascontiguousarray(array))
+    return found.hexdigest()
+
+
+def _flatten(state: Any, shares_arrays: bool = True) -> tuple[Any, dict[str, Any]]:
+    """The state as JSON, and the arrays that it names."""
     arrays: dict[str, Any] = {}
     names: dict[int, str] = {}
 
@@ -24,7 +42,7 @@ def write_state(path: str | PathLike[str], state: Any) -> None:
         if isinstance(value, np.ndarray | np.generic):
             # The order of the axes decides in which order BLAS adds.
             turned = value.ndim > 1 and value.flags.f_contiguous and not value.flags.c_contiguous
-            name = names.setdefault(id(value), str(len(names)))
+            name = names.setdefault(id(value) if shares_arrays else len(names), str(len(names)))
             arrays[name] = value.T if turned else value
             return ["array", name, "turned" if turned else "plain" if value.ndim else "scalar"]
         if isinstance(value, float):
@@ -35,12 +53,16 @@ def write_state(path: str | PathLike[str], state: Any) -> None:
             return ["dict", {name: flatten(item) for name, item in value.items()}]
         if type(value) in (list, tuple):
             return [type(value).__name__, list(map(flatten, value))]
+        if isinstance(value, WordSums):
+            return ["word sums", flatten(value.__getstate__())]
+        if isinstance(value, tuple):
+            return ["object", type(value).__module__, type(value).__name__, flatten(value._asdict())]  # type: ignore[attr-defined]
         if dataclasses.is_dataclass(value):
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
             return ["object", type(value).__module__, type(value).__name__, flatten(fields)]
         return ["value", value]
 
-    write_archive(path, {"state": flatten(state)}, arrays)
+    return flatten(state), arrays
 
 
 def read_state(path: str | PathLike[str], likelihood: Likelihood | None) -> Any:
@@ -70,8 +92,12 @@ def read_state(path: str | PathLike[str], likelihood: Likelihood | None) -> Any:
                 return (list if kind == "list" else tuple)(map(build, items))
             case ["object", module, name, fields] if module.startswith(_PACKAGE):
                 kind = getattr(sys.modules.get(module), name, None)
-                if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+                if isinstance(kind, type) and (dataclasses.is_dataclass(kind) or issubclass(kind, tuple)):
                     return kind(**build(fields))
+            case ["word sums", fields]:
+                sums = WordSums.__new__(WordSums)
+                vars(sums).update(build(fields))
+                return sums
             case ["value", value]:
                 return value
         raise ValueError(f"{path} holds {node!r:.60}, which is no part of a fit. Delete it.")

@@ -171,6 +171,11 @@ class Matrix:
     def n_entries(self) -> int:
         return int(self._sizes(self.rows).sum())
 
+    @property
+    def weight(self) -> float:
+        """Of all the rows together."""
+        return float(len(self.rows) if self.weights is None else self.weights[self.rows].sum())
+
     def word_parts(self) -> Iterator[NDArray[Any]]:
         return (self.chunk(rows).words for rows in self.cut(self.rows, 4 * self.n_words))
 

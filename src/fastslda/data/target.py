@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -37,8 +37,11 @@ class Target:
             )
 
     @classmethod
-    def learn(cls, y: Any, n_documents: int, are_classes: bool) -> Target:
-        """With ``are_classes``, one column holds a class for each document, and several hold 0 and 1."""
+    def learn(cls, y: Any, n_documents: int, are_classes: bool, names: Any = None) -> Target:
+        """With ``are_classes``, one column holds a class for each document, and several hold 0 and 1.
+
+        ``names`` are those that a file gave the columns, for a y that has none of its own.
+        """
         array = as_rows(y, "y", n_documents)
         if are_classes and not is_table(array):
             return cls.of_classes(array.ravel())
@@ -46,7 +49,12 @@ class Target:
             labels = as_numbers(array, "y", n_documents)
             bad = ~np.isin(labels, (0, 1)) & ~np.isnan(labels)
             refuse(bad, labels, "y", "is not 0 or 1, as in a table of labels")
-        return cls.of_numbers(array)
+        target, names = (
+            cls.of_numbers(array),
+            list(getattr(y, "columns", names if isinstance(names, list) else ())),
+        )
+        are_usable = len(set(names)) == target.size and all(isinstance(name, str) for name in names)
+        return replace(target, names=names) if are_usable else target
 
     @classmethod
     def of_numbers(cls, y: NDArray[Any]) -> Target:
@@ -76,6 +84,8 @@ class Target:
         """A column for each response, or one column of class numbers. NaN is missing."""
         if self.classes is not None:
             return self._number_classes(as_rows(y, "y", n_documents))
+        if self.names and sorted(map(str, getattr(y, "columns", ()))) == sorted(self.names):
+            y = y[self.names]
         numbers = as_numbers(y, "y", n_documents).reshape(n_documents, -1)
         if numbers.shape[1] != self.size:
             raise ValueError(f"y has {numbers.shape[1]} columns, but the model has {self.size} responses.")

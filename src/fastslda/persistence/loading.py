@@ -26,6 +26,7 @@ from fastslda.io.archive import damaged, read_archive
 from fastslda.persistence.saving import ESTIMATORS, UNIGRAM, UNIT_FIELDS
 from fastslda.text.counter import WordCounter
 from fastslda.text.matching import MAX_WORDS, Words
+from fastslda.text.options import are_words
 from fastslda.text.words import Tokenizer
 
 _TASKS = {estimator: task for task, estimator in ESTIMATORS.items()}
@@ -130,7 +131,9 @@ def _topic_model(
         parameters["family"] = family or parameters["family"] or header["response"]["family"]
     return TopicModel(
         parameters=Parameters(**parameters),
-        encoding=encoding,
+        encoding=replace(
+            encoding, weight_scale=check_number("weight_scale", header.get("weight_scale", 1), 1, 1e300)
+        ),
         fitted=_fitted(header, arrays, words, response),
         errors=errors,
         metadata=dict(header["metadata"]),
@@ -184,7 +187,10 @@ def _encoding(header: dict[str, Any], words: Words, family: Any) -> Encoding:
         raise ValueError(f"it names {len(classes)} of its {size} classes")
     likelihood = Softmax(size) if saved else likelihood_of(header["family"] or family)
     covariates = Covariates(dict(header["covariates"]["levels"]), bool(header["covariates"]["named"]))
-    target = Target(size, bool(header["flat"]), classes)
+    names = header.get("names")
+    if names is not None and not (are_words(names) and len(names) == size):
+        raise ValueError("the names of its responses do not match them")
+    target = Target(size, bool(header["flat"]), classes, names)
     return Encoding(words, target, likelihood, covariates, has_offset=header.get("has_offset") is True)
 
 

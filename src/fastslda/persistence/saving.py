@@ -26,6 +26,7 @@ def save(topic_model: TopicModel, path: str | PathLike[str]) -> None:
     parameters: dict[str, Any] = vars(topic_model.parameters) | {"n_jobs": topic_model.n_jobs}
     estimator = ESTIMATORS[parameters.pop("task")]
     header = _common_header(estimator, parameters, encoding.words, topic_model.metadata) | {
+        "weight_scale": encoding.weight_scale,
         "knows_its_documents": topic_model.knows_its_documents,
         "topics": {"gain": topics.gain, "prior": topics.prior},
         "rule": {name: getattr(model.rule, name) for name in RULE_FIELDS},
@@ -50,6 +51,7 @@ def save(topic_model: TopicModel, path: str | PathLike[str]) -> None:
             "flat": topic_model.target.flat,
             "classes": None if classes is None else {"values": classes.tolist(), "dtype": _type_of(classes)},
             "covariates": {"levels": encoding.covariates.levels, "named": encoding.covariates.named},
+            "names": topic_model.target.names,
             "has_offset": encoding.has_offset,
             "penalty": response.penalty,
             "n_refining_steps": response.n_refining_steps,

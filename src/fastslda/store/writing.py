@@ -170,6 +170,8 @@ class _Writer:
         if old is None:
             self.columns, self.has_ids = Columns.of(first), first.ids is not None
             self.source = {"format": STORE_FORMAT} | first.source
+            if (names := getattr(first.y, "columns", None)) is not None:
+                self.source["target"] = [name if isinstance(name, str) else None for name in names]
             self.source |= {"text_settings": counter.settings()} if counter else {}
             self.vocabulary: list[str] | None = [] if has_words else None
             self.n_blocks = self.n_words = 0
