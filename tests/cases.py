@@ -17,16 +17,22 @@ def draw_responses(rng, family, n_documents, n_topics, n_outputs=None, strength=
     """Labels that disagree with the words, so that they pull hard. None for the family "none"."""
     if family == "none":
         return None
+    if family == "several":
+        names = ["poisson", "ordinal", "gamma", "gaussian", "negative_binomial", "binomial"]
+        columns = [draw_responses(rng, name, n_documents, n_topics, 1, strength, gaps) for name in names]
+        return [reference.Several(parts) for parts in zip(*columns, strict=True)]
     n_outputs = n_outputs or (3 if family == "softmax" else 1)
     shape = n_documents, n_outputs
     coef, offsets = strength * rng.normal(size=(n_outputs, n_topics)) + 0.5, rng.normal(0, 0.5, shape)
-    dispersion = 1.0 if family == "softmax" else rng.uniform(0.3, 1.0, n_outputs)
+    dispersion = 1.0 if family in ("softmax", "ordinal") else rng.uniform(0.3, 1.0, n_outputs)
     y = {
         "gaussian": rng.normal(0.5, 1.5, shape),
         "poisson": rng.integers(0, 9, shape),
         "softmax": rng.integers(0, n_outputs, (n_documents, 1)),
         "binomial": rng.integers(0, 5, shape) / 4,
         "gamma": rng.gamma(2, 1.5, shape),
-    }[family]
+    }
+    y["negative_binomial"], y["ordinal"] = y["poisson"] ** 2 // 4, reference.Ordinal.levels[y["poisson"] % 4]
+    y = y[family]
     y = np.where(rng.random(y.shape) < gaps, np.nan, y)
     return [reference.FAMILIES[family](y[d], coef, offsets[d], dispersion) for d in range(n_documents)]

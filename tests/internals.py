@@ -11,14 +11,16 @@ from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
+import reference
 from scipy.sparse import csr_array
 
 from fastslda import _kernels
 from fastslda._kernels.team import Team, trimmed
 from fastslda.data.chunks import Labels, Matrix
 from fastslda.families import Softmax, likelihood_of
+from fastslda.inference.design import Units
 from fastslda.inference.e_step import Expectation, e_step
-from fastslda.inference.regression import Regression, Units
+from fastslda.inference.regression import Regression
 from fastslda.inference.rule import Rule
 from fastslda.inference.rule import infer as infer_chunk
 from fastslda.inference.topics import Topics, TopicView, WordSums, pad
@@ -82,7 +84,10 @@ def _regression(responses):
     if not responses:
         return None
     response, (n_outputs, n_topics) = responses[0], responses[0].coef.shape
-    likelihood = Softmax(n_outputs) if response.name == "softmax" else likelihood_of(response.name)
+    names = [part.name for part in response.parts] if response.name == "several" else [response.name] * n_outputs
+    likelihood = Softmax(n_outputs) if response.name == "softmax" else likelihood_of(names if {"ordinal"} & set(names) else response.name)
+    scale = {"levels": reference.Ordinal.levels, "thresholds": reference.Ordinal.thresholds, "edges": np.array([1, 1.5, 3, 6.5, 9])}
+    likelihood = likelihood.restored(scale | {f"{name} {r}": own for r in range(n_outputs) for name, own in scale.items()})
     units = Units(np.zeros(n_outputs), np.ones(n_outputs), np.zeros(0), np.ones(0), likelihood.additive)
     return Regression(likelihood.with_dispersion(response.dispersion), units, n_topics, response.coef.T)
 
@@ -112,7 +117,7 @@ def expect(X, topics, prior, responses=None, *, exact=True, weights=None, chunks
         proportions=sums.proportions,
         bound=sums.bound,
         gradient=sums.regression and (sums.regression.gradient / regression.likelihood.scale).T,
-        squared_errors=sums.regression and sums.regression.statistics[0],
+        squared_errors=sums.regression.statistics[0] if responses and responses[0].name == "gaussian" else None,
     )
 
 

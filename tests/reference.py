@@ -125,7 +125,66 @@ class Gamma(Expanded):
         return 2 * (self.y / mean - 1 - np.log(self.y / mean))
 
 
-FAMILIES = {family.name: family for family in (Gaussian, Poisson, Softmax, Binomial, Gamma)}
+class Differentiated(Gaussian):
+    """The Gaussian update with the slope and curvature of `log_probability`, by central differences."""
+
+    def working(self, predictor, step=1e-3):
+        before, at, after = (self.log_probability(self.offset + predictor + h) for h in (-step, 0, step))
+        precision = (2 * at - before - after) / step**2
+        return predictor + (after - before) / (2 * step) / precision, precision
+
+    def log_likelihood(self, phi, centre=None):
+        proportions = phi.mean(axis=0)
+        predictor = self.coef @ proportions
+        spread = np.einsum("rk,kl,rl->r", self.coef, second_moment(phi), self.coef) - predictor**2
+        precision = self.working(predictor if centre is None else centre @ proportions)[1]
+        return np.nansum(self.log_probability(self.offset + predictor) - (precision * spread + np.log(2 * np.pi)) / 2)
+
+
+class Ordinal(Differentiated):
+    name = "ordinal"
+    levels = np.array([1.0, 2.0, 4.0, 9.0])
+    thresholds = np.array([-1.0, 0.3, 2.0])
+
+    def log_probability(self, predictor):
+        cumulative = expit(np.r_[-np.inf, self.thresholds, np.inf] - predictor[:, None])
+        return np.sum(np.log(np.diff(cumulative)) * (self.y[:, None] == self.levels), axis=1) + 0 * self.y
+
+
+class NegativeBinomial(Differentiated):
+    """The log-probability is measured from that of a perfect Poisson fit."""
+
+    name = "negative_binomial"
+
+    def log_probability(self, predictor):
+        y, size, mean = self.y, 1 / self.dispersion, np.exp(predictor)
+        own = gammaln(y + size) - gammaln(size) + size * np.log(size / (size + mean)) + y * np.log(mean / (size + mean))
+        return own - (xlogy(y, y) - y)
+
+
+class Several:
+    """A response of one output for each of some families."""
+
+    name = "several"
+
+    def __init__(self, parts):
+        self.parts = parts
+        for field in ("y", "coef", "offset", "dispersion"):
+            setattr(self, field, np.concatenate([getattr(part, field) for part in parts]))
+
+    def share(self, phi, n):
+        return np.concatenate([part.share(phi, n) for part in self.parts], axis=-1)
+
+    def pull(self, others, phi, n):
+        return sum(part.pull(others[[r]], phi, n) for r, part in enumerate(self.parts))
+
+    def log_likelihood(self, phi):
+        return sum(part.log_likelihood(phi) for part in self.parts)
+
+
+FAMILIES = {
+    family.name: family for family in (Gaussian, Poisson, Softmax, Binomial, Gamma, Ordinal, NegativeBinomial)
+}
 
 
 def second_moment(phi):

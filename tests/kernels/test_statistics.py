@@ -34,7 +34,7 @@ def test_a_corpus_adds_up_its_documents_taken_alone(family, exact, n_topics):
         internals.expect(x, topics, prior, responses and [responses[d]], **options) for d, x in enumerate(X)
     ]
     # The tabulated families interpolate on a grid that spans the chunk.
-    tolerance = 2e-3 if family in ("binomial", "gamma") else 1e-9
+    tolerance = 2e-3 if family == "gamma" else 1e-9
     for chunks in (None, [[2, 5], [], range(6, 20), [3], [], [0, 1, 4]]):
         found = internals.expect(X, topics, prior, responses, weights=weights, chunks=chunks, **options)
         for name, value in vars(found).items():
@@ -83,7 +83,7 @@ def test_the_gradient_in_the_coefficients_matches_finite_differences(family, n_t
         found, tokens = internals.expect(counts, topics, prior, [response]), reference.tokens_of(counts)
         phi = found.word_sums.T[tokens] / counts[tokens, None]
         phi /= phi.sum(axis=1, keepdims=True)
-        centre = [response.coef] if isinstance(response, reference.Expanded) else []
+        centre = [response.coef] if isinstance(response, reference.Expanded | reference.Differentiated) else []
 
         def log_likelihood(coef, response=response, phi=phi, centre=centre):
             return replace(response, coef=coef).log_likelihood(phi, *centre)

@@ -4,7 +4,7 @@
 #
 # with r over outputs. With the slope and the curvature w of the log-likelihood:
 #
-#     Gaussian, tabulated (4.22)   v = a          u_i = slope + w m_i        level = log t - w a² / 2
+#     Gaussian and others (4.22)   v = a          u_i = slope + w m_i        level = log t - w a² / 2
 #     Poisson (4.39), softmax      v = exp a - 1  u_i = (y - μ / g_i) / τ    level = log t + y (a - v) / τ
 #
 # where g_i = 1 + m_i and μ is the mean under the products C = Π g_i^c_i (4.33). The terms in m_i and g_i
@@ -16,7 +16,6 @@ cdef enum:
 
 @cython.final
 cdef class ExactDocument(Document):
-    cdef bint products
     cdef Py_ssize_t n_outputs, stride
     cdef float* phi
     # a and v, as outputs × topics.
@@ -46,7 +45,6 @@ cdef class ExactDocument(Document):
         Document.__init__(self, task)
         self.stride = padded(task.topics.n_topics)
         self.n_outputs = self.label.size if task.response is not None else 0
-        self.products = task.response is not None and task.response.form in (POISSON, SOFTMAX)
         cdef Py_ssize_t n = self.n_outputs, size = self.stride + n * padded(task.longest)
         self.phi = self.matrix(task.topics.n_topics, task.longest)
         self.effects, self.directions = self.matrix(n, self.stride), self.matrix(n, self.stride)
@@ -73,11 +71,12 @@ cdef class ExactDocument(Document):
         if not self.labelled:
             return
         for k from 0 <= k < self.n_outputs * self.stride by LANES:
+            products = self.label.has_product(k // self.stride)
             a = load(self.label.coef + k) / splat(self.n_tokens)
-            if self.products:
+            if products:
                 a = vmin(vmax(a, splat(-15)), splat(15))
             store(self.effects + k, a)
-            store(self.directions + k, vexpm1(a) if self.products else a)
+            store(self.directions + k, vexpm1(a) if products else a)
         mix(self.pull, self.directions, self.stride, self.tension, self.n_outputs)
         for k from 0 <= k < self.stride by LANES:
             store(self.point + k, load(self.point + k) - load(self.pull + k))
@@ -97,15 +96,16 @@ cdef class ExactDocument(Document):
         cdef float* a
         cdef vec total
         for r in range(self.n_outputs):
+            products = self.label.has_product(r)
             m, a = self.moments + r * self.span, self.effects + r * self.stride
             mix(m, self.phi, self.span, self.directions + r * self.stride, self.n_topics)
             total = splat(0)
             for i from 0 <= i < self.span by LANES:
                 total = total + load(self.counts + i) * (
-                    vlog1p(load(m + i)) if self.products else load(m + i) * load(m + i)
+                    vlog1p(load(m + i)) if products else load(m + i) * load(m + i)
                 )
             self.mean[r] = dot(self.topic_counts, a, self.stride)
-            if self.products:
+            if products:
                 self.spread[r] = hsum(total) - self.mean[r]
             else:
                 multiply(self.support, a, a, self.stride)
@@ -115,7 +115,8 @@ cdef class ExactDocument(Document):
         """Linearize the log-likelihood at the current φ."""
         cdef Py_ssize_t r
         for r in range(self.n_outputs):
-            self.centre[r] = self.label.predictor[r] = self.mean[r] + (self.spread[r] if self.products else 0)
+            self.centre[r] = self.mean[r] + (self.spread[r] if self.label.has_product(r) else 0)
+            self.label.predictor[r] = self.centre[r]
         self.label.linearize()
 
     cdef void aim(self, const float* topic_counts) noexcept nogil:
@@ -129,10 +130,11 @@ cdef class ExactDocument(Document):
         exp_digamma(self.topic_weights, self.prior, topic_counts, 1, self.pull, self.n_topics)
         self.take_logs(self.goal)
         for r in range(self.n_outputs):
+            products = self.label.has_product(r)
             for k from 0 <= k < self.stride by LANES:
                 at = r * self.stride + k
                 a = load(self.effects + at)
-                if self.products:
+                if products:
                     a = a - load(self.directions + at)
                     a = splat(self.label.target[r] * self.label.precision[r]) * a
                 else:
@@ -142,14 +144,14 @@ cdef class ExactDocument(Document):
             for i from 0 <= i < self.span by LANES:
                 at = self.stride + r * self.span + i
                 m = load(self.moments + r * self.span + i)
-                if self.products:
+                if products:
                     u = splat(self.label.slope[r]) + splat(self.label.rate[r]) * m / one_plus(m)
                 else:
                     u = splat(self.label.slope[r]) + splat(self.label.curvature[r]) * m
                 store(self.goal + at, u)
                 shift = shift + load(self.counts + i) * (u - load(self.origin + at))
             # The part of the move that all words share is damped as in the cheap sweeps.
-            gain = 3 * self.label.curvature[r] * max(self.spread[r], 0) * (2 if self.products else 1)
+            gain = 3 * self.label.curvature[r] * max(self.spread[r], 0) * (2 if products else 1)
             self.held_back[r] = hsum(shift) / self.n_tokens * gain / (1 + gain)
 
     cdef void move(self, float step, bint damped) noexcept nogil:
@@ -217,17 +219,17 @@ cdef class ExactDocument(Document):
         cdef double shift, total = 0
         for r in range(self.n_outputs):
             shift = self.mean[r] - self.centre[r]
-            if not self.products:
+            if not self.label.has_product(r):
                 total += self.label.slope[r] * shift
                 total -= self.label.curvature[r] * (shift * shift + self.spread[r]) / 2
                 continue
             total += self.label.target[r] * self.label.precision[r] * shift
             shift += self.spread[r]
-            if self.label.response.form == POISSON:
+            if self.label.response.forms[r] == POISSON:
                 total -= self.label.rate[r] * expm1(shift)
             else:
                 self.column[r] = shift
-        if self.label.response.form == SOFTMAX:
+        if self.label.response.uses[<int>SOFTMAX]:
             shift = 0
             for r in range(self.n_outputs):
                 shift += self.label.rate[r] * exp(self.column[r])
@@ -276,17 +278,18 @@ cdef class ExactDocument(Document):
         cdef double factor
         self.expand()
         for r in range(self.n_outputs):
+            products = self.label.has_product(r)
             m, v = self.moments + r * self.span, self.directions + r * self.stride
             for i from 0 <= i < self.span by LANES:
                 store(self.ratio + i, load(self.counts + i) * (
-                    load(m + i) / one_plus(load(m + i)) if self.products else load(m + i)
+                    load(m + i) / one_plus(load(m + i)) if products else load(m + i)
                 ))
             self.sum_phi(self.support, self.ratio)
-            factor = self.label.rate[r] if self.products else self.label.curvature[r]
+            factor = self.label.rate[r] if products else self.label.curvature[r]
             factor *= weight / self.n_tokens
             for k in range(self.n_topics):
                 gradients[r * row_size + k] += factor * (
-                    self.topic_counts[k] * v[k] - self.support[k] * (1 + v[k] if self.products else 1)
+                    self.topic_counts[k] * v[k] - self.support[k] * (1 + v[k] if products else 1)
                 )
 
 

@@ -4,26 +4,35 @@ cpdef enum Form:
     GAUSSIAN
     POISSON
     SOFTMAX
+    # Ordinal, negative binomial and binomial: the slope is u σ(a - predictor) - d σ(predictor - b).
+    LOGISTIC
     # Any other family: Python tabulates it over the range of the linear predictor.
     TABULATED
 
 
 @cython.final
 cdef class Response:
-    """The labels of a chunk, the centred coefficients, and the rest of the linear predictor as `offset`."""
+    """The labels of a chunk, the centred coefficients, and the rest of the linear predictor as `offset`.
 
-    cdef Form form
+    Each output has a form. For LOGISTIC, `target` holds u, and `logistic` d, a and b, each as documents ×
+    outputs. For TABULATED, `curves` holds each output's table, and `grids` its start and points per unit.
+    """
+
     cdef Py_ssize_t n_outputs
-    cdef const float[:, ::1] coef, target, offset, curve
+    cdef const int32_t[::1] forms
+    # Whether any output has each form.
+    cdef bint uses[5]
+    cdef const float[:, ::1] coef, target, offset, grids
     cdef const float[::1] precision
-    cdef float curve_start, curve_density
+    cdef const float[:, :, :] logistic, curves
 
     def __init__(self, response):
-        self.form, self.coef, self.precision = response.form, response.coef, response.precision
-        self.target, self.offset = response.target, response.offset
+        self.forms, self.coef, self.precision = response.forms, response.coef, response.precision
+        self.target, self.offset, self.logistic = response.target, response.offset, response.logistic
+        self.curves, self.grids = response.curves, response.grids
         self.n_outputs = self.target.shape[1]
-        if self.form == TABULATED:
-            self.curve, self.curve_start, self.curve_density = response.curve
+        for r in range(self.n_outputs):
+            self.uses[self.forms[r]] = True
 
 
 @cython.final
@@ -32,8 +41,13 @@ cdef class Label(Workspace):
 
     cdef Response response
     cdef Py_ssize_t size, span
+    cdef float* forms
     cdef float* target
     cdef float* offset
+    # The d, a and b of the logistic form.
+    cdef float* down
+    cdef float* low
+    cdef float* high
     # 1 / dispersion, or 0 where the output is missing.
     cdef float* precision
     # The topics' part of the linear predictor, which `linearize` reads.
@@ -49,7 +63,10 @@ cdef class Label(Workspace):
     def __init__(self, Response response, Py_ssize_t n_topics):
         self.response, self.size, self.span = response, response.n_outputs, padded(n_topics)
         self.target, self.offset = self.zeros(self.size), self.zeros(self.size)
-        self.precision = self.zeros(self.size)
+        self.forms, self.precision = self.zeros(self.size), self.zeros(self.size)
+        for r in range(self.size):
+            self.forms[r] = response.forms[r]
+        self.down, self.low, self.high = self.zeros(self.size), self.zeros(self.size), self.zeros(self.size)
         self.predictor, self.slope = self.zeros(self.size), self.zeros(self.size)
         self.curvature, self.rate = self.zeros(self.size), self.zeros(self.size)
         self.coef = self.zeros((self.size + 3) * self.span)
@@ -76,6 +93,9 @@ cdef class Label(Workspace):
             self.target[r] = self.response.target[d, r] if present else 0
             self.precision[r] = self.response.precision[r] if present else 0
             self.offset[r] = self.response.offset[d, r]
+            if self.response.forms[r] == LOGISTIC:
+                self.down[r] = self.response.logistic[0, d, r] if present else 0
+                self.low[r], self.high[r] = self.response.logistic[1, d, r], self.response.logistic[2, d, r]
             labelled |= present
         return labelled
 
@@ -86,28 +106,44 @@ cdef class Label(Workspace):
 
     cdef void linearize(self) noexcept nogil:
         """Set the slope and the curvature at offset + predictor."""
-        cdef Form form = self.response.form
+        cdef bint* uses = self.response.uses
         cdef Py_ssize_t r
-        cdef vec precision, target, mean
-        if form == TABULATED:
-            self.interpolate()
-            return
-        if form == SOFTMAX:
+        cdef vec target, predictor, mean, up, down, below, above
+        if uses[<int>SOFTMAX]:
             self.softmax()
         for r from 0 <= r < self.size by LANES:
-            precision, target = load(self.precision + r), load(self.target + r)
-            mean = load(self.offset + r) + load(self.predictor + r)
-            if form == GAUSSIAN:
-                store(self.curvature + r, precision)
-            elif form == POISSON:
-                mean = vexp(vmin(mean, splat(40)))
+            target, predictor = load(self.target + r), load(self.offset + r) + load(self.predictor + r)
+            if uses[<int>GAUSSIAN]:
+                self.set_terms(r, GAUSSIAN, target - predictor, splat(1))
+            if uses[<int>POISSON]:
+                mean = vexp(vmin(predictor, splat(40)))
+                store(self.rate + r, load(self.precision + r) * mean)
                 # The larger of the two ends, since a step from below the count would overshoot it.
-                store(self.curvature + r, precision * vmax(mean, target))
-            else:
+                self.set_terms(r, POISSON, target - mean, vmax(mean, target))
+            if uses[<int>SOFTMAX]:
                 mean = load(self.rate + r)
-                store(self.curvature + r, precision * mean * (splat(1) - mean))
-            store(self.rate + r, precision * mean)
-            store(self.slope + r, precision * (target - mean))
+                store(self.rate + r, load(self.precision + r) * mean)
+                self.set_terms(r, SOFTMAX, target - mean, mean * (splat(1) - mean))
+            if uses[<int>LOGISTIC]:
+                # The odds against each side give both σ and 1 - σ without cancellation.
+                below = vexp(vmin(predictor - load(self.low + r), splat(40)))
+                above = vexp(vmin(load(self.high + r) - predictor, splat(40)))
+                up, down = target / (splat(1) + below), load(self.down + r) / (splat(1) + above)
+                below, above = below / (splat(1) + below), above / (splat(1) + above)
+                self.set_terms(r, LOGISTIC, up - down, up * below + down * above)
+        if uses[<int>TABULATED]:
+            self.interpolate()
+
+    cdef inline void set_terms(self, Py_ssize_t r, Form form, vec slope, vec curvature) noexcept nogil:
+        """For those of the outputs from r on that have this form."""
+        cdef vec distance = vabs(load(self.forms + r) - splat(<int>form)), precision = load(self.precision + r)
+        store(self.slope + r, where_less(distance, splat(0.5), precision * slope, load(self.slope + r)))
+        store(self.curvature + r,
+              where_less(distance, splat(0.5), precision * curvature, load(self.curvature + r)))
+
+    cdef inline bint has_product(self, Py_ssize_t r) noexcept nogil:
+        """Whether output r takes the product C of 4.33, rather than a second-order expansion."""
+        return self.response.forms[r] == POISSON or self.response.forms[r] == SOFTMAX
 
     cdef float softmax(self) noexcept nogil:
         """Put the class probabilities in `rate`, and return the log of their normaliser."""
@@ -126,17 +162,19 @@ cdef class Label(Workspace):
         return hmax(top + vlog(total))
 
     cdef void interpolate(self) noexcept nogil:
-        """The curve holds the mean μ, μ' / V(μ) and μ'² / V(μ) on an even grid."""
-        cdef Py_ssize_t r, j, at, last = self.response.curve.shape[0] - 1
+        """A curve holds the mean μ, μ' / V(μ) and μ'² / V(μ) on an even grid."""
+        cdef Py_ssize_t r, j, at, last = self.response.curves.shape[1] - 1
         cdef float position, left
         cdef float values[3]
         for r in range(self.size):
-            position = self.offset[r] + self.predictor[r] - self.response.curve_start
-            position *= self.response.curve_density
+            if self.response.forms[r] != TABULATED:
+                continue
+            position = self.offset[r] + self.predictor[r] - self.response.grids[r, 0]
+            position *= self.response.grids[r, 1]
             position = min(position, <float>last) if position > 0 else 0
             at = min(<Py_ssize_t>position, last - 1)
             for j in range(3):
-                left = self.response.curve[at, j]
-                values[j] = left + (position - at) * (self.response.curve[at + 1, j] - left)
+                left = self.response.curves[r, at, j]
+                values[j] = left + (position - at) * (self.response.curves[r, at + 1, j] - left)
             self.slope[r] = self.precision[r] * (self.target[r] - values[0]) * values[1]
             self.curvature[r] = self.precision[r] * values[2]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -59,6 +59,9 @@ class Paged:
                 found = [_digest(Corpus.concatenate(found), are_classes)]
         return _digest(Corpus.concatenate(found), are_classes)
 
+    def map_labels(self, function: Callable[[Corpus], Any]) -> Iterator[Any]:
+        return self.backend.map_pages(_map_labels, self.reader, by_block(self.pages), function)
+
     def documents(self, encode: Encode) -> PagedDocuments:
         own = partial(_encode, encode, self.n_words, self.columns)
         documents = PagedDocuments.survey(self.backend, self.reader, self.pages, own, self.n_words)
@@ -96,6 +99,10 @@ def _encode(encode: Encode, n_words: int, columns: NDArray[np.int32] | None, cor
 def _keys(reader: Reader, pages: Pages, state: tuple[int, NDArray[np.int32]]) -> Keys:
     matrix = Matrix.of(reader.read(pages).corpus.counts, *state)
     return smallest_keys(matrix.chunk(matrix.rows).keys)
+
+
+def _map_labels(reader: Reader, pages: Pages, function: Callable[[Corpus], Any]) -> Any:
+    return function(reader.read(pages, words=False).corpus)
 
 
 def _digest_pages(reader: Reader, pages: Pages, are_classes: bool) -> Corpus:

@@ -251,7 +251,7 @@ def checksum_of(documents: Matrix) -> bytes:
     """Changes with any document, label or weight."""
     arrays = [documents.keys, documents.weights]
     if labels := documents.labels:
-        arrays += [labels.y, labels.covariates, labels.offset[:, -1]]
+        arrays += [labels.y, labels.coded, labels.offset[:, -1]]
     found = blake2b(digest_size=16)
     for array in (array for array in arrays if array is not None):
         found.update(array[documents.rows].tobytes())

@@ -88,6 +88,10 @@ class InMemory:
         """Documents with every class and category, whose weights add up to each class's: here all."""
         return replace(self.corpus, documents=self.counts.counts)
 
+    def map_labels(self, function: Callable[[Corpus], T]) -> Iterator[T]:
+        """The function of each block of documents, in order. It may not read their words."""
+        yield function(replace(self.corpus, documents=self.counts.counts))
+
     def documents(self, encode: Encode) -> Matrix:
         return encode(self.corpus, self.counts).for_fitting(self.backend.team)
 

@@ -34,6 +34,8 @@ class Encoding:
         if self.target is None:
             return replace(counts, weights=weights)
         labels = self.labels(corpus, counts.n_documents, with_y=True)
+        if corpus.offset is None:
+            labels = replace(labels, offset=labels.offset[:, :1])  # Not a column of zeros for each class.
         if class_weights is not None:
             factors = class_weights[self.target.class_places(labels.y)]
             weights = factors if weights is None else factors * weights
@@ -56,7 +58,7 @@ class Encoding:
             )
         y = self.responses(corpus.y, n_documents) if with_y else np.empty((n_documents, 0))
         covariates = self.covariates.encode(corpus.covariates, n_documents)
-        return Labels(y, covariates, self.target.offset(corpus.offset, n_documents))
+        return Labels(y, covariates, self.target.offset(corpus.offset, n_documents), self.covariates.n_levels)
 
     def responses(self, y: object, n_documents: int) -> Floats:
         """`Target.encode`, checked against the family's range."""

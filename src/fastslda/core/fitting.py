@@ -24,8 +24,9 @@ from fastslda.data.chunks import Floats, Matrix, smallest_keys
 from fastslda.data.corpus import Corpus
 from fastslda.data.covariates import Covariates
 from fastslda.data.target import Target
-from fastslda.data.values import as_weights
+from fastslda.data.values import as_numbers, as_weights
 from fastslda.families import Softmax, likelihood_of
+from fastslda.families.automatic import Tally, choose_families
 from fastslda.inference.settings import Settings
 from fastslda.text.matching import Words
 from fastslda.training.columns import UsedWords
@@ -153,7 +154,12 @@ def _learn_encoding(
     if target.classes is not None:
         likelihood: Any = Softmax(target.size)
     else:
-        likelihood = likelihood_of("binomial" if are_classes else parameters.family)
+        family: Any = "binomial" if are_classes else parameters.family
+        if isinstance(family, str) and family == "auto":
+            # An offset and a dispersion are in y's own units, in which an ordinal model has neither.
+            is_plain = parameters.dispersion is None and not corpus.has("offset")
+            family = choose_families(_tallies(source, target), is_plain and parameters.refine is not None)
+        likelihood = likelihood_of(family, target.size)
     covariates = Covariates.learn(digest.covariates, len(digest))
     covariates.check_sizes(source.n_documents)
     return Encoding(words, target, likelihood, covariates, has_offset=corpus.has("offset"))
@@ -168,6 +174,20 @@ def _scaled_documents(
         return encoding, documents
     encoding = replace(encoding, weight_scale=documents.n_documents / documents.weight)
     return encoding, _documents(source, encoding, parameters)
+def _tallies(source: Source, target: Target) -> list[Tally]:
+    """Of each response, over the documents of positive weight."""
+    tallies, n_rows = [Tally.of(np.zeros(0))] * target.size, 0
+    for n_documents, own in source.map_labels(partial(_tally_block, target)):
+        tallies = [tally.followed_by(more, n_rows) for tally, more in zip(tallies, own, strict=True)]
+        n_rows += n_documents
+    return tallies
+
+
+def _tally_block(target: Target, block: Corpus) -> tuple[int, list[Tally]]:
+    y = target.encode(block.y, len(block)) if len(block) else np.zeros((0, target.size))
+    if block.sample_weight is not None:
+        y = np.where(as_numbers(block.sample_weight, "sample_weight", len(y)).reshape(-1, 1) > 0, y, np.nan)
+    return len(y), [Tally.of(column) for column in y.T]
 
 
 def _documents(source: Source, encoding: Encoding, parameters: Parameters) -> Matrix | PagedDocuments:

@@ -24,7 +24,7 @@ class Parameters:
 
     task: Task = "lda"
     n_components: int = 10
-    family: str | Family = "gaussian"
+    family: str | Family | Sequence[str | Family] = "auto"
     class_weight: Mapping[Any, float] | str | None = None
     doc_topic_prior: float | Sequence[float] | str | None = None
     topic_word_prior: float | str | None = None

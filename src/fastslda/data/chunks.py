@@ -32,27 +32,40 @@ def joined(batches: Sequence[Batch]) -> Batch:
 class Labels:
     """The responses of some documents, a column for each output, and the known parts of their predictors.
 
-    A class is one column of numbers from 0. NaN is a missing response.
+    A class is one column of numbers from 0. NaN is a missing response. ``coded`` has a column for each
+    covariate, and ``n_levels`` the number of its levels, or 0 for a number. A level is given by its number,
+    or by NaN if it is unknown. In a fit, ``offset`` may have one column for all outputs.
     """
 
     y: Floats
-    covariates: Floats
+    coded: Floats
     offset: Floats
+    n_levels: tuple[int, ...] = ()
 
     def __getitem__(self, rows: Any) -> Labels:
-        return Labels(self.y[rows], self.covariates[rows], self.offset[rows])
+        return Labels(self.y[rows], self.coded[rows], self.offset[rows], self.n_levels)
 
     @cached_property
     def present(self) -> NDArray[np.bool_]:
         """Which documents have any response."""
         return np.asarray(~np.isnan(self.y).all(axis=1))
 
+    @cached_property
+    def covariates(self) -> Floats:
+        """The numbers, and a dummy for each level but the first. An unknown level has a share of each."""
+        columns = [
+            np.where(np.isnan(own), 1 / size, own == np.arange(1, size)) if size else own
+            for own, size in zip(self.coded.T[:, :, None], self.n_levels, strict=True)
+        ]
+        return np.hstack([self.coded[:, :0], *columns])
+
     @staticmethod
     def join(parts: Sequence[Labels]) -> Labels:
         return Labels(
             np.concatenate([part.y for part in parts]),
-            np.concatenate([part.covariates for part in parts]),
+            np.concatenate([part.coded for part in parts]),
             np.concatenate([part.offset for part in parts]),
+            parts[0].n_levels,
         )
 
 

@@ -1,7 +1,8 @@
-"""Covariates: numbers as they are, and a column for each level of a category but its first."""
+"""Covariates: numbers as they are, and categories by the numbers of their levels."""
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -56,7 +57,13 @@ class Covariates:
             for level in ([None] if levels is None else levels[1:])
         ]
 
+    @property
+    def n_levels(self) -> tuple[int, ...]:
+        """The number of each covariate's levels, or 0 for a number."""
+        return tuple(len(levels or ()) for levels in self.levels.values())
+
     def encode(self, values: Any, n_documents: int) -> Floats:
+        """A column for each covariate, as `Labels.coded`."""
         if values is None:
             if self.levels:
                 raise ValueError(
@@ -76,13 +83,7 @@ class Covariates:
         if absent := [name for name in self.levels if name not in columns]:
             raise ValueError(f"covariates lacks the column {absent[0]!r}, which the model was fitted with.")
         arrays = {name: as_rows(columns[name], _titled(name), n_documents) for name in self.levels}
-        gaps = {name: is_missing(array) for name, array in arrays.items()}
-        if incomplete := [name for name in gaps if gaps[name].any()]:
-            first = min(incomplete, key=lambda name: gaps[name].argmax())
-            refuse(
-                gaps[first], arrays[first], _titled(first), "is missing (NaN). Fill it in, or drop the row"
-            )
-        parts = [_expand(arrays[name], _titled(name), levels) for name, levels in self.levels.items()]
+        parts = [_coded(arrays[name], _titled(name), levels) for name, levels in self.levels.items()]
         return np.column_stack([np.empty((n_documents, 0)), *parts])
 
 
@@ -118,9 +119,9 @@ def _levels(column: Any, name: str, n_documents: int) -> list[str] | None:
     is_categorical = hasattr(column, "cat") and hasattr(column.cat, "categories")
     if not is_categorical and array.dtype.kind in "biuf":
         return None
-    present = set(array[~is_missing(array)].tolist())
+    present = {cell for cell in set(array[~is_missing(array)].tolist()) if str(cell).strip()}
     if is_categorical:
-        return [_spelled(level) for level in column.cat.categories if level in present]
+        return [_spelled(level) for level in column.cat.categories if level in present] or None
     # Text among numbers, such as "n/a" among prices, is refused by `as_finite`: it makes no category.
     return sorted(present) if present and all(isinstance(level, str) for level in present) else None
 
@@ -134,11 +135,18 @@ def _titled(name: str) -> str:
     return f"The covariate {name!r}"
 
 
-def _expand(array: NDArray[Any], name: str, levels: list[str] | None) -> Floats:
+def _coded(array: NDArray[Any], name: str, levels: list[str] | None) -> Floats:
     if levels is None:
+        refuse(is_missing(array), array, name, "is missing (NaN). Fill it in, or drop the row")
         return as_finite(array, name, len(array))
-    number_of, cells = {level: number for number, level in enumerate(levels)}, array.tolist()
-    found = {cell: number_of.get(_spelled(cell), -1) for cell in set(cells)}
-    numbers = np.array([found[cell] for cell in cells], int)
-    refuse(numbers < 0, array, name, "training did not meet. Map it to a known category, or refit")
-    return 1.0 * (numbers[:, None] == np.arange(1, len(levels)))
+    number_of = {level: number for number, level in enumerate(levels)}
+    cells = np.where(is_missing(array), np.array(None), array).tolist()
+    found = {cell: np.nan if cell is None else number_of.get(_spelled(cell), np.nan) for cell in set(cells)}
+    codes = np.array([found[cell] for cell in cells], float)
+    if (unknown := np.isnan(codes)).any():
+        warnings.warn(
+            f"{name} is blank, or new to the model, in {unknown.sum():,} of {len(codes):,} rows (the first "
+            f"has {cells[unknown.argmax()]!r:.40}). They count as its average level.",
+            stacklevel=2,
+        )
+    return codes

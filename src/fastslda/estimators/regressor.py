@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from sklearn.base import RegressorMixin
@@ -12,7 +13,7 @@ from fastslda.estimators.analysis import IntervalAnalysis, ResponseAnalysis
 from fastslda.estimators.supervised import SupervisedEstimator
 from fastslda.estimators.topic_analysis import TopicAnalysis
 from fastslda.estimators.vectorizer import TextVectorizer
-from fastslda.families import Family
+from fastslda.families import Family, Likelihood, Ordinal
 
 
 class SLDARegressor(RegressorMixin, TopicAnalysis, ResponseAnalysis, IntervalAnalysis, SupervisedEstimator):
@@ -22,13 +23,16 @@ class SLDARegressor(RegressorMixin, TopicAnalysis, ResponseAnalysis, IntervalAna
     ----------
     n_components : int, default=10
         The number of topics, K.
-    family : {"gaussian", "poisson", "binomial", "gamma"} or Family, default="gaussian"
+    family : str, Family, or a list with one for each column of y, default="auto"
+        "gaussian", "ordinal", "poisson", "negative_binomial", "binomial" or "gamma". ``"auto"`` is ordinal
+        for a response with 2 to 21 distinct values, and otherwise Gaussian. It is also Gaussian with
+        ``refine=None``, an offset or a given ``dispersion``.
     doc_topic_prior : float, array of shape (n_components,), "auto" or None, default=None
         The Dirichlet prior α of a document's proportions. ``"auto"`` learns it; None is a fixed default.
     topic_word_prior : float, "auto" or None, default=None
         The Dirichlet prior of a topic's words.
     dispersion : float or None, default=None
-        σ² or τ, in y's own units. None learns it.
+        σ² in y's own units, τ, or the negative binomial's α in μ + α μ². None learns it.
     coef_penalty : float or "auto", default="auto"
         The ridge penalty on the topics' coefficients; 0 is none. ``"auto"`` chooses it on held-out documents.
     refine : {"topics", "coef", None}, default="topics"
@@ -57,6 +61,11 @@ class SLDARegressor(RegressorMixin, TopicAnalysis, ResponseAnalysis, IntervalAna
         The linear predictor is ``intercept_ + transform(X) @ coef_ + covariates @ covariate_coef_ + offset``.
         ``coef_`` adds nothing for the average document.
     dispersion_, doc_topic_prior_, topic_word_prior_, coef_penalty_, n_iter_, converged_, bound_history_
+    family_ : str, Family or list
+        The family in use.
+    levels_, thresholds_ : ndarray, or a list with one for each column of y
+        For the ordinal family, P(y ≤ ``levels_[j]``) is the logistic function of ``thresholds_[j]`` less the
+        linear predictor. None for other families.
     vocabulary_ : list of str or None
 
     Examples
@@ -73,7 +82,7 @@ class SLDARegressor(RegressorMixin, TopicAnalysis, ResponseAnalysis, IntervalAna
         self,
         n_components: int = 10,
         *,
-        family: str | Family = "gaussian",
+        family: str | Family | Sequence[str | Family] = "auto",
         doc_topic_prior: Any = None,
         topic_word_prior: float | str | None = None,
         dispersion: float | None = None,
@@ -111,10 +120,32 @@ class SLDARegressor(RegressorMixin, TopicAnalysis, ResponseAnalysis, IntervalAna
         corpus = self._corpus(X, y=y, sample_weight=sample_weight, covariates=covariates, offset=offset)
         return scores.score(self.model_, corpus)
 
+    @property
+    def family_(self) -> Any:
+        families = [own.name or own.family for own in self._likelihoods()]
+        return families if isinstance(self.model_.likelihood.name, list) else families[0]
+
+    @property
+    def levels_(self) -> Any:
+        return self._of_ordinals("levels")
+
+    @property
+    def thresholds_(self) -> Any:
+        return self._of_ordinals("thresholds")
+
+    def _likelihoods(self) -> list[Likelihood]:
+        return [self.model_.likelihood.output(column) for column in range(self.model_.target.size)]
+
+    def _of_ordinals(self, name: str) -> Any:
+        found = [
+            getattr(own, name).copy() if isinstance(own, Ordinal) else None for own in self._likelihoods()
+        ]
+        return found[0] if self.model_.target.flat else found
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
-        tags.target_tags.positive_only = self.family != "gaussian"
+        tags.target_tags.positive_only = self.family not in ("auto", "gaussian", "ordinal")
         # scikit-learn's test data are not counts of words.
         tags.regressor_tags.poor_score = True
         return tags

@@ -80,8 +80,8 @@ class SupervisedEstimator(TopicEstimator):
             model.labels(Corpus(counts, covariates=covariates, offset=offset), False),
             model.fitted.line,
         )
-        predictor = line.intercept + proportions @ line.topics + known.covariates @ line.covariates
-        return counts, model.decode(model.likelihood.sample(predictor + known.offset, rng))
+        predictor = line.without_topics(known) + proportions @ line.topics
+        return counts, model.decode(model.likelihood.sample(predictor, rng))
 
     def predict(self, X: Any, *, covariates: Any = None, offset: Any = None) -> NDArray[Any]:
         """The expected response, the likeliest class or, for several labels, a 0 or 1 for each.

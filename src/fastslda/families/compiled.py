@@ -1,4 +1,4 @@
-"""The responses whose per-word updates the kernels run exactly."""
+"""The textbook responses: Gaussian, Poisson, binomial and classes."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from scipy.special import gammaln, rel_entr
 from fastslda._kernels import engine
 from fastslda.data.chunks import Floats
 from fastslda.families.family import Binomial, Family, LogLink
-from fastslda.families.likelihood import Likelihood, Terms, Weigh
+from fastslda.families.likelihood import Evaluation, Likelihood, Terms, Weigh
 
 
-class _Normal(Family):
+class Normal(Family):
     def is_valid(self, y: Floats) -> NDArray[np.bool_]:
         return np.abs(y) < 1e150
 
@@ -41,7 +41,7 @@ class Gaussian(Likelihood):
     additive = True
 
     def __init__(self) -> None:
-        super().__init__(_Normal(), "gaussian")
+        super().__init__(Normal(), "gaussian")
 
     def units(self, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
         return standard_units(y, weights)
@@ -50,7 +50,7 @@ class Gaussian(Likelihood):
         return Terms(y - predictor, np.ones_like(predictor))
 
 
-class _Counts(LogLink, Family):
+class Counts(LogLink, Family):
     def is_valid(self, y: Floats) -> NDArray[np.bool_]:
         return (y >= 0) & (y <= 1e15)
 
@@ -72,7 +72,7 @@ class Poisson(Likelihood):
     form = engine.Form.POISSON
 
     def __init__(self) -> None:
-        super().__init__(_Counts(), "poisson")
+        super().__init__(Counts(), "poisson")
 
     def terms(self, y: Floats, predictor: Floats) -> Terms:
         mean = self.mean(predictor)
@@ -87,6 +87,22 @@ class Poisson(Likelihood):
     def statistics(self, y: Floats, predictor: Floats, spread: Floats, terms: Terms, weigh: Weigh) -> Floats:
         """The spread is already in the mean that `expected_terms` took."""
         return super().statistics(y, predictor, np.zeros_like(spread), terms, weigh)
+
+
+class Shares(Likelihood):
+    """The binomial family."""
+
+    form = engine.Form.LOGISTIC
+
+    def __init__(self) -> None:
+        super().__init__(Binomial(), "binomial")
+
+    def terms(self, y: Floats, predictor: Floats) -> Terms:
+        mean = self.mean(predictor)
+        return Terms(y - mean, mean * (1 - mean))
+
+    def logistic_terms(self, y: Floats) -> tuple[Floats | float, ...]:
+        return y, 1 - y, 0.0, 0.0
 
 
 class Softmax(Likelihood):
@@ -106,7 +122,7 @@ class Softmax(Likelihood):
         return np.zeros((2, self.n_classes))
 
     def output(self, column: int) -> Likelihood:
-        return Likelihood(self.family, "binomial")
+        return Shares()
 
     def output_predictor(self, predictor: Floats, column: int) -> Floats:
         return predictor[:, column] - _log_normaliser(np.delete(predictor, column, axis=1))[:, 0]
@@ -138,6 +154,18 @@ class Softmax(Likelihood):
         # Twice the diagonal bounds the Hessian, whose other entries in a row add up to the diagonal's size.
         return Terms(slope, 2 * mean * (1 - mean))
 
+    def evaluate(self, y: Floats, predictor: Floats, weigh: Weigh) -> Evaluation:
+        """With one exp for each class, and in the predictor's own precision."""
+        weights, own = weigh(np.ones((1, 1))), (np.arange(len(y)), y[:, 0].astype(int))
+        slope = predictor - predictor.max(axis=1, keepdims=True)
+        margins = slope[own]
+        # Smaller probabilities would make denormal products, which are very slow.
+        np.exp(np.maximum(slope, -40, out=slope), out=slope)
+        totals = slope.sum(axis=1, keepdims=True)
+        slope *= (-weights / totals).astype(slope.dtype)
+        slope[own] += weights[:, 0]
+        return Evaluation(float(weights[:, 0] @ (np.log(totals[:, 0]) - margins)), slope)
+
     def expected_terms(self, y: Floats, predictor: Floats, spread: Floats) -> Terms:
         return self.terms(y, predictor + spread)
 
@@ -160,7 +188,7 @@ class Softmax(Likelihood):
 
 
 def _log_normaliser(predictor: Floats) -> Floats:
-    """SciPy's logsumexp takes several times as long, and the solver spends most of its time here."""
+    """SciPy's logsumexp takes several times as long."""
     top = predictor.max(axis=1, keepdims=True)
     return top + np.log(np.exp(predictor - top).sum(axis=1, keepdims=True))
 

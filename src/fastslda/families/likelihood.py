@@ -23,21 +23,36 @@ _FEW_OUTPUTS = 8
 
 
 class Terms(NamedTuple):
-    """The slope and curvature of the log-likelihood in the linear predictor, at a precision of 1."""
+    """The slope and curvature of the log-likelihood in the linear predictor, at a scale of 1."""
 
     slope: Floats
     curvature: Floats
 
 
-class KernelResponse(NamedTuple):
-    """What `Response` in the kernels reads."""
+class Evaluation(NamedTuple):
+    """What a solver needs at one point: the total loss, the weighted slopes, and the family's statistics."""
 
-    form: int
+    loss: float
+    slope: Floats
+    statistics: Floats = np.zeros(0)
+
+
+class KernelResponse(NamedTuple):
+    """What `Response` in the kernels reads, which explains the fields."""
+
+    forms: NDArray[np.int32]
     coef: Table
     precision: Table
     target: Table
     offset: Table
-    curve: tuple[Table, float, float] | None
+    logistic: Table
+    curves: Table
+    grids: Table
+
+
+def weighted(weights: Floats, values: Floats) -> Floats:
+    """weights × values, with 0 for a missing response whatever its value."""
+    return weights * np.where(weights > 0, values, 0)
 
 
 class Likelihood:
@@ -49,19 +64,19 @@ class Likelihood:
 
     form: int = engine.Form.TABULATED
     # Whether y is the linear predictor plus noise, so that the curvature is constant.
-    additive = False
+    additive: bool | NDArray[np.bool_] = False
     learns_dispersion = True
 
     def __init__(self, family: Family, name: str | None = None) -> None:
         self.family = family
         # What the ``family`` parameter and a model file call it; None for a user's own.
-        self.name = name
+        self.name: str | list[Any] | None = name
         self.dispersion: Floats = np.ones(1)
 
     @property
     def title(self) -> str:
         """The name for messages."""
-        return type(self.family if type(self) is Likelihood else self).__name__
+        return str(self.name or type(self.family).__name__)
 
     def _with(self, **changes: Any) -> Self:
         changed = copy(self)
@@ -109,6 +124,22 @@ class Likelihood:
         found = np.divide(squares, weight, self.dispersion.copy(), where=weight > 0)
         return self.with_dispersion(np.maximum(found, 1e-12))
 
+    @property
+    def parameters(self) -> Floats:
+        """What a solver fits together with the coefficients, such as an ordinal response's thresholds."""
+        return np.zeros(0)
+
+    def with_parameters(self, parameters: Floats) -> Self:
+        return self
+
+    def parameter_gradient(self, statistics: Floats) -> Floats:
+        """The gradient of the loss in `parameters`."""
+        return np.zeros(0)
+
+    def parameter_covariance(self, statistics: Floats) -> Floats:
+        """The inverse of the Hessian in `parameters`, within the directions in which they may move."""
+        return np.zeros((0, 0))
+
     def output(self, column: int) -> Likelihood:
         """The likelihood of one output by itself. A class is set against all the others."""
         return self._with(dispersion=self.dispersion[[min(column, len(self.dispersion) - 1)]])
@@ -134,6 +165,10 @@ class Likelihood:
     def mean(self, predictor: Floats) -> Floats:
         return self.family.mean(predictor)
 
+    def variance(self, mean: Floats) -> Floats:
+        """At a scale of 1."""
+        return self.family.variance(mean)
+
     def sample(self, predictor: Floats, rng: np.random.Generator) -> Floats:
         """Draw a response for each linear predictor."""
         if not hasattr(self.family, "sample"):
@@ -141,13 +176,17 @@ class Likelihood:
         return np.asarray(self.family.sample(self.mean(predictor), self.dispersion, rng))
 
     def loss(self, y: Floats, predictor: Floats) -> Floats:
-        """Half the deviance."""
+        """The negative log-likelihood at a scale of 1, less that of a perfect fit: half the deviance."""
         with np.errstate(all="ignore"):  # Outside the link's range the loss is NaN.
             return self.family.deviance(y, self.mean(predictor)) / 2
 
     def terms(self, y: Floats, predictor: Floats) -> Terms:
         mean, gain, curvature = self._curve(predictor)
         return Terms((y - mean) * gain, curvature)
+
+    def evaluate(self, y: Floats, predictor: Floats, weigh: Weigh) -> Evaluation:
+        """The loss may leave out terms that neither the predictor nor `parameters` change."""
+        return Evaluation(float(weigh(self.loss(y, predictor)).sum()), weigh(self.terms(y, predictor).slope))
 
     def expected_terms(self, y: Floats, predictor: Floats, spread: Floats) -> Terms:
         """`terms` for a z̄ that is uncertain; ``spread`` comes from the exact kernel."""
@@ -156,7 +195,7 @@ class Likelihood:
     def expected_log_likelihood(self, y: Floats, predictor: Floats, spread: Floats) -> Floats:
         """The response's part of the bound; here the quasi-likelihood, without terms in y alone."""
         loss = self.loss(y, predictor) + self.terms(y, predictor).curvature * spread / 2
-        return -loss / self.dispersion - np.log(2 * np.pi * self.dispersion) / 2
+        return -loss / self.scale - np.log(2 * np.pi * self.scale) / 2
 
     def spread_curvature(self, y: Floats, terms: Terms) -> Floats:
         """How much the expected log-likelihood curves with the spread of z̄."""
@@ -175,21 +214,37 @@ class Likelihood:
         largest_move = np.maximum(largest_move, 1e-12)
         return np.where(self.additive, 1.0, np.log1p(largest_move) / largest_move)
 
+    def logistic_terms(self, y: Floats) -> tuple[Floats | float, ...]:
+        """For the logistic form, the u, d, a and b that make the slope u σ(a - predictor) - d σ(predictor - b)."""
+        raise NotImplementedError
+
     def for_kernel(self, y: Floats, offset: Floats, coef: Table) -> KernelResponse:
         """``coef`` is the centred η as padded rows, and ``offset`` the rest of the linear predictor."""
-        curve = self._tabulate(offset, coef) if self.form == engine.Form.TABULATED else None
-        precision, target, rest = (
-            values.astype(np.float32, order="C") for values in (1 / self.scale, self.expand(y), offset)
+        n_outputs, target = len(coef), self.expand(y)
+        logistic, curve, grid = np.zeros((3, 1, 1), np.float32), np.zeros((1, 3), np.float32), (0.0, 0.0)
+        if self.form == engine.Form.LOGISTIC:
+            logistic = np.empty((3, *y.shape), np.float32)
+            target, logistic[0], logistic[1], logistic[2] = self.logistic_terms(y)
+        elif self.form == engine.Form.TABULATED:
+            curve, grid = self._tabulate(offset, coef)
+        return KernelResponse(
+            forms=np.full(n_outputs, self.form, np.int32),
+            coef=coef,
+            precision=(1 / self.scale).astype(np.float32),
+            target=np.asarray(target, np.float32, order="C"),
+            offset=offset.astype(np.float32, order="C"),
+            logistic=np.broadcast_to(logistic, (3, len(y), n_outputs)),
+            curves=np.broadcast_to(curve, (n_outputs, *curve.shape)),
+            grids=np.full((n_outputs, 2), grid, np.float32),
         )
-        return KernelResponse(self.form, coef, precision, target, rest, curve)
 
-    def _tabulate(self, offset: Floats, coef: Table) -> tuple[Table, float, float]:
-        """The curve that the kernels interpolate, its first predictor, and its points per unit."""
+    def _tabulate(self, offset: Floats, coef: Table) -> tuple[Table, tuple[float, float]]:
+        """The curve that the kernels interpolate, with its first predictor and its points per unit."""
         low, high = (offset.min(), offset.max()) if offset.size else (0.0, 0.0)
         low, high = low + float(coef.min()), high + float(coef.max())
         width = max(high - low, 1e-3)
         curve = np.stack(self._curve(np.linspace(low, low + width, _CURVE_POINTS)), axis=1)
-        return np.clip(curve, -1e30, 1e30).astype(np.float32), low, (_CURVE_POINTS - 1) / width
+        return np.clip(curve, -1e30, 1e30).astype(np.float32), (low, (_CURVE_POINTS - 1) / width)
 
     def _curve(self, predictor: Floats) -> tuple[Floats, Floats, Floats]:
         """μ, μ' / V(μ) and μ'² / V(μ); zeros where the predictor is outside the link's range."""

@@ -12,8 +12,9 @@ from scipy.special import digamma, gammaln
 
 from fastslda._kernels import engine
 from fastslda._kernels.team import Team, trimmed
-from fastslda.data.chunks import Chunk, Floats, Labels
-from fastslda.inference.regression import Design, Regression, RegressionSums
+from fastslda.data.chunks import Chunk, Floats
+from fastslda.inference.design import Design, StandardLabels
+from fastslda.inference.regression import Regression, RegressionSums
 from fastslda.inference.rule import Rule
 from fastslda.inference.topics import TopicView, WordSums
 
@@ -88,7 +89,7 @@ class _Visit:
     def __init__(self, chunk: Chunk, state: Expectation, team: Team) -> None:
         self.chunk, self.state = chunk, state
         n_documents, n_topics, stride = len(chunk), state.topics.n_topics, state.topics.table.shape[1]
-        self.labels: Labels | None = None
+        self.labels: StandardLabels | None = None
         response = None
         if state.regression and chunk.labels:
             self.labels = state.regression.units.convert(chunk.labels)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastslda._kernels.team import Team
-from fastslda.data.chunks import Floats
+from fastslda.data.chunks import Floats, Labels
 from fastslda.families import Likelihood
 from fastslda.inference.regression import Regression
 from fastslda.inference.rule import Rule
@@ -23,7 +23,25 @@ class Line:
 
     intercept: Floats
     topics: Floats
-    covariates: Floats
+    # For each covariate: one row for a number, or a row for each level, against the first.
+    effects: list[Floats]
+    n_levels: tuple[int, ...]
+
+    @property
+    def covariates(self) -> Floats:
+        """The coefficients of `Labels.covariates`."""
+        rows = [own[1:] if size else own for own, size in zip(self.effects, self.n_levels, strict=True)]
+        return np.vstack([self.topics[:0], *rows])
+
+    def without_topics(self, labels: Labels) -> Floats:
+        """The intercept, the offset and the covariates' terms."""
+        predictor = np.add(self.intercept, labels.offset, order="C")
+        for column, own, size in zip(labels.coded.T, self.effects, self.n_levels, strict=True):
+            if size:
+                predictor += np.vstack([own, own.mean(axis=0)])[np.nan_to_num(column, nan=size).astype(int)]
+            else:
+                predictor += column[:, None] * own
+        return predictor
 
 
 @dataclass(frozen=True)
@@ -48,9 +66,13 @@ class Response:
     def line(self, coef: Floats, mean_proportions: Floats) -> Line:
         """Centred, so that the topics add nothing for the average document."""
         units, n_topics = self.regression.units, len(mean_proportions)
-        eta, covariates = coef[:n_topics] * units.y_unit, coef[n_topics:] * units.y_unit
-        centre, covariates = mean_proportions @ eta, covariates / units.covariate_unit[:, None]
-        return Line(units.y_origin + centre - units.covariate_origin @ covariates, eta - centre, covariates)
+        eta, effects = coef[:n_topics] * units.y_unit, units.covariate_effects(coef[n_topics:])
+        centre, origins = mean_proportions @ eta, iter(units.covariate_origin)
+        intercept = units.y_origin + centre
+        for own, size in zip(effects, units.n_levels, strict=True):
+            intercept = intercept + (own[0] if size else -next(origins) * own[0])
+        effects = [own - own[0] if size else own for own, size in zip(effects, units.n_levels, strict=True)]
+        return Line(intercept, eta - centre, effects, units.n_levels)
 
 
 @dataclass(frozen=True)

@@ -38,9 +38,7 @@ def linear_predictor(chunk: Chunk, model: Model, team: Team) -> Floats:
 def _without_topics(line: Line, chunk: Chunk) -> Floats:
     if chunk.labels is None:
         return line.intercept[None].repeat(len(chunk), axis=0)
-    predictor = np.add(line.intercept, chunk.labels.offset, order="C")
-    row_kernels.add_product(np.ascontiguousarray(chunk.labels.covariates), line.covariates, predictor)
-    return predictor
+    return line.without_topics(chunk.labels)
 
 
 def word_log_likelihoods(chunk: Chunk, model: Model, team: Team) -> Floats:

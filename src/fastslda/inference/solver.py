@@ -3,56 +3,86 @@
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
-from fastslda.data.chunks import Floats, Labels
+from fastslda.data.chunks import Floats
 from fastslda.families import Likelihood
-from fastslda.inference.regression import Design, Units, penalty_matrix
+from fastslda.inference.design import Design, without_topics
+from fastslda.inference.newton import Ridge, newton_move
 
 _MAX_STEPS = 200
 _STEPS_PER_HESSIAN = 20
+# From this tolerance up, a regression with many outputs takes its products in float32.
+_ROUGH, _MANY_OUTPUTS = 1e-5, 4
+
+
+class _Point(NamedTuple):
+    """The loss without the penalty, and its gradient in the coefficients and then the family's parameters."""
+
+    coef: Floats
+    likelihood: Likelihood
+    loss: float
+    gradient: Floats
+    statistics: Floats
 
 
 class Solver:
     """L-BFGS from Newton's matrix, so that the Gaussian takes one step and classes need no (K C)² Hessian.
 
-    Each `solve` starts where the last one ended, which makes a path of penalties cheap. The design may be a
-    sample, holding this ``share`` of the documents that the penalty is meant for.
+    It fits the family's `parameters` too, so ``coef`` goes with this solver's ``likelihood``. Each `solve`
+    starts where the last one ended, which makes a path of penalties cheap. The design may be a sample,
+    holding this ``share`` of the documents that the penalty is meant for.
     """
 
     def __init__(
         self, likelihood: Likelihood, design: Design, n_topics: int, start: Floats, share: float = 1.0
     ) -> None:
-        self.likelihood, self.design, self.n_topics, self.share = likelihood, design, n_topics, share
+        self.likelihood, self.coef = likelihood, start
+        self.design, self.n_topics, self.share = design, n_topics, share
         self.total_weight = float(design.weights.sum(axis=0).max())
+        # The design that products are taken with, and what has been computed at the current coefficients.
+        self._working = design
+        self._point: _Point | None = None
         self._gram: Floats | None = None
-        self._move_to(start, design.predictor(start))
 
     def solve(self, penalty: float, tolerance: float = 1e-13) -> Floats:
-        """Minimise half the deviance plus the penalty, until a step promises under ``tolerance`` of it."""
+        """Minimise the loss plus the penalty, until a step promises under ``tolerance`` of it."""
         if not self.total_weight:
             return self.coef
-        ridge = penalty_matrix(penalty * self.share, self.n_topics, len(self.coef), self.total_weight)
+        design, size = self.design, self.coef.size
+        self._choose_precision(tolerance)
+        n_features = design.features.shape[1]
+        ridge = Ridge.of(
+            penalty * self.share, self.n_topics, n_features, design.categories, self.total_weight
+        )
         history: deque[tuple[Floats, Floats]] = deque(maxlen=10)
-        gradient = self._gradient + ridge @ self.coef
+        point = self._point = self._point or self._evaluate(self.coef, self.likelihood)
+        gradient = _penalised(point, ridge)
+
+        def precondition(vector: Floats) -> Floats:
+            move = newton_move(gram, ridge, vector[:size].reshape(self.coef.shape))
+            return np.concatenate([move.ravel(), covariance @ vector[size:]])
+
         for step in range(_MAX_STEPS):
             if step % _STEPS_PER_HESSIAN == 0:
-                factors = [cho_factor(gram + ridge, check_finite=False) for gram in self._hessian()]
+                gram, covariance = self._hessian(), self.likelihood.parameter_covariance(point.statistics)
                 history.clear()
-            move = -_direction(gradient, history, factors)
-            promise = -float(np.vdot(gradient, move))
-            if not promise > tolerance * (self._loss + 1e-3 * self.total_weight):
+            move = -_direction(gradient, history, precondition)
+            promise = -float(gradient @ move)
+            if not promise > tolerance * (point.loss + 1e-3 * self.total_weight):
                 break
-            before = self.coef
-            if not self._search(move, promise, ridge):
+            if not (found := self._search(point, move, promise, ridge)):
                 break
-            change = self._gradient + ridge @ self.coef - gradient
-            gradient = gradient + change
-            if np.vdot(change, self.coef - before) > 0:
-                history.append((self.coef - before, change))
+            point, move = found
+            self._point, self.coef, self.likelihood = point, point.coef, point.likelihood
+            self._gram = self._gram if np.all(self.likelihood.additive) else None
+            before, gradient = gradient, _penalised(point, ridge)
+            if (gradient - before) @ move > 0:
+                history.append((move, gradient - before))
         return self.coef
 
     def information(self) -> float:
@@ -63,95 +93,95 @@ class Solver:
 
     def gram(self, coef: Floats) -> Floats:
         """The matrix that `Regression.step` would use at these coefficients."""
-        curvature = self.likelihood.terms(self.design.y, self.design.predictor(coef)).curvature
-        return self.design.gram(self.likelihood.bounding_curvature(self.design.weigh(curvature))) / self.share
+        return self.design.gram(self.likelihood.bounding_curvature(self._curvature(coef))) / self.share
 
-    def _search(self, move: Floats, promise: float, ridge: Floats) -> bool:
+    def _choose_precision(self, tolerance: float) -> None:
+        rough = tolerance >= _ROUGH and self.coef.shape[1] >= _MANY_OUTPUTS and self.design.y.shape[1] == 1
+        if rough != (self._working is not self.design):
+            features = self.design.features.astype(np.float32) if rough else None
+            self._working = self.design if features is None else replace(self.design, features=features)
+            self._point = None
+
+    def _search(
+        self, point: _Point, move: Floats, promise: float, ridge: Ridge
+    ) -> tuple[_Point, Floats] | None:
         """Halve the move until it keeps part of its promise."""
-        shift = self.design.product(move)
-        objective = self._loss + np.vdot(self.coef, ridge @ self.coef) / 2
-        for size in 0.5 ** np.arange(40):
-            coef, predictor = self.coef + size * move, self._predictor + size * shift
-            loss = self._total_loss(predictor)
-            if loss + np.vdot(coef, ridge @ coef) / 2 <= objective - 1e-4 * size * promise:
-                self._move_to(coef, predictor, loss)
-                return True
-        return False
+        objective, size = point.loss + ridge.value(point.coef), point.coef.size
+        for _ in range(40):
+            coef = point.coef + move[:size].reshape(point.coef.shape)
+            trial = self._evaluate(
+                coef, point.likelihood.with_parameters(point.likelihood.parameters + move[size:])
+            )
+            if trial.loss + ridge.value(coef) <= objective - 1e-4 * promise:
+                return trial, move
+            move, promise = move / 2, promise / 2
+        return None
 
-    def _total_loss(self, predictor: Floats) -> float:
+    def _evaluate(self, coef: Floats, likelihood: Likelihood) -> _Point:
+        design = self._working
         with np.errstate(all="ignore"):  # A trial step may leave the link's range; NaN then rejects it.
-            return float(self.design.weigh(self.likelihood.loss(self.design.y, predictor)).sum())
+            loss, slope, statistics = likelihood.evaluate(design.y, design.predictor(coef), design.weigh)
+            gradient = np.concatenate(
+                [-design.sums(slope).ravel(), likelihood.parameter_gradient(statistics)]
+            )
+        return _Point(coef, likelihood, loss, gradient, statistics)
 
-    def _move_to(self, coef: Floats, predictor: Floats, loss: float | None = None) -> None:
-        self.coef, self._predictor = coef, predictor
-        self._loss = self._total_loss(predictor) if loss is None else loss
-        self._terms = self.likelihood.terms(self.design.y, predictor)
-        self._gradient = -(self.design.features.T @ self.design.weigh(self._terms.slope))
+    def _curvature(self, coef: Floats) -> Floats:
+        design = self._working
+        return design.weigh(self.likelihood.terms(design.y, design.predictor(coef)).curvature)
 
     def _hessian(self) -> Floats:
-        if self._gram is None or not self.likelihood.additive:
-            curvature = self.design.weigh(self._terms.curvature)
-            self._gram = self.design.gram(self.likelihood.typical_curvature(curvature))
+        if self._gram is None:
+            self._gram = self.design.gram(self.likelihood.typical_curvature(self._curvature(self.coef)))
             # Rounding must not make a singular matrix indefinite.
-            np.einsum("rkk->rk", self._gram)[:] *= 1 + 1e-12
+            np.einsum("rkk->rk", self._gram[:, : self._gram.shape[2]])[:] *= 1 + 1e-12
         return self._gram
 
 
-def _direction(gradient: Floats, history: deque[tuple[Floats, Floats]], factors: list) -> Floats:
-    """The two-loop recursion."""
+def _penalised(point: _Point, ridge: Ridge) -> Floats:
+    gradient = point.gradient.copy()
+    gradient[: point.coef.size] += ridge.gradient(point.coef).ravel()
+    return gradient
+
+
+def _direction(
+    gradient: Floats, history: deque[tuple[Floats, Floats]], precondition: Callable[[Floats], Floats]
+) -> Floats:
+    """The two-loop recursion of L-BFGS."""
     direction, shares = gradient, []
     for move, change in reversed(history):
-        shares.append(np.vdot(move, direction) / np.vdot(move, change))
+        shares.append(move @ direction / (move @ change))
         direction = direction - shares[-1] * change
-    if len(factors) == 1:
-        direction = cho_solve(factors[0], direction, check_finite=False)
-    else:
-        columns = [cho_solve(*pair, check_finite=False) for pair in zip(factors, direction.T, strict=True)]
-        direction = np.stack(columns, axis=1)
+    direction = precondition(direction)
     for (move, change), share in zip(history, reversed(shares), strict=True):
-        direction = direction + move * (share - np.vdot(change, direction) / np.vdot(move, change))
+        direction = direction + move * (share - change @ direction / (move @ change))
     return direction
 
 
-def without_topics(design: Design, n_topics: int) -> Design:
-    """The same documents with one topic, whose coefficient is the intercept."""
-    features = np.hstack([np.ones((len(design), 1)), design.features[:, n_topics:]])
-    return Design(features, design.y, design.offset, design.weights)
+def fit_with_dispersion(
+    likelihood: Likelihood, design: Design, start: Floats, tolerance: float = 1e-13
+) -> tuple[Likelihood, Floats]:
+    """A design with one topic, and all of the family's parameters. Some dispersions move the coefficients."""
+    coef = start
+    for round in range(_MAX_STEPS):
+        solver = Solver(likelihood, design, 1, before := coef)
+        coef = solver.solve(0, tolerance)
+        if round and coef is before:
+            break
+        likelihood = solver.likelihood.fit_dispersion(design.y, design.predictor(coef), design.weigh)
+        if np.array_equal(*(own.dispersion / own.scale for own in (likelihood, solver.likelihood))):
+            break
+    return likelihood, coef
 
 
-def fit_baseline(likelihood: Likelihood, design: Design) -> Floats:
-    """The coefficients of a design with one topic: an ordinary generalised linear model."""
-    weight = np.maximum(design.weights.sum(axis=0), 1e-300)
-    mean = design.weigh(np.asfortranarray(likelihood.expand(design.y))).sum(axis=0) / weight
-    start = np.zeros((design.features.shape[1], len(mean)))
-    with np.errstate(all="ignore"):  # The mean lies on the edge of the range if all counts are 0.
-        start[0] = np.nan_to_num(likelihood.link(mean), nan=0, posinf=15, neginf=-15)
-    start[0] -= (design.weights * design.offset).sum(axis=0) / weight
-    return Solver(likelihood, design, 1, start).solve(0)
-
-
-def spread_baseline(baseline: Floats, n_topics: int) -> Floats:
-    """The baseline's coefficients for ``n_topics`` topics that all have the same effect."""
-    return np.vstack([np.repeat(baseline[:1], n_topics, axis=0), baseline[1:]])
-
-
-@dataclass(frozen=True)
-class Baseline:
-    """The model without topics, and the units that the fit works in."""
-
-    likelihood: Likelihood
-    units: Units
-    coef: Floats
-
-    @classmethod
-    def fit(
-        cls, likelihood: Likelihood, labels: Labels, weights: Floats, dispersion: float | None
-    ) -> Baseline:
-        """A ``dispersion``, in y's own units, stays fixed from here on."""
-        likelihood, units = likelihood.started(labels.y, weights), Units.of(likelihood, labels, weights)
-        if dispersion is not None:
-            likelihood = likelihood.with_dispersion(dispersion / units.y_unit**2, fixed=True)
-        design = Design.of(np.ones((len(weights), 1)), units.convert(labels), weights)
-        coef = fit_baseline(likelihood, design)
-        found = likelihood.fit_dispersion(design.y, design.predictor(coef), design.weigh).dispersion
-        return cls(likelihood.with_dispersion(np.where(found > 1e-9, found, 1.0)), units, coef)
+def refit(
+    likelihood: Likelihood, design: Design, coef: Floats, n_topics: int, tolerance: float = 1e-6
+) -> tuple[Likelihood, Floats]:
+    """Fit the intercepts, the covariates and the family's own parameters again, holding the topics' term."""
+    rest = replace(
+        without_topics(design, n_topics),
+        offset=design.offset + design.features[:, :n_topics] @ coef[:n_topics],
+    )
+    start = np.vstack([np.zeros_like(coef[:1]), coef[n_topics:]])
+    likelihood, found = fit_with_dispersion(likelihood, rest, start, tolerance)
+    return likelihood, np.vstack([coef[:n_topics] + found[0], found[1:]])

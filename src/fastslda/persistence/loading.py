@@ -18,11 +18,13 @@ from fastslda.data.covariates import Covariates
 from fastslda.data.target import Target
 from fastslda.families import Family, Softmax, likelihood_of
 from fastslda.inference import intervals
+from fastslda.inference.design import Units
 from fastslda.inference.model import Model, Response
-from fastslda.inference.regression import Regression, Units
+from fastslda.inference.regression import Regression
 from fastslda.inference.rule import Rule
 from fastslda.inference.topics import Topics
 from fastslda.io.archive import damaged, read_archive
+from fastslda.persistence.dummies import levels_from_dummies
 from fastslda.persistence.saving import ESTIMATORS, UNIGRAM, UNIT_FIELDS
 from fastslda.text.counter import WordCounter
 from fastslda.text.matching import MAX_WORDS, Words
@@ -55,7 +57,7 @@ def read_model(
 ) -> TopicModel | SavedUnigram:
     header, saved = read_archive(path)
     response, text = header.get("response"), header.get("text")
-    needs_family = isinstance(response, dict) and response.get("family") is None
+    needs_family = isinstance(response, dict) and _lacks_family(response.get("family"))
     if needs_family and family is None:
         raise ValueError(
             f"{path} was fitted with a Family of your own. Pass it again: load(path, family=...)."
@@ -75,6 +77,10 @@ def read_model(
         return SavedUnigram(parameters, words, metadata, counts, arrays.get("prior", words.n_words, above=0))
     except (KeyError, TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
         raise damaged(path, error) from error
+
+
+def _lacks_family(name: Any) -> bool:
+    return name is None or (isinstance(name, list) and None in name)
 
 
 class _Arrays:
@@ -185,7 +191,7 @@ def _encoding(header: dict[str, Any], words: Words, family: Any) -> Encoding:
     classes = saved and np.array(saved["values"], dtype=saved["dtype"])
     if saved and classes.shape != (size,):
         raise ValueError(f"it names {len(classes)} of its {size} classes")
-    likelihood = Softmax(size) if saved else likelihood_of(header["family"] or family)
+    likelihood = Softmax(size) if saved else likelihood_of(family or header["family"], size)
     covariates = Covariates(dict(header["covariates"]["levels"]), bool(header["covariates"]["named"]))
     names = header.get("names")
     if names is not None and not (are_words(names) and len(names) == size):
@@ -196,14 +202,28 @@ def _encoding(header: dict[str, Any], words: Words, family: Any) -> Encoding:
 
 def _response(header: dict[str, Any], arrays: _Arrays, encoding: Encoding, n_topics: int) -> Response:
     assert encoding.likelihood is not None
-    n_outputs, n_covariates = int(header["n_outputs"]), len(encoding.covariates.names)
-    sizes, size = (n_outputs, n_outputs, n_covariates, n_covariates), n_topics + n_covariates
-    units = {
-        name: arrays.get(name, length, above=0 if name.endswith("unit") else -np.inf)
-        for name, length in zip(UNIT_FIELDS, sizes, strict=True)
-    }
-    likelihood = encoding.likelihood.restored({"dispersion": arrays.get("dispersion", n_outputs, above=0)})
-    coef, gram = arrays.get("coef", size, n_outputs), arrays.get("gram", None, size, size)
-    regression = Regression(likelihood, Units(**units, additive=likelihood.additive), n_topics, coef, gram)
-    baseline = arrays.get("baseline", 1 + n_covariates, n_outputs)
+    n_outputs, n_levels = int(header["n_outputs"]), encoding.covariates.n_levels
+    if "pooling" not in arrays.arrays:
+        arrays = _Arrays({**arrays.arrays, **levels_from_dummies(arrays.arrays, n_topics, n_levels)})
+    n_numbers, n_rows = n_levels.count(0), n_levels.count(0) + sum(n_levels)
+    sizes = n_outputs, n_outputs, n_numbers, n_numbers
+    units = Units(
+        *(
+            arrays.get(name, length, above=0 if name.endswith("unit") else -np.inf)
+            for name, length in zip(UNIT_FIELDS, sizes, strict=True)
+        ),
+        additive=encoding.likelihood.additive,
+        n_levels=n_levels,
+        pooling=arrays.get("pooling", sum(n_levels), above=-1e-300),
+    )
+    state = {name: arrays.get(name, None) for name in encoding.likelihood.state() if name in arrays.arrays}
+    likelihood = encoding.likelihood.restored(
+        state | {"dispersion": arrays.get("dispersion", n_outputs, above=0)}
+    )
+    coef = arrays.get("coef", n_topics + n_rows, n_outputs)
+    gram = arrays.get("gram", None, n_topics + n_rows, n_topics + n_numbers)
+    regression, baseline = (
+        Regression(likelihood, units, n_topics, coef, gram),
+        arrays.get("baseline", 1 + n_rows, n_outputs),
+    )
     return Response(regression, baseline, float(header["penalty"]), int(header["n_refining_steps"]))

@@ -58,7 +58,7 @@ def save(topic_model: TopicModel, path: str | PathLike[str]) -> None:
         }
         arrays |= {name: getattr(regression.units, name) for name in UNIT_FIELDS}
         arrays |= {name: getattr(regression, name) for name in ("coef", "gram")}
-        arrays["dispersion"] = regression.likelihood.dispersion
+        arrays |= regression.likelihood.state() | {"pooling": regression.units.pooling}
         arrays["baseline"] = response.baseline
     write_archive(path, _plain(header), arrays)
 
@@ -98,6 +98,8 @@ def _saved_parameter(name: str, value: Any) -> Any:
     """Objects are not saved. The vectorizer is rebuilt from its fitted twin; `load` is handed a family."""
     if name == "vectorizer":
         return value is not None
+    if name == "family" and isinstance(value, list | tuple) and not all(type(own) is str for own in value):
+        return None
     if isinstance(value, Mapping):
         return {"pairs": _plain(list(value.items()))}
     return (

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastslda._kernels.team import Team
 from fastslda.data.chunks import Batch, Chunk, Floats, joined
-from fastslda.inference.regression import Design, Units
+from fastslda.inference.design import Design, Units
 from fastslda.inference.rule import Rule, infer
 from fastslda.inference.seam import Backend
 from fastslda.inference.topics import Topics, TopicView

@@ -8,14 +8,15 @@ from dataclasses import replace
 import numpy as np
 
 from fastslda.data import splitting
-from fastslda.data.chunks import Batch, Documents, Floats, Labels, joined, smallest_keys
+from fastslda.data.chunks import Batch, Documents, Floats, Labels, Matrix, joined, smallest_keys
+from fastslda.inference.baseline import Baseline, spread_baseline
 from fastslda.inference.em import EMState, Plan, add_documents, run_em
 from fastslda.inference.model import HeldOut, Model, Response
 from fastslda.inference.regression import Regression
 from fastslda.inference.rule import PLAIN, Rule, textbook_rule
 from fastslda.inference.seam import Backend, Monitor
 from fastslda.inference.settings import Settings
-from fastslda.inference.solver import Baseline, Solver, spread_baseline
+from fastslda.inference.solver import Solver
 from fastslda.inference.topics import Topics
 from fastslda.training.columns import UsedWords
 from fastslda.training.features import Features
@@ -70,7 +71,11 @@ class _Fit:
         coef = np.where(
             learned, em.regression.coef, spread_baseline(self.baseline.coef, self.settings.n_topics)
         )
-        response = Response(replace(em.regression, coef=coef), self.baseline.coef, self.settings.em_penalty)
+        response = Response(
+            replace(em.regression, coef=coef),
+            self.baseline.coef_under(em.regression.likelihood),
+            self.settings.em_penalty,
+        )
         held_out = None
         if validation is not None:
             held = self.features(self.deal(validation, 1), em.topics, rule)
@@ -155,9 +160,13 @@ class _Fit:
             coef += spread_baseline(correction, settings.n_topics)
             forecast = forecast.corrected(correction, settings.n_topics)
         design = forecast.design
-        likelihood = baseline.likelihood.fit_dispersion(design.y, forecast.predictor(scale), design.weigh)
+        likelihood = (refinement.regression.likelihood if refinement else solver.likelihood).fit_dispersion(
+            design.y, forecast.predictor(scale), design.weigh
+        )
         regression = Regression(likelihood, baseline.units, settings.n_topics, coef, solver.gram(coef))
-        response = Response(regression, baseline.coef, penalty, refinement.n_steps if refinement else 0)
+        response = Response(
+            regression, baseline.coef_under(likelihood), penalty, refinement.n_steps if refinement else 0
+        )
         # With one topic nothing was fitted to the labels but an ordinary regression.
         held_out = self.held_out(forecast, scale) if choice or settings.n_topics == 1 else None
         return self.model(em, topics, rule, features.mean_proportions, response), held_out
@@ -177,7 +186,11 @@ class _Fit:
         sample = self.settings.sample(batches)
         labels, weights = zip(*self.backend.reduce(collect_labels, joined(sample), None), strict=True)
         self.baseline = Baseline.fit(
-            self.settings.likelihood, Labels.join(labels), np.concatenate(weights), self.settings.dispersion
+            self.settings.likelihood,
+            Labels.join(labels),
+            np.concatenate(weights),
+            self.settings.dispersion,
+            self.settings.penalty != 0,
         )
 
     def em(self, name: str, batches: Sequence[Batch], settings: Settings) -> EMState:

@@ -13,8 +13,8 @@ from scipy.optimize import brentq
 from fastslda.data.chunks import Floats
 from fastslda.families import Likelihood, Softmax
 from fastslda.families.compiled import weighted_moments
-from fastslda.inference.regression import Design
-from fastslda.inference.solver import Solver, without_topics
+from fastslda.inference.design import Design, without_topics
+from fastslda.inference.solver import Solver
 from fastslda.training.features import Features
 
 _LARGEST_SCALE = 3.0

@@ -11,8 +11,9 @@ import numpy as np
 from fastslda._kernels import engine
 from fastslda._kernels.team import Team, aligned_copy, aligned_zeros
 from fastslda.data.chunks import Batch, Chunk
+from fastslda.inference.design import Design
 from fastslda.inference.e_step import DocumentSums, Statistics
-from fastslda.inference.regression import Design, Regression
+from fastslda.inference.regression import Regression
 from fastslda.inference.rule import Rule
 from fastslda.inference.seam import Backend
 from fastslda.inference.topics import Table, Topics, TopicView, WordSums, block_totals, pad
@@ -118,7 +119,7 @@ class Refinement:
 
 
 def _restraint(regression: Regression) -> _Restraint:
-    return _RESTRAINTS.get(regression.likelihood.name or "", _Restraint())
+    return _RESTRAINTS.get(str(regression.likelihood.name), _Restraint())
 
 
 def steps_per_round(n_batches: int) -> int:

@@ -9,10 +9,10 @@ import numpy as np
 from fastslda._kernels.team import Team, trimmed
 from fastslda.data.chunks import Batch, Chunk, Floats, Labels
 from fastslda.families import Softmax
+from fastslda.inference.baseline import Baseline, spread_baseline
 from fastslda.inference.regression import Regression
 from fastslda.inference.seam import Backend
 from fastslda.inference.settings import Settings
-from fastslda.inference.solver import Baseline, spread_baseline
 from fastslda.inference.topics import Topics, WordSums, pad
 
 

@@ -9,12 +9,15 @@ import numpy as np
 
 from fastslda._kernels.team import aligned_copy
 from fastslda.data.chunks import Batch, Floats
+from fastslda.families import Likelihood
+from fastslda.inference.baseline import Baseline, fit_baseline, spread_baseline
+from fastslda.inference.design import without_topics
 from fastslda.inference.em import EMState
 from fastslda.inference.regression import Regression
 from fastslda.inference.rule import BRIEF, PLAIN, TILTABLE, Rule
 from fastslda.inference.seam import Backend, Monitor
 from fastslda.inference.settings import Settings
-from fastslda.inference.solver import Baseline, Solver, fit_baseline, spread_baseline, without_topics
+from fastslda.inference.solver import Solver
 from fastslda.inference.topics import Table, Topics
 from fastslda.training.features import Features
 from fastslda.training.judging import Forecast
@@ -113,7 +116,7 @@ class Trials:
         given, best, lowest = self.settings.penalty, None, None
         for penalty in _PENALTIES * information if given is None else [given]:
             coefs = [solver.solve(penalty, _TOLERANCE) for solver in solvers]
-            forecast = self._forecast(held, baselines, coefs)
+            forecast = self._forecast(held, baselines, coefs, solvers[0].likelihood)
             # A lighter penalty distorts the effects less, so it wins a tie.
             if lowest and forecast.is_worse_than(lowest):
                 break
@@ -139,7 +142,7 @@ class Trials:
                 refinement.run(n_steps, fold.labelled, self.settings.seed, self.backend)
                 held.append(self._features(fold.held_out, refinement.topics, refinement.rule))
                 coefs.append(refinement.regression.coef)
-            forecast = self._forecast(held, start.baselines, coefs)
+            forecast = self._forecast(held, start.baselines, coefs, first.regression.likelihood)
             search.n_rounds += 1
             if start.is_beaten_by(forecast) and forecast.is_near(search.lowest):
                 search.best = replace(
@@ -163,7 +166,7 @@ class Trials:
         solver = self._solver(em, rule, labelled, _BATCHES_TO_START)
         penalty = choice.penalty_for(solver, settings)
         coef = solver.solve(penalty, _TOLERANCE)
-        regression = Regression(self.baseline.likelihood, self.baseline.units, settings.n_topics, coef)
+        regression = Regression(solver.likelihood, self.baseline.units, settings.n_topics, coef)
         refinement = Refinement.start(em.topics, regression, rule.scaled(em.document_prior), penalty)
         return replace(refinement, strength=choice.strength)
 
@@ -201,8 +204,16 @@ class Trials:
     def _features(self, batches: Sequence[Batch], topics: Topics, rule: Rule) -> Features:
         return Features.of(batches, topics, rule, self.baseline.units, self.backend)
 
-    def _forecast(self, held: list[Features], baselines: list[Floats], coefs: list[Floats]) -> Forecast:
-        return Forecast.of(self.baseline.likelihood, list(zip(held, baselines, coefs, strict=True)))
+    def _forecast(
+        self,
+        held: list[Features],
+        baselines: list[Floats],
+        coefs: list[Floats],
+        likelihood: Likelihood | None = None,
+    ) -> Forecast:
+        return Forecast.of(
+            likelihood or self.baseline.likelihood, list(zip(held, baselines, coefs, strict=True))
+        )
 
 
 def _tiltable(rule: Rule) -> Rule:

@@ -7,13 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from fastslda.data.chunks import Batch, Documents, smallest_keys
+from fastslda.inference.design import Design, without_topics
 from fastslda.inference.e_step import Expectation, e_step
 from fastslda.inference.model import Model, Response
-from fastslda.inference.regression import Design
 from fastslda.inference.rule import soft_rule
 from fastslda.inference.seam import Backend
 from fastslda.inference.settings import Settings
-from fastslda.inference.solver import without_topics
 from fastslda.inference.topics import Topics, WordSums
 from fastslda.training.features import Features
 from fastslda.training.refine import Probe, gradient_step
@@ -75,9 +74,9 @@ def _regress(
     regression, certain, n_topics = response.regression, np.full(len(design), np.inf), settings.n_topics
     sums = regression.sums(design, certain, None)
     assert regression.gram is not None
-    kept = np.r_[0, n_topics : len(regression.coef)]
+    rows, columns = (np.r_[0, n_topics:size] for size in regression.gram.shape[1:])
     # Proportions add up to 1, so the baseline's Gram matrix is the sum of the topics' rows and columns.
-    gram = np.add.reduceat(np.add.reduceat(regression.gram, kept, axis=1), kept, axis=2)
+    gram = np.add.reduceat(np.add.reduceat(regression.gram, rows, axis=1), columns, axis=2)
     baseline = replace(regression, n_topics=1, coef=response.baseline, gram=gram)
     baseline = baseline.step(
         baseline.sums(without_topics(design, n_topics), certain, None), rate, 1 / share, 0
@@ -94,7 +93,7 @@ def _revive(response: Response, design: Design, share: float) -> Response:
     Its intercept has run off toward minus infinity, and Newton's damped steps would take too long to return.
     """
     regression, likelihood = response.regression, response.likelihood
-    if likelihood.additive:
+    if np.all(likelihood.additive):
         return response
     found = design.weigh(likelihood.expand(design.y)).sum(axis=0) * share
     expected = design.weigh(likelihood.mean(design.predictor(regression.coef))).sum(axis=0)

@@ -9,8 +9,8 @@ import numpy as np
 
 from fastslda._kernels.team import Team
 from fastslda.data.chunks import Batch, Chunk, Floats, within
+from fastslda.inference.design import Design
 from fastslda.inference.predict import score_halves
-from fastslda.inference.regression import Design
 from fastslda.inference.rule import Rule
 from fastslda.inference.seam import Backend
 from fastslda.inference.topics import Topics

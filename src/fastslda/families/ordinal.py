@@ -1,0 +1,194 @@
+"""Ratings: the cumulative-link model, P(y ≤ level j) = σ(threshold j - linear predictor)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+
+from fastslda._kernels import engine
+from fastslda.data.chunks import Floats
+from fastslda.families.compiled import Normal
+from fastslda.families.likelihood import Evaluation, Likelihood, Terms, Weigh
+
+# A response with more distinct values is cut into this many bins of about equal weight.
+MAX_LEVELS = 32
+# Stands for the infinite thresholds outside the end levels, and is finite in float32.
+_FAR = 1e30
+# The expected rating is at an end of the scale this far outside the thresholds.
+_REACH = 15.0
+
+
+class _Sides(NamedTuple):
+    """For each document: its level, and the probabilities of a lower and of a higher one."""
+
+    level: NDArray[np.intp]
+    lower: Floats
+    higher: Floats
+
+
+class Ordinal(Likelihood):
+    """One output. A response belongs to level j if it lies between ``edges[j]`` and ``edges[j + 1]``.
+
+    So a value that training did not meet counts as the nearest level. ``family`` is the Gaussian, which
+    makes the score R² on the rating scale.
+    """
+
+    form = engine.Form.LOGISTIC
+    learns_dispersion = False
+
+    def __init__(self) -> None:
+        super().__init__(Normal(), "ordinal")
+        self.levels: Floats = np.zeros(1)
+        self.edges: Floats = np.zeros(2)
+        self.thresholds: Floats = np.zeros(0)
+
+    def state(self) -> dict[str, Floats]:
+        return super().state() | {"levels": self.levels, "edges": self.edges, "thresholds": self.thresholds}
+
+    def restored(self, state: Mapping[str, Floats]) -> Self:
+        own = super().restored(state)
+        in_order = all((np.diff(values) >= 0).all() for values in (own.levels, own.edges, own.thresholds))
+        if not (in_order and len(own.edges) - 1 == len(own.levels) == len(own.thresholds) + 1):
+            raise ValueError("the levels and thresholds of the ordinal family do not match")
+        return own
+
+    def started(self, y: Floats, weights: Floats) -> Self:
+        """With the thresholds that give each level its share at a linear predictor of 0."""
+        known = ~np.isnan(y[:, 0]) & (weights > 0)
+        if not known.any():
+            return self
+        values, places = np.unique(y[known, 0], return_inverse=True)
+        sizes = np.bincount(places, weights[known])
+        starts, levels = np.arange(len(values)), values
+        if len(values) > MAX_LEVELS:
+            bins = (MAX_LEVELS * (np.cumsum(sizes) - sizes / 2) / sizes.sum()).astype(int)
+            starts = np.unique(bins, return_index=True)[1]
+            levels = np.add.reduceat(sizes * values, starts) / np.add.reduceat(sizes, starts)
+        edges = np.r_[values[0], (values[starts[1:] - 1] + values[starts[1:]]) / 2, values[-1]]
+        # The floor keeps a level of negligible weight apart from its neighbours.
+        sizes = np.maximum(np.add.reduceat(sizes, starts), 1e-9 * sizes.sum())
+        return self._with(levels=levels, edges=edges, thresholds=logit(np.cumsum(sizes)[:-1] / sizes.sum()))
+
+    def mean(self, predictor: Floats) -> Floats:
+        """The expected rating."""
+        rise = (expit(predictor[..., None] - self.thresholds) * np.diff(self.levels)).sum(axis=-1)
+        return np.minimum(self.levels[0] + rise, self.levels[-1])
+
+    def link(self, mean: Floats) -> Floats:
+        if not len(self.thresholds):
+            return np.zeros_like(mean)
+        grid = np.linspace(self.thresholds[0] - _REACH, self.thresholds[-1] + _REACH, 1025)
+        means = self.mean(grid)
+        rough = np.interp(mean, means, grid)
+        # Interpolating again from the mean of the first guess takes away most of its error.
+        return 2 * rough - np.interp(self.mean(rough), means, grid)
+
+    def cumulative(self, predictor: Floats) -> Floats:
+        """P(y ≤ level) for each level but the last, along a new last axis."""
+        return expit(self.thresholds - predictor[..., None])
+
+    def sample(self, predictor: Floats, rng: np.random.Generator) -> Floats:
+        return self.levels[np.searchsorted(self.thresholds, rng.logistic(predictor))]
+
+    def loss(self, y: Floats, predictor: Floats) -> Floats:
+        """-log P(y), which is -log of (1 - lower) (1 - higher) (1 - exp -gap)."""
+        level, bounds = self._level(y), self._bounds()
+        inside = np.logaddexp(0, bounds[level] - predictor) + np.logaddexp(0, predictor - bounds[level + 1])
+        return inside + self._gap_losses()[level]
+
+    def terms(self, y: Floats, predictor: Floats) -> Terms:
+        _, lower, higher = self._sides(y, predictor)
+        return Terms(lower - higher, lower * (1 - lower) + higher * (1 - higher))
+
+    def evaluate(self, y: Floats, predictor: Floats, weigh: Weigh) -> Evaluation:
+        level, bounds = self._level(y), self._bounds()
+        odds = [_exp(bounds[level] - predictor), _exp(predictor - bounds[level + 1])]
+        loss = np.log((1 + odds[0]) * (1 + odds[1])) + self._gap_losses()[level]
+        sides = _Sides(level, *(own / (1 + own) for own in odds))
+        return Evaluation(
+            float(weigh(loss).sum()), weigh(sides.lower - sides.higher), self._sums(sides, weigh)
+        )
+
+    def logistic_terms(self, y: Floats) -> tuple[Floats | float, ...]:
+        level, bounds = self._level(y), self._bounds()
+        return 1 + 0 * y, 1.0, bounds[level], bounds[level + 1]  # A missing response stays NaN.
+
+    @property
+    def parameters(self) -> Floats:
+        return self.thresholds
+
+    def with_parameters(self, parameters: Floats) -> Self:
+        return self._with(thresholds=parameters)
+
+    def statistics(self, y: Floats, predictor: Floats, spread: Floats, terms: Terms, weigh: Weigh) -> Floats:
+        return self._sums(self._sides(y, predictor), weigh)
+
+    def parameter_gradient(self, statistics: Floats) -> Floats:
+        weight, lower, higher = statistics[:3]
+        push = weight * self._gap_slopes()
+        return (lower + push)[1:] - (higher + push)[:-1]
+
+    def parameter_covariance(self, statistics: Floats) -> Floats:
+        """Thresholds around a level without documents move as one, and a common shift is the intercept's."""
+        weight, _, _, lower, higher = statistics
+        present = np.flatnonzero(weight > 0)
+        if len(present) < 3:
+            return np.zeros((len(self.thresholds),) * 2)
+        slopes = self._gap_slopes()
+        bend = weight * slopes * (1 + slopes)
+        hessian = np.diag((lower + bend)[1:] + (higher + bend)[:-1] + 1e-9 * weight.sum())
+        hessian -= np.diag(bend[1:-1], 1) + np.diag(bend[1:-1], -1)
+        groups = np.searchsorted(present[1:-1], np.arange(len(hessian)), "right")
+        ties = 1.0 * (groups[:, None] == np.arange(len(present) - 1))
+        return ties @ np.linalg.solve(ties.T @ hessian @ ties, ties.T) - 1 / hessian.sum()
+
+    def updated(self, statistics: Floats, rate: float) -> Self:
+        """A Newton step in which no gap between thresholds shrinks by more than half."""
+        if len(self.thresholds) < 2:
+            return self
+        move = -rate * self.parameter_covariance(statistics) @ self.parameter_gradient(statistics)
+        move *= self.safe_share(np.abs(move).max(keepdims=True))
+        steps = np.r_[0, np.cumsum(np.maximum(np.diff(move), -np.diff(self.thresholds) / 2))]
+        return self.with_parameters(self.thresholds + steps + (move - steps).mean())
+
+    def fit_dispersion(self, y: Floats, predictor: Floats, weigh: Weigh) -> Self:
+        return self
+
+    def _level(self, y: Floats) -> NDArray[np.intp]:
+        # Counting comparisons is several times faster than a binary search among so few edges.
+        level = np.zeros(y.shape, np.uint8)
+        for edge in self.edges[1:-1]:
+            level += y > edge
+        return level.astype(np.intp)
+
+    def _bounds(self) -> Floats:
+        return np.concatenate([[-_FAR], self.thresholds, [_FAR]])
+
+    def _gap_losses(self) -> Floats:
+        """NaN for thresholds out of order, which makes a line search step back."""
+        with np.errstate(all="ignore"):
+            return -np.log(-np.expm1(-np.diff(self._bounds())))
+
+    def _gap_slopes(self) -> Floats:
+        return 1 / np.expm1(np.clip(np.diff(self._bounds()), 1e-12, 100))
+
+    def _sides(self, y: Floats, predictor: Floats) -> _Sides:
+        level, bounds = self._level(y), self._bounds()
+        return _Sides(level, expit(bounds[level] - predictor), expit(predictor - bounds[level + 1]))
+
+    def _sums(self, sides: _Sides, weigh: Weigh) -> Floats:
+        """For each level: the weight, and the weighted sums of both sides and of their derivatives."""
+        level, lower, higher = sides
+        values = np.ones((1, 1)), lower, higher, lower * (1 - lower), higher * (1 - higher)
+        return np.array(
+            [np.bincount(level[:, 0], weigh(own)[:, 0], len(self.levels)) for own in values], float
+        )
+
+
+def _exp(values: Floats) -> Floats:
+    """Without overflow in a product of two, or the slow path for results near 0."""
+    return np.exp(np.clip(values, -100, 300))
