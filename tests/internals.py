@@ -84,10 +84,23 @@ def _regression(responses):
     if not responses:
         return None
     response, (n_outputs, n_topics) = responses[0], responses[0].coef.shape
-    names = [part.name for part in response.parts] if response.name == "several" else [response.name] * n_outputs
-    likelihood = Softmax(n_outputs) if response.name == "softmax" else likelihood_of(names if {"ordinal"} & set(names) else response.name)
-    scale = {"levels": reference.Ordinal.levels, "thresholds": reference.Ordinal.thresholds, "edges": np.array([1, 1.5, 3, 6.5, 9])}
-    likelihood = likelihood.restored(scale | {f"{name} {r}": own for r in range(n_outputs) for name, own in scale.items()})
+    names = (
+        [part.name for part in response.parts] if response.name == "several" else [response.name] * n_outputs
+    )
+    likelihood = (
+        Softmax(n_outputs)
+        if response.name == "softmax"
+        else likelihood_of(names if {"ordinal"} & set(names) else response.name)
+    )
+    scale = {
+        "levels": reference.Ordinal.levels,
+        "thresholds": reference.Ordinal.thresholds,
+        "lows": reference.Ordinal.levels,
+        "highs": reference.Ordinal.levels,
+    }
+    likelihood = likelihood.restored(
+        scale | {f"{name} {r}": own for r in range(n_outputs) for name, own in scale.items()}
+    )
     units = Units(np.zeros(n_outputs), np.ones(n_outputs), np.zeros(0), np.ones(0), likelihood.additive)
     return Regression(likelihood.with_dispersion(response.dispersion), units, n_topics, response.coef.T)
 
@@ -117,7 +130,9 @@ def expect(X, topics, prior, responses=None, *, exact=True, weights=None, chunks
         proportions=sums.proportions,
         bound=sums.bound,
         gradient=sums.regression and (sums.regression.gradient / regression.likelihood.scale).T,
-        squared_errors=sums.regression.statistics[0] if responses and responses[0].name == "gaussian" else None,
+        squared_errors=sums.regression.statistics[0]
+        if responses and responses[0].name == "gaussian"
+        else None,
     )
 
 

@@ -138,7 +138,9 @@ class Differentiated(Gaussian):
         predictor = self.coef @ proportions
         spread = np.einsum("rk,kl,rl->r", self.coef, second_moment(phi), self.coef) - predictor**2
         precision = self.working(predictor if centre is None else centre @ proportions)[1]
-        return np.nansum(self.log_probability(self.offset + predictor) - (precision * spread + np.log(2 * np.pi)) / 2)
+        return np.nansum(
+            self.log_probability(self.offset + predictor) - (precision * spread + np.log(2 * np.pi)) / 2
+        )
 
 
 class Ordinal(Differentiated):
@@ -158,7 +160,12 @@ class NegativeBinomial(Differentiated):
 
     def log_probability(self, predictor):
         y, size, mean = self.y, 1 / self.dispersion, np.exp(predictor)
-        own = gammaln(y + size) - gammaln(size) + size * np.log(size / (size + mean)) + y * np.log(mean / (size + mean))
+        own = (
+            gammaln(y + size)
+            - gammaln(size)
+            + size * np.log(size / (size + mean))
+            + y * np.log(mean / (size + mean))
+        )
         return own - (xlogy(y, y) - y)
 
 

@@ -27,7 +27,10 @@ def test_one_topic_gives_the_regression_of_statsmodels(refine, dispersion):
     own.fit(data.X, data.y, covariates=covariates, offset=offset)
     arguments = {"endog": data.y, "exog": sm.add_constant(covariates), "offset": offset[:, 0]}
     if dispersion:
-        expected = [*sm.GLM(**arguments, family=sm.families.NegativeBinomial(alpha=dispersion)).fit().params, dispersion]
+        expected = [
+            *sm.GLM(**arguments, family=sm.families.NegativeBinomial(alpha=dispersion)).fit().params,
+            dispersion,
+        ]
     else:
         expected = sm.NegativeBinomial(**arguments).fit(disp=False, gtol=1e-9, maxiter=200).params
     assert_allclose([own.intercept_, *own.covariate_coef_, own.dispersion_], expected, rtol=1e-4)
@@ -51,7 +54,9 @@ def test_counts_with_no_spread_or_a_huge_one_give_their_mean(y):
 
 def test_losses_compare_across_dispersions_as_log_likelihoods_do():
     y, predictor = np.array([[0.0], [3], [500]]), np.array([[1.0], [-2], [4]])
-    losses = [likelihood_of("negative_binomial").with_dispersion(np.array([a])).loss(y, predictor) for a in (0.1, 2)]
+    losses = [
+        likelihood_of("negative_binomial").with_dispersion(np.array([a])).loss(y, predictor) for a in (0.1, 2)
+    ]
     exact = [nbinom.logpmf(y, 1 / a, 1 / (1 + a * np.exp(predictor))) for a in (0.1, 2)]
     assert_allclose(losses[0] - losses[1], exact[1] - exact[0])
 
@@ -69,15 +74,24 @@ FAMILIES = ["gaussian", "ordinal", "poisson", "negative_binomial", "binomial", "
 def several(n_documents, seed=0):
     data, rng = counts(n_documents, seed), np.random.default_rng(seed)
     drawn = {name: planted.draw_y(name, data.predictor, rng) for name in FAMILIES}
-    drawn |= {"gaussian": 1000 * drawn["gaussian"], "ordinal": np.round(drawn["ordinal"]), "negative_binomial": data.y}
+    drawn |= {
+        "gaussian": 1000 * drawn["gaussian"],
+        "ordinal": np.round(drawn["ordinal"]),
+        "negative_binomial": data.y,
+    }
     y = np.column_stack(list(drawn.values()))
     return data.X, np.where(rng.random(y.shape) < 0.1, np.nan, y)
 
 
 def test_with_one_topic_each_column_is_fitted_as_it_would_be_alone():
-    (X, y), known = several(200), {"covariates": np.random.default_rng(0).normal(size=200), "offset": np.linspace(0, 1, 200)}
+    (X, y), known = (
+        several(200),
+        {"covariates": np.random.default_rng(0).normal(size=200), "offset": np.linspace(0, 1, 200)},
+    )
     model = SLDARegressor(1, family=FAMILIES).fit(X, y, **known)
-    alone = [SLDARegressor(1, family=name).fit(X, own, **known) for name, own in zip(FAMILIES, y.T, strict=True)]
+    alone = [
+        SLDARegressor(1, family=name).fit(X, own, **known) for name, own in zip(FAMILIES, y.T, strict=True)
+    ]
     assert model.family_ == FAMILIES
     assert_allclose(model.predict(X, **known).T, [own.predict(X, **known) for own in alone], rtol=1e-4)
     assert_allclose(model.dispersion_, [own.dispersion_ for own in alone], rtol=1e-3)

@@ -37,8 +37,14 @@ def test_one_topic_gives_the_ordered_logit_of_statsmodels(refine):
     own = SLDARegressor(1, family="ordinal", refine=refine).fit(data.X, data.y, covariates=covariates)
     theirs = OrderedModel(data.y, covariates, distr="logit").fit(method="newton", disp=False)
     assert_allclose(own.covariate_coef_, theirs.params[:2], rtol=1e-4)
-    assert_allclose(own.thresholds_ - own.intercept_, theirs.model.transform_threshold_params(theirs.params)[1:-1], atol=1e-4)
-    assert_allclose(own.predict(data.X, covariates=covariates), theirs.predict(covariates) @ LEVELS, rtol=1e-4)
+    assert_allclose(
+        own.thresholds_ - own.intercept_,
+        theirs.model.transform_threshold_params(theirs.params)[1:-1],
+        atol=1e-4,
+    )
+    assert_allclose(
+        own.predict(data.X, covariates=covariates), theirs.predict(covariates) @ LEVELS, rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize("refine", [None, "coef"])
@@ -71,7 +77,9 @@ def test_the_score_is_r_squared_even_on_levels_that_training_lacked(model):
 
 def test_samples_are_ratings_with_the_shares_of_the_training_set(model):
     y = model.sample(4000, 40, random_state=0)[1]
-    assert_allclose((y[:, None] == LEVELS).mean(axis=0), (ratings(1500).y[:, None] == LEVELS).mean(axis=0), atol=0.04)
+    assert_allclose(
+        (y[:, None] == LEVELS).mean(axis=0), (ratings(1500).y[:, None] == LEVELS).mean(axis=0), atol=0.04
+    )
 
 
 def test_a_saved_model_keeps_its_scale(model, tmp_path):
@@ -92,7 +100,10 @@ def test_a_bounded_score_with_many_values_is_cut_into_bins():
     assert scores["ordinal"] > scores["gaussian"] + 0.02
 
 
-@given(y=st.lists(st.sampled_from([-2.0, 0.0, 0.5, 1.0, 4.0, 1e6]), min_size=1, max_size=30), seed=st.integers(0, 99))
+@given(
+    y=st.lists(st.sampled_from([-2.0, 0.0, 0.5, 1.0, 4.0, 1e6]), min_size=1, max_size=30),
+    seed=st.integers(0, 99),
+)
 def test_any_few_ratings_give_predictions_on_their_scale(y, seed):
     X = planted.draw("gaussian", len(y), seed=seed).X
     predicted = planted.estimator("ordinal").fit(X, y).predict(X)
@@ -106,7 +117,9 @@ def test_thresholds_stay_in_order_whatever_the_batch(seed, n_documents):
     likelihood = likelihood_of("ordinal").started(LEVELS[:, None], rng.random(5) ** 8)
     for _ in range(10):
         y, predictor = rng.choice(LEVELS, (n_documents, 1)), rng.normal(0, 10, (n_documents, 1))
-        statistics = likelihood.evaluate(y, predictor, lambda values: values + np.zeros((n_documents, 1))).statistics
+        statistics = likelihood.evaluate(
+            y, predictor, lambda values: values + np.zeros((n_documents, 1))
+        ).statistics
         likelihood = likelihood.updated(statistics, 1.0)
         assert (np.diff(likelihood.thresholds) > 0).all()
 

@@ -83,7 +83,9 @@ def test_the_gradient_in_the_coefficients_matches_finite_differences(family, n_t
         found, tokens = internals.expect(counts, topics, prior, [response]), reference.tokens_of(counts)
         phi = found.word_sums.T[tokens] / counts[tokens, None]
         phi /= phi.sum(axis=1, keepdims=True)
-        centre = [response.coef] if isinstance(response, reference.Expanded | reference.Differentiated) else []
+        centre = (
+            [response.coef] if isinstance(response, reference.Expanded | reference.Differentiated) else []
+        )
 
         def log_likelihood(coef, response=response, phi=phi, centre=centre):
             return replace(response, coef=coef).log_likelihood(phi, *centre)

@@ -17,8 +17,8 @@ from fastslda.data.chunks import Floats, Labels
 from fastslda.data.corpus import Corpus
 from fastslda.families import Likelihood
 from fastslda.families.compiled import standard_units
-from fastslda.inference.design import Design
 from fastslda.inference.baseline import fit_baseline
+from fastslda.inference.design import Design
 
 _MOST_TO_LEARN_FROM = 100_000
 _FEWEST_TO_LEARN_FROM = 30

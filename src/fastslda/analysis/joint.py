@@ -13,9 +13,9 @@ from fastslda.analysis.uncertainty import Estimates, guarded, inflation
 from fastslda.data.chunks import Floats
 from fastslda.families import Binomial, Likelihood
 from fastslda.families.compiled import standard_units
+from fastslda.inference.baseline import fit_baseline
 from fastslda.inference.design import Design
 from fastslda.inference.solver import Solver
-from fastslda.inference.baseline import fit_baseline
 
 _FIRTH_ROUNDS = 3
 

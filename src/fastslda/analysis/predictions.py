@@ -33,12 +33,14 @@ def explain(model: TopicModel, document: Corpus, output: object = None) -> Table
     shares = own.shares @ (model.fitted.line.topics @ reading)
     order, blank = np.argsort(-shares, kind="stable"), [None] * len(terms)
     topics, names = own.shares.argmax(axis=1)[order].tolist(), model.topic_names
+    parts = np.r_[np.array(list(terms.values())) @ reading, shares[order]]
+    parts[0], parts[1:] = model.likelihood.output(int(reading.argmax())).in_own_units(parts[0], parts[1:])
     table = {
         "word": np.array([f"({term})" for term in terms] + model.words.named(own.words[order]), object),
         "count": np.array(blank + own.counts[order].tolist(), float),
         "topic": np.array(blank + topics, object),
         "name": np.array(blank + [names[topic] for topic in topics], object),
-        "share": np.r_[np.array(list(terms.values())) @ reading, shares[order]],
+        "share": parts,
     }
     return table if name is None else table | {"output": np.full(len(table["word"]), name, object)}
 
@@ -75,12 +77,12 @@ def predict_interval(model: TopicModel, corpus: Corpus, level: float = 0.9) -> t
         )
     parts = model.map_chunks(_predictor_and_empty, corpus, with_covariates=True)
     predictor, empty = map(np.concatenate, zip(*parts, strict=True))
-    means, bounds = response.likelihood.mean(predictor), np.empty((2, *predictor.shape))
+    bounds = np.empty((2, *predictor.shape))
     # A document without a known word is predicted without topics, and that has larger errors.
     for rows, summaries in zip((~empty, empty), model.errors, strict=True):
-        for output, (summary, dispersion) in enumerate(zip(summaries, response.dispersion, strict=True)):
-            errors, family = intervals.Errors.restore(summary), response.likelihood.family
-            bounds[:, rows, output] = errors.interval(family, means[rows, output], dispersion, level)
+        for output, summary in enumerate(summaries):
+            errors, likelihood = intervals.Errors.restore(summary), response.likelihood.output(output)
+            bounds[:, rows, output] = errors.interval(likelihood, predictor[rows, output], level)
     return model.target.present(bounds[0]), model.target.present(bounds[1])
 
 

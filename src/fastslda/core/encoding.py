@@ -68,6 +68,7 @@ class Encoding:
         if self.target.classes is None:
             with np.errstate(all="ignore"):
                 bad = ~np.isnan(numbers) & ~(np.isfinite(numbers) & self.likelihood.is_valid(numbers))
-            fault = f"is outside the range of the {self.likelihood.title} family. Fix it, or set it to NaN"
+            title = self.likelihood.output(int(bad.argmax()) % self.target.size).title
+            fault = f"is outside the range of the {title} family. Fix it, or set it to NaN"
             refuse(bad, numbers, "y", fault)
         return numbers

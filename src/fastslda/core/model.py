@@ -134,7 +134,7 @@ class TopicModel:
 
     def calibrate(self, held_out: HeldOut) -> None:
         """Base the prediction intervals on these predictions for unseen documents."""
-        self.errors = intervals.summarise_errors(self.likelihood, held_out, self.response.dispersion)
+        self.errors = intervals.summarise_errors(self.likelihood, held_out)
 
     def map_blocks(
         self, function: Callable[[TopicModel, Corpus, int], T], corpus: Corpus, ids: bool = True

@@ -17,7 +17,7 @@ from fastslda.families import Family, Likelihood, Ordinal
 
 
 class SLDARegressor(RegressorMixin, TopicAnalysis, ResponseAnalysis, IntervalAnalysis, SupervisedEstimator):
-    """Supervised LDA for a rating, a count, a share, an amount, or several of one kind.
+    """Supervised LDA for a rating, a count, a share, an amount, or several of them.
 
     Parameters
     ----------

@@ -165,6 +165,10 @@ class Likelihood:
     def mean(self, predictor: Floats) -> Floats:
         return self.family.mean(predictor)
 
+    def in_own_units(self, intercept: float, terms: Floats) -> tuple[float, Floats]:
+        """The parts of one linear predictor as users should see them: usually as they are."""
+        return intercept, terms
+
     def variance(self, mean: Floats) -> Floats:
         """At a scale of 1."""
         return self.family.variance(mean)

@@ -20,6 +20,9 @@ MAX_LEVELS = 32
 _FAR = 1e30
 # The expected rating is at an end of the scale this far outside the thresholds.
 _REACH = 15.0
+# Closer thresholds would make the Hessian singular.
+_SMALLEST_GAP = 1e-6
+_SCALE = "levels", "lows", "highs"
 
 
 class _Sides(NamedTuple):
@@ -31,10 +34,10 @@ class _Sides(NamedTuple):
 
 
 class Ordinal(Likelihood):
-    """One output. A response belongs to level j if it lies between ``edges[j]`` and ``edges[j + 1]``.
+    """One output. Level j stands for the training values from ``lows[j]`` to ``highs[j]``, usually just one.
 
-    So a value that training did not meet counts as the nearest level. ``family`` is the Gaussian, which
-    makes the score R² on the rating scale.
+    Any other value counts as the nearest level. ``family`` is the Gaussian, which makes the score R² on the
+    rating scale.
     """
 
     form = engine.Form.LOGISTIC
@@ -42,18 +45,17 @@ class Ordinal(Likelihood):
 
     def __init__(self) -> None:
         super().__init__(Normal(), "ordinal")
-        self.levels: Floats = np.zeros(1)
-        self.edges: Floats = np.zeros(2)
+        self.levels = self.lows = self.highs = np.zeros(1)
         self.thresholds: Floats = np.zeros(0)
 
     def state(self) -> dict[str, Floats]:
-        return super().state() | {"levels": self.levels, "edges": self.edges, "thresholds": self.thresholds}
+        return super().state() | {name: getattr(self, name) for name in (*_SCALE, "thresholds")}
 
     def restored(self, state: Mapping[str, Floats]) -> Self:
         own = super().restored(state)
-        in_order = all((np.diff(values) >= 0).all() for values in (own.levels, own.edges, own.thresholds))
-        if not (in_order and len(own.edges) - 1 == len(own.levels) == len(own.thresholds) + 1):
-            raise ValueError("the levels and thresholds of the ordinal family do not match")
+        for values in (own.levels, own.lows, own.highs):
+            if len(values) != len(own.thresholds) + 1 or not (_rises(values) and _rises(own.thresholds)):
+                raise ValueError("the levels and thresholds of the ordinal family do not match")
         return own
 
     def started(self, y: Floats, weights: Floats) -> Self:
@@ -68,10 +70,11 @@ class Ordinal(Likelihood):
             bins = (MAX_LEVELS * (np.cumsum(sizes) - sizes / 2) / sizes.sum()).astype(int)
             starts = np.unique(bins, return_index=True)[1]
             levels = np.add.reduceat(sizes * values, starts) / np.add.reduceat(sizes, starts)
-        edges = np.r_[values[0], (values[starts[1:] - 1] + values[starts[1:]]) / 2, values[-1]]
+        lows, highs = values[starts], np.maximum.reduceat(values, starts)
         # The floor keeps a level of negligible weight apart from its neighbours.
-        sizes = np.maximum(np.add.reduceat(sizes, starts), 1e-9 * sizes.sum())
-        return self._with(levels=levels, edges=edges, thresholds=logit(np.cumsum(sizes)[:-1] / sizes.sum()))
+        sizes = np.maximum(np.add.reduceat(sizes, starts), _SMALLEST_GAP * sizes.sum())
+        thresholds = logit(np.cumsum(sizes)[:-1] / sizes.sum())
+        return self._with(levels=np.clip(levels, lows, highs), lows=lows, highs=highs, thresholds=thresholds)
 
     def mean(self, predictor: Floats) -> Floats:
         """The expected rating."""
@@ -87,9 +90,22 @@ class Ordinal(Likelihood):
         # Interpolating again from the mean of the first guess takes away most of its error.
         return 2 * rough - np.interp(self.mean(rough), means, grid)
 
-    def cumulative(self, predictor: Floats) -> Floats:
-        """P(y ≤ level) for each level but the last, along a new last axis."""
-        return expit(self.thresholds - predictor[..., None])
+    def tail(self, y: Floats, predictor: Floats) -> Floats:
+        """The probability of a level below y's or of one above it, whichever is larger."""
+        return np.maximum(*self._sides(y, predictor)[1:])
+
+    def central_range(self, predictor: Floats, tail: float) -> tuple[Floats, Floats]:
+        """The lowest and the highest response whose `tail` is at most this."""
+        reach = max(logit(tail), 0) + 1e-9
+        first, last = (np.searchsorted(self.thresholds, predictor + side) for side in (-reach, reach))
+        return self.lows[first], self.highs[last]
+
+    def in_own_units(self, intercept: float, terms: Floats) -> tuple[float, Floats]:
+        """The rating at the intercept, and the way from there to the prediction split among the terms."""
+        total = terms.sum()
+        step = total if abs(total) > 1e-6 else 1e-6
+        before, after = self.mean(np.array([intercept, intercept + step]))
+        return before, terms * ((after - before) / step)
 
     def sample(self, predictor: Floats, rng: np.random.Generator) -> Floats:
         return self.levels[np.searchsorted(self.thresholds, rng.logistic(predictor))]
@@ -140,7 +156,7 @@ class Ordinal(Likelihood):
             return np.zeros((len(self.thresholds),) * 2)
         slopes = self._gap_slopes()
         bend = weight * slopes * (1 + slopes)
-        hessian = np.diag((lower + bend)[1:] + (higher + bend)[:-1] + 1e-9 * weight.sum())
+        hessian = np.diag(((lower + bend)[1:] + (higher + bend)[:-1]) * (1 + 1e-13) + 1e-9 * weight.sum())
         hessian -= np.diag(bend[1:-1], 1) + np.diag(bend[1:-1], -1)
         groups = np.searchsorted(present[1:-1], np.arange(len(hessian)), "right")
         ties = 1.0 * (groups[:, None] == np.arange(len(present) - 1))
@@ -152,7 +168,8 @@ class Ordinal(Likelihood):
             return self
         move = -rate * self.parameter_covariance(statistics) @ self.parameter_gradient(statistics)
         move *= self.safe_share(np.abs(move).max(keepdims=True))
-        steps = np.r_[0, np.cumsum(np.maximum(np.diff(move), -np.diff(self.thresholds) / 2))]
+        room = (np.diff(self.thresholds) - _SMALLEST_GAP) / 2
+        steps = np.r_[0, np.cumsum(np.maximum(np.diff(move), -room))]
         return self.with_parameters(self.thresholds + steps + (move - steps).mean())
 
     def fit_dispersion(self, y: Floats, predictor: Floats, weigh: Weigh) -> Self:
@@ -161,7 +178,7 @@ class Ordinal(Likelihood):
     def _level(self, y: Floats) -> NDArray[np.intp]:
         # Counting comparisons is several times faster than a binary search among so few edges.
         level = np.zeros(y.shape, np.uint8)
-        for edge in self.edges[1:-1]:
+        for edge in (self.highs[:-1] + self.lows[1:]) / 2:
             level += y > edge
         return level.astype(np.intp)
 
@@ -174,7 +191,7 @@ class Ordinal(Likelihood):
             return -np.log(-np.expm1(-np.diff(self._bounds())))
 
     def _gap_slopes(self) -> Floats:
-        return 1 / np.expm1(np.clip(np.diff(self._bounds()), 1e-12, 100))
+        return 1 / np.expm1(np.clip(np.diff(self._bounds()), _SMALLEST_GAP, 100))
 
     def _sides(self, y: Floats, predictor: Floats) -> _Sides:
         level, bounds = self._level(y), self._bounds()
@@ -192,3 +209,7 @@ class Ordinal(Likelihood):
 def _exp(values: Floats) -> Floats:
     """Without overflow in a product of two, or the slow path for results near 0."""
     return np.exp(np.clip(values, -100, 300))
+
+
+def _rises(values: Floats) -> bool:
+    return bool((np.diff(values) > 0).all())

@@ -207,23 +207,18 @@ def _response(header: dict[str, Any], arrays: _Arrays, encoding: Encoding, n_top
         arrays = _Arrays({**arrays.arrays, **levels_from_dummies(arrays.arrays, n_topics, n_levels)})
     n_numbers, n_rows = n_levels.count(0), n_levels.count(0) + sum(n_levels)
     sizes = n_outputs, n_outputs, n_numbers, n_numbers
-    units = Units(
-        *(
-            arrays.get(name, length, above=0 if name.endswith("unit") else -np.inf)
-            for name, length in zip(UNIT_FIELDS, sizes, strict=True)
-        ),
-        additive=encoding.likelihood.additive,
-        n_levels=n_levels,
-        pooling=arrays.get("pooling", sum(n_levels), above=-1e-300),
-    )
+    scales = {
+        name: arrays.get(name, length, above=0 if name.endswith("unit") else -np.inf)
+        for name, length in zip(UNIT_FIELDS, sizes, strict=True)
+    }
+    pooling = arrays.get("pooling", sum(n_levels), above=-1e-300)
+    units = Units(**scales, additive=encoding.likelihood.additive, n_levels=n_levels, pooling=pooling)
     state = {name: arrays.get(name, None) for name in encoding.likelihood.state() if name in arrays.arrays}
     likelihood = encoding.likelihood.restored(
         state | {"dispersion": arrays.get("dispersion", n_outputs, above=0)}
     )
     coef = arrays.get("coef", n_topics + n_rows, n_outputs)
     gram = arrays.get("gram", None, n_topics + n_rows, n_topics + n_numbers)
-    regression, baseline = (
-        Regression(likelihood, units, n_topics, coef, gram),
-        arrays.get("baseline", 1 + n_rows, n_outputs),
-    )
+    regression = Regression(likelihood, units, n_topics, coef, gram)
+    baseline = arrays.get("baseline", 1 + n_rows, n_outputs)
     return Response(regression, baseline, float(header["penalty"]), int(header["n_refining_steps"]))

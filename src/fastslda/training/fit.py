@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastslda.data import splitting
-from fastslda.data.chunks import Batch, Documents, Floats, Labels, Matrix, joined, smallest_keys
+from fastslda.data.chunks import Batch, Documents, Floats, Labels, joined, smallest_keys
 from fastslda.inference.baseline import Baseline, spread_baseline
 from fastslda.inference.em import EMState, Plan, add_documents, run_em
 from fastslda.inference.model import HeldOut, Model, Response
