@@ -32,7 +32,7 @@ def draw_responses(rng, family, n_documents, n_topics, n_outputs=None, strength=
         "binomial": rng.integers(0, 5, shape) / 4,
         "gamma": rng.gamma(2, 1.5, shape),
     }
-    y["negative_binomial"], y["ordinal"] = y["poisson"] ** 2 // 4, reference.Ordinal.levels[y["poisson"] % 4]
+    y["negative_binomial"], y["ordinal"] = y["poisson"] ** 2, reference.Ordinal.levels[y["poisson"] % 4]
     y = y[family]
     y = np.where(rng.random(y.shape) < gaps, np.nan, y)
     return [reference.FAMILIES[family](y[d], coef, offsets[d], dispersion) for d in range(n_documents)]

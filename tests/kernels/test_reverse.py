@@ -13,12 +13,14 @@ pytestmark = pytest.mark.usefixtures("each_instruction_set")
 def log_likelihood(counts, topics, prior, response, n_sweeps):
     """Of the label, given label-free proportions that are taken as certain."""
     proportions = reference.infer(counts, topics, prior, n_sweeps)
+    if isinstance(response, reference.Several):
+        return sum(log_likelihood(counts, topics, prior, part, n_sweeps) for part in response.parts)
     predictor = response.offset + response.coef @ proportions
     certain = type(response)(response.y, np.zeros((len(predictor), 1)), predictor, response.dispersion)
     return certain.log_likelihood(np.ones((1, 1)))
 
 
-@pytest.mark.parametrize("family", reference.FAMILIES)
+@pytest.mark.parametrize("family", [*reference.FAMILIES, "several"])
 @pytest.mark.parametrize("n_sweeps", [1, 2, 5])
 def test_each_entry_of_the_gradient(family, n_sweeps):
     rng = np.random.default_rng(n_sweeps)

@@ -87,6 +87,13 @@ def test_several_outputs_with_gaps(family, n_outputs):
         assert_fixed_point(counts, topics, 0.5, responses, tolerance=1e-4)
 
 
+@pytest.mark.parametrize("n_tokens", [3, 12, 150])
+def test_outputs_of_different_families(n_tokens):
+    for seed, gaps in enumerate([0, 0.4]):
+        counts, topics, responses = draw_case(seed, "several", n_tokens, 6, gaps=gaps)
+        assert_fixed_point(counts, topics, 0.5, responses, tolerance=1e-4)
+
+
 @settings(max_examples=120)
 @given(
     seed=st.integers(0, 2**32),

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln, rel_entr
+import scipy  # It loads scipy.special on first use.
 
 from fastslda._kernels import engine
 from fastslda.data.chunks import Floats
@@ -58,7 +58,7 @@ class Counts(LogLink, Family):
         return mean
 
     def deviance(self, y: Floats, mean: Floats) -> Floats:
-        return 2 * (rel_entr(y, mean) - y + mean)
+        return 2 * (scipy.special.rel_entr(y, mean) - y + mean)
 
     def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
         """Negative binomial where the dispersion is above 1, so that the variance is dispersion × mean."""
@@ -82,7 +82,9 @@ class Poisson(Likelihood):
         return self.terms(y, predictor + spread)
 
     def expected_log_likelihood(self, y: Floats, predictor: Floats, spread: Floats) -> Floats:
-        return (y * predictor - self.mean(predictor + spread) - gammaln(y + 1)) / self.dispersion
+        return (
+            y * predictor - self.mean(predictor + spread) - scipy.special.gammaln(y + 1)
+        ) / self.dispersion
 
     def statistics(self, y: Floats, predictor: Floats, spread: Floats, terms: Terms, weigh: Weigh) -> Floats:
         """The spread is already in the mean that `expected_terms` took."""

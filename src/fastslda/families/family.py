@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit, rel_entr
+import scipy  # It loads scipy.special on first use.
 
 from fastslda.data.chunks import Floats
 
@@ -18,6 +18,7 @@ class Family(Protocol):
 
     Examples
     --------
+    >>> from scipy.special import rel_entr
     >>> class NegativeBinomial(Family):  # variance = mean + mean² / 2
     ...     def is_valid(self, y): return y >= 0
     ...     def link(self, mean): return np.log(mean)
@@ -64,16 +65,16 @@ class Binomial(Family):
         return (y >= 0) & (y <= 1)
 
     def link(self, mean: Floats) -> Floats:
-        return logit(mean)
+        return scipy.special.logit(mean)
 
     def mean(self, predictor: Floats) -> Floats:
-        return expit(np.clip(predictor, -30, 30))
+        return scipy.special.expit(np.clip(predictor, -30, 30))
 
     def variance(self, mean: Floats) -> Floats:
         return mean * (1 - mean)
 
     def deviance(self, y: Floats, mean: Floats) -> Floats:
-        return 2 * (rel_entr(y, mean) + rel_entr(1 - y, 1 - mean))
+        return 2 * (scipy.special.rel_entr(y, mean) + scipy.special.rel_entr(1 - y, 1 - mean))
 
     def sample(self, mean: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
         return np.asarray(1.0 * (rng.random(mean.shape) < mean), float)

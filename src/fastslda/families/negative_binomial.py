@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Self
 
 import numpy as np
-from scipy.special import digamma, gammaln, rel_entr, xlogy
+import scipy  # It loads scipy.special on first use.
 
 from fastslda._kernels import engine
 from fastslda.data.chunks import Floats
@@ -42,8 +42,8 @@ class NegativeBinomial(Likelihood):
 
     def loss(self, y: Floats, predictor: Floats) -> Floats:
         """Measured from a perfect Poisson fit, so that losses under different dispersions compare."""
-        size = 1 / self.dispersion
-        saturated = gammaln(y + size) - gammaln(size) - size * np.log1p(y / size) - xlogy(y, y + size) + y
+        size, gammaln = 1 / self.dispersion, scipy.special.gammaln
+        saturated = gammaln(y + size) - gammaln(size) - size * np.log1p(y / size) - y * np.log(y + size) + y
         return self._half_deviance(y, self.mean(predictor)) - saturated
 
     def terms(self, y: Floats, predictor: Floats) -> Terms:
@@ -61,7 +61,7 @@ class NegativeBinomial(Likelihood):
 
     def statistics(self, y: Floats, predictor: Floats, spread: Floats, terms: Terms, weigh: Weigh) -> Floats:
         """The slope and the curvature of the log-likelihood in log α."""
-        mean, slopes = self.mean(predictor), []
+        mean, slopes, digamma = self.mean(predictor), [], scipy.special.digamma
         for size in (1 / self.dispersion, np.exp(-_DIFFERENCE) / self.dispersion):
             slope = digamma(y + size) - digamma(size) - np.log1p(mean / size) + (mean - y) / (mean + size)
             slopes.append(-size * weigh(slope).sum(axis=0))
@@ -84,4 +84,4 @@ class NegativeBinomial(Likelihood):
 
     def _half_deviance(self, y: Floats, mean: Floats) -> Floats:
         size = 1 / self.dispersion
-        return rel_entr(y, mean) - (y + size) * (np.log1p(y / size) - np.log1p(mean / size))
+        return scipy.special.rel_entr(y, mean) - (y + size) * (np.log1p(y / size) - np.log1p(mean / size))

@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
 from fastslda._kernels import engine
 from fastslda.data.chunks import Floats
@@ -73,12 +72,12 @@ class Ordinal(Likelihood):
         lows, highs = values[starts], np.maximum.reduceat(values, starts)
         # The floor keeps a level of negligible weight apart from its neighbours.
         sizes = np.maximum(np.add.reduceat(sizes, starts), _SMALLEST_GAP * sizes.sum())
-        thresholds = logit(np.cumsum(sizes)[:-1] / sizes.sum())
+        thresholds = _logit(np.cumsum(sizes)[:-1] / sizes.sum())
         return self._with(levels=np.clip(levels, lows, highs), lows=lows, highs=highs, thresholds=thresholds)
 
     def mean(self, predictor: Floats) -> Floats:
         """The expected rating."""
-        rise = (expit(predictor[..., None] - self.thresholds) * np.diff(self.levels)).sum(axis=-1)
+        rise = (_logistic(predictor[..., None] - self.thresholds) * np.diff(self.levels)).sum(axis=-1)
         return np.minimum(self.levels[0] + rise, self.levels[-1])
 
     def link(self, mean: Floats) -> Floats:
@@ -96,7 +95,7 @@ class Ordinal(Likelihood):
 
     def central_range(self, predictor: Floats, tail: float) -> tuple[Floats, Floats]:
         """The lowest and the highest response whose `tail` is at most this."""
-        reach = max(logit(tail), 0) + 1e-9
+        reach = max(_logit(tail), 0) + 1e-9
         first, last = (np.searchsorted(self.thresholds, predictor + side) for side in (-reach, reach))
         return self.lows[first], self.highs[last]
 
@@ -195,7 +194,7 @@ class Ordinal(Likelihood):
 
     def _sides(self, y: Floats, predictor: Floats) -> _Sides:
         level, bounds = self._level(y), self._bounds()
-        return _Sides(level, expit(bounds[level] - predictor), expit(predictor - bounds[level + 1]))
+        return _Sides(level, _logistic(bounds[level] - predictor), _logistic(predictor - bounds[level + 1]))
 
     def _sums(self, sides: _Sides, weigh: Weigh) -> Floats:
         """For each level: the weight, and the weighted sums of both sides and of their derivatives."""
@@ -209,6 +208,16 @@ class Ordinal(Likelihood):
 def _exp(values: Floats) -> Floats:
     """Without overflow in a product of two, or the slow path for results near 0."""
     return np.exp(np.clip(values, -100, 300))
+
+
+def _logistic(values: Floats) -> Floats:
+    """Predicting should not have to import scipy.special."""
+    return 1 / (1 + _exp(-values))
+
+
+def _logit(shares: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(shares) - np.log1p(-shares)
 
 
 def _rises(values: Floats) -> bool:
