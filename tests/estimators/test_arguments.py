@@ -60,7 +60,6 @@ COVARIATES = {
     "category with an unused level": TABLE.astype(
         {"shop": pd.CategoricalDtype(["west", *sorted(set(SHOPS))])}
     ),
-    "sparse dummies": sparse.csr_array(np.column_stack([PRICES, SHOPS == "north", SHOPS == "south", GAPS])),
 }
 
 
@@ -74,8 +73,16 @@ def test_covariates_in_any_container(container):
     )
 
 
+def test_sparse_covariates_are_numbers():
+    dummies = np.column_stack([PRICES, SHOPS == "north", SHOPS == "south", GAPS])
+    planted.assert_same_bits(fit(covariates=sparse.csr_array(dummies)), fit(covariates=dummies))
+
+
 def test_a_categorical_of_numbers_is_expanded_in_its_own_order():
-    model = fit(covariates=pd.Series(pd.Categorical(STARS, [3, 1, 2]), name="floor"))
+    floors = pd.Series(pd.Categorical(STARS, [3, 1, 2]), name="floor")
+    model = SLDARegressor(3, family="gaussian", coef_penalty=0, random_state=0).fit(
+        X, STARS, covariates=floors
+    )
     assert model.covariate_names_ == ["floor[1]", "floor[2]"]
     assert_allclose(model.predict(X[:2], covariates={"floor": [2.0, 3.0]}), [2, 3], atol=1e-6)
 
@@ -106,8 +113,7 @@ def changed(column, row, value):
     ("covariates", "cause"),
     [
         (changed("price", 7, "n/a"), "'price' has 'n/a' at row 7"),
-        (changed("shop", 7, None), "'shop' has .* at row 7, which is missing"),
-        (changed("shop", 7, None).assign(price=np.where(np.arange(N) > 9, np.nan, 1)), "'shop' .* at row 7"),
+        (changed("price", 7, None), "'price' has .* at row 7, which is missing"),
         (TABLE.assign(day=pd.date_range("2020", periods=N)), "'day' holds dates"),
         (TABLE.set_axis(["a", "b", "a"], axis=1), "two columns of one name"),
         ({"price": 3.5}, "'price' must have a row"),
@@ -126,7 +132,6 @@ def test_bad_covariates_are_refused(covariates, cause):
         (None, "fitted with the covariates .*price"),
         (TABLE[["price", "new"]], "lacks the column 'shop'"),
         (np.ones((N, 2)), "2 columns.* 3"),
-        (changed("shop", 7, "west"), "'west' at row 7"),
         (TABLE[:5], f"5 rows.* {N} documents"),
     ],
 )

@@ -162,7 +162,7 @@ def test_categorical_covariates_are_expanded_as_in_a_formula():
     table = pd.DataFrame({"price": covariates[:, 0], "shop": np.resize(["b", "a", "c"], 400)})
     y = y + 2 * (table["shop"] == "c")
     expected = sm.OLS.from_formula("y ~ price + shop", table.assign(y=y)).fit().fittedvalues
-    model = SLDARegressor(1).fit(X, y, covariates=table)
+    model = SLDARegressor(1, coef_penalty=0).fit(X, y, covariates=table)
     assert_allclose(model.predict(X, covariates=table), expected, atol=1e-6)
     # Neither the order of the columns nor the categories in a batch matter.
     assert_allclose(
