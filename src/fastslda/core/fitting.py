@@ -174,6 +174,8 @@ def _scaled_documents(
         return encoding, documents
     encoding = replace(encoding, weight_scale=documents.n_documents / documents.weight)
     return encoding, _documents(source, encoding, parameters)
+
+
 def _tallies(source: Source, target: Target) -> list[Tally]:
     """Of each response, over the documents of positive weight."""
     tallies, n_rows = [Tally.of(np.zeros(0))] * target.size, 0

@@ -16,7 +16,7 @@ MAX_RATINGS = 21
 _MAX_VALUES, _ENDS = 4096, 64
 # Strays lie this many times the other values' range outside it, and are rare among enough responses.
 _STRAY_DISTANCE, _STRAY_SHARE, _FEWEST_RESPONSES = 5, 0.02, 30
-# Values have a long tail, which explains any outlier, if they reach this many mean deviations from the median.
+# A tail that reaches this many mean deviations from the median is long enough to explain any outlier.
 _LONG_TAIL = 10
 
 

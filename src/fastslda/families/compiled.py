@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 import scipy  # It loads scipy.special on first use.
+from numpy.typing import NDArray
 
 from fastslda._kernels import engine
 from fastslda.data.chunks import Floats

@@ -6,8 +6,8 @@ from abc import abstractmethod
 from typing import Protocol, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
 import scipy  # It loads scipy.special on first use.
+from numpy.typing import NDArray
 
 from fastslda.data.chunks import Floats
 

@@ -219,7 +219,7 @@ class Likelihood:
         return np.where(self.additive, 1.0, np.log1p(largest_move) / largest_move)
 
     def logistic_terms(self, y: Floats) -> tuple[Floats | float, ...]:
-        """For the logistic form, the u, d, a and b that make the slope u σ(a - predictor) - d σ(predictor - b)."""
+        """For the logistic form: u, d, a and b in the slope u σ(a - predictor) - d σ(predictor - b)."""
         raise NotImplementedError
 
     def for_kernel(self, y: Floats, offset: Floats, coef: Table) -> KernelResponse:

@@ -1,4 +1,4 @@
-"""Categorical covariates in a regression: a coefficient for each level, found by its code and partly pooled."""
+"""Categorical covariates in a regression: a partly pooled coefficient for each level, found by its code."""
 
 from __future__ import annotations
 

@@ -28,7 +28,7 @@ class Ridge:
         categories: Categories | None,
         total_weight: float,
     ) -> Ridge:
-        """``penalty`` is on the differences between topics. A trace on everything settles collinear features."""
+        """``penalty`` is on the topics' differences. A trace on everything settles collinear features."""
         trace = 1e-11 * total_weight + 1e-300
         matrix = np.eye(n_features) * trace
         matrix[:n_topics, :n_topics] += (penalty + 1e-10 * total_weight) * (np.eye(n_topics) - 1 / n_topics)
