@@ -11,7 +11,7 @@ from fastslda.data.chunks import Floats
 from fastslda.data.corpus import as_corpus
 from fastslda.families import Family
 from fastslda.persistence import load
-from fastslda.text.words import Tokenizer
+from fastslda.text.options import Tokenizer
 
 
 class Predictor:

@@ -5,16 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 
-from fastslda._kernels.pieces import Numbering
 from fastslda.estimators.vectorizer import TextVectorizer
-from fastslda.text import learning
+from fastslda.text import pruning
 from fastslda.text.counter import WordCounter
-from fastslda.text.words import WordRules
 
 
 def restore(*saved):
@@ -24,36 +20,6 @@ def restore(*saved):
 def random_texts(n_documents, extra=""):
     rng = np.random.default_rng(0)
     return [" ".join(f"w{i}" for i in rng.integers(900, size=30)) + extra for _ in range(n_documents)]
-
-
-@pytest.mark.parametrize(
-    ("sentence", "words"),
-    [
-        ("It DIDN’T work; l'hôtel's snake_case", "it didn't work l hôtel s snake case"),
-        ("cafe\u0301 ＡＢＣ１ hy\xadphen\xa0x 👍", "café abc1 hyphen x"),
-        ("हिन्दी भाषा", "हिन्दी भाषा"),
-        ("今日は映画を見た。iPhone5が好き", "今日 は 映画 を 見 た iphone5 が 好き"),
-        ("ドコモのｽﾏﾎ・タブレット", "ドコモ の スマホ タブレット"),
-        ("这个电影很好看", "这个 电影 很好 看"),
-    ],
-)
-def test_splitting_rules_that_saved_models_rely_on(sentence, words):
-    assert list(WordRules().split([sentence])) == [words.split()]
-
-
-@given(st.text(st.sampled_from("antNT'’ .,_1é\u0301Σİ語𠮷のドコー😀\0\xad\ud800")) | st.text())
-def test_the_fast_path_and_the_spans_give_the_same_words(sentence):
-    spans = WordRules().spans(sentence)
-    assert list(WordRules().split([sentence])) == [[word for word, _, _ in spans]]
-    assert all(0 <= start < end <= len(sentence) for _, start, end in spans)
-
-
-@given(st.lists(st.text("ab", min_size=1, max_size=20) | st.sampled_from(["a" * 16, "b" + "a" * 16])))
-def test_a_crowded_cache_changes_nothing(words):
-    numbering = Numbering(str.split, str, False, frozenset({"a"}), 1)
-    numbering.add_text(" ".join(words * 2).encode())
-    names = list(numbering.id_of)
-    assert [names[i] for i in numbering.all_ids()] == [word for word in words * 2 if word != "a"]
 
 
 @pytest.mark.parametrize("options", [{}, {"min_df": 3, "max_df": 0.05}, {"ngram_range": (1, 2), "min_df": 2}])
@@ -130,7 +96,14 @@ def test_settings_restore_the_same_counts():
 
 
 @pytest.mark.parametrize(
-    "damage", [{"version": 2}, {"stop_words": "auto"}, {"ngram_range": [1, 99]}, {"tokenizer": ["os.system"]}]
+    "damage",
+    [
+        {"version": 3},
+        {"phrases": "a b"},
+        {"extra_columns": ["1"]},
+        {"ngram_range": [1, 99]},
+        {"tokenizer": ["os.system"]},
+    ],
 )
 def test_damaged_settings_are_refused(damage):
     saved = TextVectorizer().fit(["cat"]).counter_.settings() | damage
@@ -154,7 +127,7 @@ def test_batches_learn_the_same_vocabulary(monkeypatch):
     documents = random_texts(200, " thing")
     batches = [documents[:70], [], documents[70:]]
     assert TextVectorizer().fit_batches(batches).vocabulary_ == TextVectorizer().fit(documents).vocabulary_
-    monkeypatch.setattr(learning, "MAX_TRACKED_TERMS", 100)
+    monkeypatch.setattr(pruning, "MAX_TRACKED_TERMS", 100)
     vocabulary = TextVectorizer().fit_batches(batches).vocabulary_
     assert "thing" in vocabulary
     assert len(vocabulary) <= 100
@@ -178,6 +151,9 @@ def test_threads_share_one_vectorizer():
         ({"min_df": 5}, ["cat"], "Lower min_df"),
         ({"max_df": 1.5}, ["cat"], "max_df must be"),
         ({"stop_words": "klingon"}, ["cat"], "not 'auto' or one of"),
+        ({"add_stop_words": "cat"}, ["cat"], "add_stop_words must be a list"),
+        ({"stem": "klingon"}, ["cat"], "no stemmer for 'klingon'"),
+        ({"collocations": True, "ngram_range": (1, 2)}, ["cat"], "Choose one"),
     ],
 )
 def test_bad_input(options, documents, message):

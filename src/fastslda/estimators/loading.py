@@ -12,7 +12,7 @@ from fastslda.estimators.regressor import SLDARegressor
 from fastslda.estimators.unigram import BayesianUnigram
 from fastslda.families import Family
 from fastslda.persistence.loading import SavedUnigram, read_model
-from fastslda.text.words import Tokenizer
+from fastslda.text.options import Tokenizer
 
 
 def load(

@@ -12,8 +12,8 @@ from sklearn.exceptions import NotFittedError
 
 from fastslda.text.counter import WordCounter
 from fastslda.text.learning import learn_words, learn_words_in_batches
-from fastslda.text.options import TextOptions
-from fastslda.text.words import Document, Tokenizer
+from fastslda.text.options import TextOptions, Tokenizer
+from fastslda.text.words import Document
 
 
 class TextVectorizer(BaseEstimator):
@@ -23,7 +23,9 @@ class TextVectorizer(BaseEstimator):
     ----------
     stop_words : "auto", a language, a list of words or None, default="auto"
         ``"auto"`` drops single letters and the function words of English and of the corpus's other main
-        languages. No built-in list holds a negation.
+        languages. No built-in list holds a negation. A list of your own replaces the built-in ones.
+    add_stop_words : list of str or None, default=None
+        Words to drop as well as ``stop_words``.
     min_df : "auto", int or float, default="auto"
         Drop words in fewer documents than this number or share. ``"auto"`` grows from 1 to 5 with the corpus.
     max_df : "auto", int or float, default="auto"
@@ -33,10 +35,17 @@ class TextVectorizer(BaseEstimator):
         Keep at most this many words: those in the most documents.
     ngram_range : (int, int), default=(1, 1)
         ``(1, 2)`` adds pairs of neighbouring words, taken after stop words are dropped.
+    collocations : bool, default=False
+        Count two words that often stand together, such as "customer service", as one term.
+    stem : bool or str, default=False
+        Count the forms of a word as one, shown by the commonest. True takes the Snowball stemmer of the
+        corpus's main language; a string names another.
     tokenizer : "words", "whitespace" or callable, default="words"
-        ``"words"`` takes runs of letters and digits, and splits Japanese, Chinese and Thai by dictionary.
+        ``"words"`` takes emoji and runs of letters and digits. ICU splits Japanese, Chinese and Thai.
         A callable turns a string into tokens; it is not saved with a model, so hand it to ``load`` again.
     lowercase : bool, default=True
+    strip_markup : bool, default=True
+        Decode HTML entities, and drop tags, links, e-mail addresses and phone numbers.
 
     Attributes
     ----------
@@ -57,20 +66,28 @@ class TextVectorizer(BaseEstimator):
         self,
         *,
         stop_words: str | Iterable[str] | None = "auto",
+        add_stop_words: Iterable[str] | None = None,
         min_df: str | float = "auto",
         max_df: str | float = "auto",
         max_features: int | None = 100_000,
         ngram_range: tuple[int, int] = (1, 1),
+        collocations: bool = False,
+        stem: bool | str = False,
         tokenizer: str | Tokenizer | None = "words",
         lowercase: bool = True,
+        strip_markup: bool = True,
     ) -> None:
         self.stop_words = stop_words
+        self.add_stop_words = add_stop_words
         self.min_df = min_df
         self.max_df = max_df
         self.max_features = max_features
         self.ngram_range = ngram_range
+        self.collocations = collocations
+        self.stem = stem
         self.tokenizer = tokenizer
         self.lowercase = lowercase
+        self.strip_markup = strip_markup
 
     def options(self) -> TextOptions:
         """The parameters, checked."""

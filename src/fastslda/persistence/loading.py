@@ -28,8 +28,7 @@ from fastslda.persistence.dummies import levels_from_dummies
 from fastslda.persistence.saving import ESTIMATORS, UNIGRAM, UNIT_FIELDS
 from fastslda.text.counter import WordCounter
 from fastslda.text.matching import MAX_WORDS, Words
-from fastslda.text.options import are_words
-from fastslda.text.words import Tokenizer
+from fastslda.text.options import Tokenizer, are_words
 
 _TASKS = {estimator: task for task, estimator in ESTIMATORS.items()}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
@@ -28,7 +28,7 @@ from fastslda.store.columns import Columns, row_fields
 from fastslda.store.file import PAGE, STORE_FORMAT, WIDE_ENTRY, Session, alone, row_type, writing
 from fastslda.store.stored import StoredCorpus
 from fastslda.text.counter import WordCounter
-from fastslda.text.learning import learn_words_in_batches
+from fastslda.text.learning import learn_more_words, learn_words_in_batches
 from fastslda.text.options import TextOptions
 
 BLOCK_DOCUMENTS, BLOCK_ENTRIES = 16_384, 2**21
@@ -145,15 +145,7 @@ def _learn_words(
     if old.vocabulary is None:
         raise ValueError(f"{old.path} holds counts without words, so texts cannot be added to it.")
     kept = WordCounter.restore(old.text_settings, old.vocabulary, tokenizer)
-    words = list(old.vocabulary)
-    if old.text_settings is not None:
-        # Texts that bring no word worth keeping are still documents. A bad file fails again later.
-        with suppress(ValueError):
-            known = {*words, *old.text_settings["common_words"]}
-            words = words + [
-                word for word in learn_words_in_batches(texts, kept.options).vocabulary if word not in known
-            ]
-    return WordCounter.restore(old.text_settings, words, tokenizer)
+    return kept if old.text_settings is None else learn_more_words(kept, texts)
 
 
 class _Writer:

@@ -3,80 +3,142 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from fastslda.data.corpus import WordColumns
-from fastslda.text.options import MAX_NGRAM, TextOptions, are_words
-from fastslda.text.words import Document, Terms, Tokenizer, WordRules, as_documents, ngrams
+from fastslda.text import seeds
+from fastslda.text.options import TextOptions, Tokenizer, are_words
+from fastslda.text.saved import rules_for_vocabulary, rules_from_settings, settings_of
+from fastslda.text.terms import Terms
+from fastslda.text.words import PAIR_MARK, Document, WordRules, as_documents
 
-# The version of the splitting rules in words.py. A saved model names it, so changed rules need a new one.
-RULES_VERSION = 1
+# Which words a vocabulary holds besides those that suit themes:
+# "none": no others.
+# "negations": the negations, as ordinary words.
+# "all": after the theme words, the negations, function words, and words too common or too rare for themes.
+ExtraWords = Literal["none", "negations", "all"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class WordCounter:
-    """Turns documents into counts of ``vocabulary``. ``common_words`` were pruned for being too common."""
+    """Turns documents into counts of ``vocabulary``.
 
-    options: TextOptions
+    Attributes
+    ----------
+    common_words : frozenset of str
+        The words that are in too many documents to be theme words.
+    extra_words : frozenset of str
+        The words of the vocabulary that are not theme words. They are its last, except in a store that grew.
+    """
+
     rules: WordRules
     vocabulary: list[str]
     common_words: frozenset[str] = frozenset()
+    extra_words: frozenset[str] = frozenset()
+
+    @property
+    def options(self) -> TextOptions:
+        return self.rules.options
+
+    @property
+    def n_theme_words(self) -> int:
+        return len(self.vocabulary) - len(self.extra_words)
 
     @cached_property
     def columns(self) -> WordColumns:
         """The column of each word."""
         return WordColumns.from_vocabulary(self.vocabulary)
 
+    @cached_property
+    def keys(self) -> list[str]:
+        """What the word of each column is counted as."""
+        return self.rules.keys(self.vocabulary)
+
+    @property
+    def stop_words(self) -> frozenset[str]:
+        """The listed and the too common words that have no column."""
+        listed = self.options.stop_words
+        own = [*(listed if isinstance(listed, list) else ()), *(self.options.add_stop_words or ())]
+        built_in = self.rules.function_words | self.rules.negations if self.rules.function_words else ()
+        return self.common_words.union(own, built_in).difference(self.vocabulary)
+
+    def columns_of(self, words: Iterable[str]) -> NDArray[np.int32]:
+        """The column that counts each word in any of its forms, or -1."""
+        return self._key_columns.exactly(self.rules.keys(list(map(self.rules.standard_form, words))))
+
     def count(self, documents: Iterable[Document]) -> csr_array:
         """Count the vocabulary's words in each document. None or NaN is an empty document."""
-        return self.count_terms(self._words(documents).ngrams(*self.options.ngram_range))
+        return self.count_words(self.rules.words(as_documents(documents)))
+
+    def count_words(self, words: Terms) -> csr_array:
+        """:meth:`count` for documents that are already split."""
+        return self.count_terms(self._terms(words, self.rules.single_terms(words)))
 
     def count_terms(self, terms: Terms) -> csr_array:
-        """:meth:`count` for documents that are already split."""
-        return terms.counts(self.columns.exactly(terms.names), len(self.vocabulary))
+        return terms.counts(self._key_columns.exactly(terms.names), len(self.vocabulary))
 
     def known_share(self, documents: Iterable[Document]) -> NDArray[np.float64]:
         """The share of each document's words that the vocabulary holds; 0 for a document without any.
 
-        Stop words and words dropped as too common count neither way.
+        Stop words and too common words count neither way.
         """
-        return self._known_share(self._words(documents))
+        return self._known_share(self.rules.single_terms(self.rules.words(as_documents(documents))))
 
     def count_with_share(self, documents: Iterable[Document]) -> tuple[csr_array, NDArray[np.float64]]:
         """:meth:`count` and :meth:`known_share`, splitting the documents only once."""
-        words = self._words(documents)
-        return self.count_terms(words.ngrams(*self.options.ngram_range)), self._known_share(words)
+        words = self.rules.words(as_documents(documents))
+        singles = self.rules.single_terms(words)
+        return self.count_terms(self._terms(words, singles)), self._known_share(singles)
 
     def spans(self, text: str) -> list[tuple[int, int, int]]:
         """``(start, end, column)`` for each occurrence of a vocabulary term in ``text``, by position."""
-        words, (shortest, longest) = self.rules.spans(text), self.options.ngram_range
+        words, spans = self.rules.located_words(text)
+        terms = self._terms(words, self.rules.single_terms(words))
+        columns = self._key_columns.exactly(terms.names)[terms.ids].tolist()
         return sorted(
-            (words[first][1], words[first + n - 1][2], self.columns[term])
-            for n in range(shortest, longest + 1)
-            for first, term in enumerate(ngrams([word for word, _, _ in words], n))
-            if term in self.columns
+            (spans[first][0], spans[last][1], column)
+            for (first, last), column in zip(terms.all_places().tolist(), columns, strict=True)
+            if column >= 0
         )
+
+    def seed_columns(self, seed_words: seeds.SeedWords) -> tuple[NDArray[np.intp], ...]:
+        """For each seeded theme, the columns of the theme words that its seeds match.
+
+        Warns of a seed that matches none. Raises ValueError if all the seeds of a theme match none, or if two
+        themes claim one word.
+        """
+        return seeds.seed_columns(self.rules, seed_words, self.keys[: self.n_theme_words])
+
+    def narrowed(self, extra_words: ExtraWords, seed_words: seeds.SeedWords | None = None) -> WordCounter:
+        """The counter that these arguments would have learned, from one that has all the extra words.
+
+        Its theme words come first. An extra word that is a seed becomes one of them.
+        """
+        if not self.extra_words:
+            return self
+        extra = [word for word in self.vocabulary if word in self.extra_words]
+        keys = self.rules.keys(extra)
+        promoted = seeds.seeded(self.rules, seed_words, keys)
+        if extra_words == "negations":
+            promoted.update(i for i, key in enumerate(keys) if key in self.rules.negation_keys)
+        themes = [word for word in self.vocabulary if word not in self.extra_words]
+        if promoted:
+            themes = sorted(themes + [extra[i] for i in promoted])
+        kept = [word for i, word in enumerate(extra) if i not in promoted] if extra_words == "all" else []
+        return replace(self, vocabulary=themes + kept, extra_words=frozenset(kept))
 
     def settings(self) -> dict[str, Any]:
         """All that :meth:`restore` needs besides the vocabulary, as JSON types."""
-        options = self.options
-        return {
-            "version": RULES_VERSION,
-            "tokenizer": "custom" if callable(options.tokenizer) else options.tokenizer or "words",
-            "lowercase": bool(options.lowercase),
-            "ngram_range": [int(n) for n in options.ngram_range],
-            "stop_words": sorted(self.rules.stop_words),
-            "common_words": sorted(self.common_words),
-            **{
-                name: np.array(getattr(options, name)).item() for name in ("min_df", "max_df", "max_features")
-            },
-        }
+        is_extra = [word in self.extra_words for word in self.vocabulary]
+        # The columns where a run of extra words begins or ends.
+        edges = np.flatnonzero(np.diff(is_extra, prepend=False)).tolist()
+        return settings_of(self.rules) | {"common_words": sorted(self.common_words), "extra_columns": edges}
 
     @classmethod
     def restore(
@@ -92,46 +154,37 @@ class WordCounter:
         if not are_words(vocabulary):
             raise ValueError("The vocabulary must be a list of strings.")
         if settings is None:
-            longest = max((len(word.split()) for word in vocabulary), default=1)
-            options = TextOptions(
-                stop_words=None,
-                ngram_range=(1, min(max(longest, 1), MAX_NGRAM)),
-                lowercase=all(word == word.lower() for word in vocabulary),
-                tokenizer=tokenizer or "words",
-            )
-        else:
-            options = _saved_options(settings, tokenizer)
-        common = frozenset(settings["common_words"] if settings else ())
-        return cls(options=options, rules=options.rules_for([]), vocabulary=vocabulary, common_words=common)
+            return cls(rules=rules_for_vocabulary(vocabulary, tokenizer), vocabulary=vocabulary)
+        rules = rules_from_settings(settings, tokenizer)
+        edges = [*settings.get("extra_columns", ()), len(vocabulary)]
+        runs = [vocabulary[start:end] for start, end in zip(edges[::2], edges[1::2], strict=False)]
+        return cls(
+            rules=rules,
+            vocabulary=vocabulary,
+            common_words=frozenset(settings["common_words"]),
+            extra_words=frozenset().union(*runs),
+        )
 
-    def _words(self, documents: Iterable[Document]) -> Terms:
-        return self.rules.encode(as_documents(documents))
+    @cached_property
+    def _key_columns(self) -> WordColumns:
+        return self.columns if self.keys == self.vocabulary else WordColumns.from_vocabulary(self.keys)
 
-    def _known_share(self, words: Terms) -> NDArray[np.float64]:
-        shortest = self.options.ngram_range[0]
-        terms = words.ngrams(shortest, shortest)
-        n_terms = np.diff(terms.indptr) - terms.totals(self.common_words)
-        return terms.totals(self.columns) / np.maximum(n_terms, 1)
+    @cached_property
+    def _common_keys(self) -> frozenset[str]:
+        return frozenset(self.rules.keys(list(self.common_words)))
 
+    @cached_property
+    def _has_syllable_pairs(self) -> bool:
+        return self.rules.version > 1 and any(word.startswith(PAIR_MARK) for word in self.vocabulary)
 
-def _missing_tokenizer(text: str) -> list[str]:
-    raise ValueError(
-        "This model was fitted with a custom tokenizer. Pass it again: load(path, tokenizer=...)."
-    )
+    def _terms(self, words: Terms, singles: Terms) -> Terms:
+        return self.rules.terms(words, singles, syllable_pairs=self._has_syllable_pairs)
 
-
-def _saved_options(settings: Any, tokenizer: Tokenizer | None) -> TextOptions:
-    names = [field.name for field in fields(TextOptions)]
-    if not isinstance(settings, Mapping) or settings.get("version") != RULES_VERSION:
-        raise ValueError("The text settings are damaged, or from a newer fastslda. Upgrade it, or fit again.")
-    lists = [settings.get("stop_words"), settings.get("common_words")]
-    if not (all(name in settings for name in names) and all(map(are_words, lists))):
-        raise ValueError("The text settings are damaged: an entry is missing or has the wrong type.")
-    parameters = {name: settings[name] for name in names}
-    if isinstance(parameters["ngram_range"], list):
-        parameters["ngram_range"] = tuple(parameters["ngram_range"])
-    if parameters["tokenizer"] == "custom":
-        parameters["tokenizer"] = tokenizer or _missing_tokenizer
-    elif tokenizer is not None:
-        raise ValueError("tokenizer was given, but this model was fitted with a built-in one. Leave it out.")
-    return TextOptions(**parameters)
+    def _known_share(self, singles: Terms) -> NDArray[np.float64]:
+        rules, known = self.rules, self._key_columns
+        terms = rules.ngrams(singles, self.options.ngram_range[0])
+        judged = set(terms.names) - rules.skipped_keys - self._common_keys
+        # A vocabulary of theme words alone leaves out the negations, as it does stop words.
+        judged -= {key for key in judged & rules.negation_keys if key not in known}
+        n_known = terms.totals(lambda key: key in judged and key in known)
+        return n_known / np.maximum(terms.totals(judged.__contains__), 1)

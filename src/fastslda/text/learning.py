@@ -2,101 +2,138 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
-from numbers import Integral
 
-import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from fastslda.text.counter import WordCounter
+from fastslda.text.counter import ExtraWords, WordCounter
 from fastslda.text.options import TextOptions
-from fastslda.text.stop_words import NEGATIONS
-from fastslda.text.words import Document, Terms, as_documents
+from fastslda.text.pruning import Frequencies, NoWordsError, choose_vocabulary
+from fastslda.text.saved import checked_stemmer
+from fastslda.text.seeds import SeedWords, seed_phrases
+from fastslda.text.stop_words import languages_of, word_lists
+from fastslda.text.terms import Terms
+from fastslda.text.words import Document, WordRules, as_documents
 
-MAX_TRACKED_TERMS = 2_000_000
-# How many documents of a batch hold each term, and the size of the batch.
-Frequencies = tuple[Counter[str], int]
 
-
-def learn_words(documents: Iterable[Document], options: TextOptions) -> tuple[WordCounter, csr_array]:
-    """A counter for the documents' vocabulary, and their counts."""
+def learn_words(
+    documents: Iterable[Document],
+    options: TextOptions,
+    *,
+    extra_words: ExtraWords = "negations",
+    seed_words: SeedWords | None = None,
+) -> tuple[WordCounter, csr_array]:
+    """A counter for the documents' vocabulary, and their counts. :class:`WordLearner` has the keywords."""
     documents = as_documents(documents)
-    learner = WordLearner(documents, options)
-    terms = learner.terms(documents)
-    counter = learner.prune(terms.names, terms.document_frequencies(), len(documents))
-    return counter, counter.count_terms(terms)
+    learner = WordLearner(documents, options, extra_words=extra_words, seed_words=seed_words)
+    words = learner.rules.words(documents)
+    terms, frequencies = learner.survey(words)
+    counter = choose_vocabulary(frequencies, learner.rules, extra_words, seed_words)
+    return counter, counter.count_words(words) if counter.rules.phrases else counter.count_terms(terms)
 
 
-def learn_words_in_batches(batches: Iterable[Iterable[Document]], options: TextOptions) -> WordCounter:
+def learn_words_in_batches(
+    batches: Iterable[Iterable[Document]],
+    options: TextOptions,
+    *,
+    extra_words: ExtraWords = "negations",
+    seed_words: SeedWords | None = None,
+) -> WordCounter:
     """Learn the vocabulary in one pass, in bounded memory. The first batch decides the languages."""
     filled = filter(None, map(as_documents, batches))
     first = next(filled, [])
-    learner = WordLearner(first, options)
+    learner = WordLearner(first, options, extra_words=extra_words, seed_words=seed_words)
     return learner.finish(map(learner.frequencies, chain([first], filled)))
 
 
+def learn_more_words(counter: WordCounter, batches: Iterable[Iterable[Document]]) -> WordCounter:
+    """The counter with the new words of more documents after its own, which keep their columns."""
+    rules = replace(counter.rules, options=replace(counter.options, collocations=False))
+    learner = WordLearner([], rules, extra_words="all" if counter.extra_words else "negations")
+    try:
+        found = learner.finish(map(learner.frequencies, batches))
+    except NoWordsError:
+        return counter
+    common = set(rules.keys(list(counter.common_words)))
+    known = common.union(counter.keys)
+    new = [word for word, key in zip(found.vocabulary, found.keys, strict=True) if key not in known]
+    # A word that was too rare for themes may not be so any longer.
+    theme_keys = set(found.keys[: found.n_theme_words]) - common
+    promoted = [word for word, key in zip(counter.vocabulary, counter.keys, strict=True) if key in theme_keys]
+    extra = counter.extra_words.difference(promoted) | found.extra_words.intersection(new)
+    return replace(counter, vocabulary=counter.vocabulary + new, extra_words=extra)
+
+
 class WordLearner:
-    """Settles the rules on a sample. :meth:`frequencies` may run anywhere, and :meth:`finish` adds up."""
+    """Settles the rules on a sample. :meth:`frequencies` may run anywhere, and :meth:`finish` adds up.
 
-    def __init__(self, sample: Sequence[Document], options: TextOptions) -> None:
-        self.options, self.rules = options, options.rules_for(sample)
+    Parameters
+    ----------
+    sample : list of documents
+    options : TextOptions, or WordRules that are already settled
+    extra_words : "none", "negations" or "all"
+        What the vocabulary holds besides the words that suit themes. These are the same in each case.
+    seed_words : dict of str to list of str, optional
+        Words, patterns and phrases that become theme words if they occur at all.
+    """
 
-    def terms(self, documents: Iterable[Document]) -> Terms:
-        return self.rules.encode(as_documents(documents)).ngrams(*self.options.ngram_range)
+    def __init__(
+        self,
+        sample: Sequence[Document],
+        options: TextOptions | WordRules,
+        *,
+        extra_words: ExtraWords = "negations",
+        seed_words: SeedWords | None = None,
+    ) -> None:
+        rules = options if isinstance(options, WordRules) else _choose_rules(sample, options)
+        self.rules = replace(rules, phrases=rules.phrases | seed_phrases(rules, seed_words))
+        self.extra_words, self.seed_words = extra_words, seed_words
 
     def frequencies(self, batch: Iterable[Document]) -> Frequencies:
-        terms = self.terms(batch)
-        held = dict(zip(terms.names, terms.document_frequencies().tolist(), strict=True))
-        return Counter(held), len(terms.indptr) - 1
+        return self.survey(self.rules.words(as_documents(batch)))[1]
+
+    def survey(self, words: Terms) -> tuple[Terms, Frequencies]:
+        """The terms of some documents, and their frequencies."""
+        rules = self.rules
+        singles = rules.single_terms(words)
+        terms = rules.terms(words, singles, syllable_pairs=self.extra_words == "all" and rules.splits_text)
+        found = Frequencies(len(words.bounds) - 1, terms.document_frequencies(), words.frequencies())
+        if rules.options.collocations:
+            listed = rules.skipped_keys | rules.negation_keys
+            left_out = singles.where(lambda key: key in listed or " " in key)
+            pairs = singles.phrases(2, ~left_out)
+            found.pair_documents, found.pair_uses = pairs.document_frequencies(), pairs.frequencies()
+        return terms, found
 
     def finish(self, parts: Iterable[Frequencies]) -> WordCounter:
-        """Past two million terms the rarer half is forgotten, so a term near ``min_df`` may be missed."""
-        frequencies: Counter[str] = Counter()
-        n_documents = 0
-        for part, size in parts:
-            frequencies.update(part)
-            n_documents += size
-            if len(frequencies) > MAX_TRACKED_TERMS:
-                frequencies = Counter(dict(frequencies.most_common(MAX_TRACKED_TERMS // 2)))
-        return self.prune(list(frequencies), np.array(list(frequencies.values())), n_documents)
-
-    def prune(self, terms: list[str], frequencies: NDArray[np.int64], n_documents: int) -> WordCounter:
-        """Choose among ``terms`` by the number of documents that hold each."""
-        options = self.options
-        if not terms:
-            raise ValueError(
-                f"The {n_documents} documents hold no words, or only stop words. Check that they are the "
-                "texts, or set stop_words=None."
-            )
-        if isinstance(options.min_df, str):
-            lowest = 1 if n_documents < 30 else 2 if n_documents < 1000 else 3 if n_documents < 4000 else 5
-            kept = frequencies >= min(lowest, frequencies.max())
-        else:
-            kept = frequencies >= _in_documents(options.min_df, n_documents)
-        if isinstance(options.max_df, str):
-            # In a small vocabulary, as of form answers or tags, the common words are the subject matter.
-            common = (frequencies > n_documents / 2) & (n_documents >= 20)
-            common &= np.count_nonzero(kept & ~common) >= 500
-            common[[i for i in np.flatnonzero(common) if not NEGATIONS.isdisjoint(terms[i].split())]] = False
-        else:
-            common = frequencies > _in_documents(options.max_df, n_documents)
-        positions = sorted(np.flatnonzero(kept & ~common).tolist(), key=terms.__getitem__)
-        if not positions:
-            raise ValueError(
-                f"min_df={options.min_df!r} and max_df={options.max_df!r} leave none of the {len(terms)} "
-                f"words in {n_documents} documents. Lower min_df or raise max_df."
-            )
-        widest_spread = np.sort(np.argsort(-frequencies[positions], kind="stable")[: options.max_features])
-        return WordCounter(
-            options=options,
-            rules=self.rules,
-            vocabulary=[terms[positions[i]] for i in widest_spread],
-            common_words=frozenset(terms[i] for i in np.flatnonzero(common)),
-        )
+        """The counter for all the documents, from the :meth:`frequencies` of each batch."""
+        return choose_vocabulary(Frequencies.total(parts), self.rules, self.extra_words, self.seed_words)
 
 
-def _in_documents(limit: float, n_documents: int) -> float:
-    return limit if isinstance(limit, Integral) else limit * n_documents
+def _choose_rules(sample: Sequence[Document], options: TextOptions) -> WordRules:
+    languages = _languages(sample, options)
+    lists = [word_lists(language) for language in languages]
+    negations = frozenset[str]().union(*(entry.negations for entry in lists))
+    function_words = frozenset[str]().union(*(entry.function_words for entry in lists)) - negations
+    stemmer = options.stem if isinstance(options.stem, str) else languages[0] if options.stem else None
+    return WordRules(
+        options=options,
+        function_words=function_words if isinstance(options.stop_words, str) else frozenset(),
+        negations=negations,
+        stemmer=stemmer and checked_stemmer(stemmer),
+        splits_text=options.tokenizer in (None, "words") and any(isinstance(text, str) for text in sample),
+    )
+
+
+def _languages(documents: Sequence[Document], options: TextOptions) -> list[str]:
+    """The language that the options name, or else those of the openings of about 300 documents."""
+    if isinstance(options.stop_words, str) and options.stop_words != "auto":
+        return [options.stop_words]
+    sample = documents[:: 1 + len(documents) // 300]
+    openings = [text[:400] if isinstance(text, str | list) else None for text in sample]
+    try:
+        return languages_of(WordRules(options=replace(options, lowercase=True)).split(openings))
+    except TypeError:
+        return ["english"]  # Counting meets the same document, and reports its true row.

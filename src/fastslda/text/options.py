@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 
 import numpy as np
 
-from fastslda.text.stop_words import LANGUAGES, LETTERS, languages_of
-from fastslda.text.words import Document, Tokenizer, WordRules, standard_form
+from fastslda.text.stop_words import LANGUAGES
 
+Tokenizer = Callable[[str], Iterable[str]]
 MAX_NGRAM = 5
-_TOKENIZERS: dict[str, Tokenizer | None] = {"words": None, "whitespace": str.split}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,14 +19,46 @@ class TextOptions:
     """The parameters of ``TextVectorizer``, which describes them. A bad value raises ValueError."""
 
     stop_words: str | Iterable[str] | None = "auto"
+    add_stop_words: Iterable[str] | None = None
     min_df: str | float = "auto"
     max_df: str | float = "auto"
     max_features: int | None = 100_000
     ngram_range: tuple[int, int] = (1, 1)
+    collocations: bool = False
+    stem: bool | str = False
     tokenizer: str | Tokenizer | None = "words"
     lowercase: bool = True
+    strip_markup: bool = True
 
     def __post_init__(self) -> None:
+        self._check_word_lists()
+        self._check_limits()
+        if not (callable(self.tokenizer) or self.tokenizer in (None, "words", "whitespace")):
+            raise ValueError(
+                f"tokenizer must be 'words', 'whitespace' or a callable, got {self.tokenizer!r}."
+            )
+        for name in ("collocations", "lowercase", "strip_markup"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise ValueError(f"{name} must be True or False, got {getattr(self, name)!r}.")
+        if not isinstance(self.stem, bool | np.bool_ | str):
+            raise ValueError(f"stem must be True, False or a language, got {self.stem!r}.")
+        if self.collocations and self.ngram_range[1] > 1:
+            raise ValueError("collocations and ngram_range are two ways to count phrases. Choose one.")
+
+    def _check_word_lists(self) -> None:
+        if isinstance(self.stop_words, str) and self.stop_words not in ("auto", *LANGUAGES):
+            raise ValueError(
+                f"stop_words={self.stop_words!r} is not 'auto' or one of {', '.join(LANGUAGES)}. Pass a list."
+            )
+        for name in ("stop_words", "add_stop_words"):
+            words = getattr(self, name)
+            if isinstance(words, Iterable) and not isinstance(words, str):
+                words = list(words)
+                object.__setattr__(self, name, words)
+            if not (words is None or are_words(words) or (name == "stop_words" and isinstance(words, str))):
+                raise ValueError(f"{name} must be a list of strings, got {words!r:.60}.")
+
+    def _check_limits(self) -> None:
         for name in ("min_df", "max_df"):
             value = getattr(self, name)
             is_count = isinstance(value, Integral) and int(value) >= 0
@@ -43,51 +74,8 @@ class TextOptions:
         is_pair = isinstance(sizes, tuple | list) and [isinstance(n, Integral) for n in sizes] == [True, True]
         if not (is_pair and 1 <= sizes[0] <= sizes[1] <= MAX_NGRAM):
             raise ValueError(f"ngram_range must be (low, high), both from 1 to {MAX_NGRAM}, got {sizes!r}.")
-        if not (callable(self.tokenizer) or self.tokenizer in (None, *_TOKENIZERS)):
-            raise ValueError(
-                f"tokenizer must be 'words', 'whitespace' or a callable, got {self.tokenizer!r}."
-            )
-        if not isinstance(self.lowercase, bool | np.bool_):
-            raise ValueError(f"lowercase must be True or False, got {self.lowercase!r}.")
-
-    def rules_for(self, sample: Sequence[Document]) -> WordRules:
-        """Settle how texts are split and which are the stop words, by a sample of the documents."""
-        tokenizer = self.tokenizer if callable(self.tokenizer) else _TOKENIZERS[self.tokenizer or "words"]
-        if isinstance(self.stop_words, str):
-            words = _built_in_stop_words(self.stop_words, sample, tokenizer)
-            if not self.lowercase:
-                words |= {word.capitalize() for word in words}
-        else:
-            listed = [] if self.stop_words is None else self.stop_words
-            if not isinstance(listed, Iterable) or not are_words(listed := list(listed)):
-                raise ValueError(
-                    f"stop_words must be a language, a list of strings or None, got {listed!r:.60}."
-                )
-            words = frozenset(
-                WordRules(lowercase=self.lowercase).kept([*listed, *map(standard_form, listed)])
-            )
-        return WordRules(tokenizer, self.lowercase, words)
+        object.__setattr__(self, "ngram_range", (int(sizes[0]), int(sizes[1])))
 
 
 def are_words(words: object) -> bool:
     return isinstance(words, list) and all(isinstance(word, str) for word in words)
-
-
-def _built_in_stop_words(
-    name: str, documents: Sequence[Document], tokenizer: Tokenizer | None
-) -> frozenset[str]:
-    if name in LANGUAGES:
-        words = LANGUAGES[name]
-    elif name == "auto":
-        sample = documents[:: 1 + len(documents) // 300]
-        openings = [text[:400] if isinstance(text, str | list) else None for text in sample]
-        try:
-            languages = languages_of(WordRules(tokenizer).split(openings))
-        except TypeError:
-            languages = []  # Counting meets the same document, and reports its true row.
-        words = frozenset().union(*map(LANGUAGES.__getitem__, languages))
-    else:
-        raise ValueError(f"stop_words={name!r} is not 'auto' or one of {', '.join(LANGUAGES)}. Pass a list.")
-    # A single letter that comes from the user's own splitting is meant as a word.
-    splits_text = tokenizer is None and any(isinstance(document, str) for document in documents)
-    return words | LETTERS if splits_text else words

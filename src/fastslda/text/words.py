@@ -1,46 +1,246 @@
-"""Splitting a document into words."""
+"""The rules that turn a document into terms.
+
+A document is cleaned and split into *words*, each in its standard form. A word's *key* is what it is counted
+as: its folded form, or its stem. *Terms* are keys and phrases of keys.
+"""
 
 from __future__ import annotations
 
 import math
 import re
-import unicodedata
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from operator import length_hint
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from fastslda._kernels.pieces import Numbering, tally
+from fastslda._kernels.pieces import Numbering
+from fastslda.text import spelling
+from fastslda.text.markup import without_markup, without_markup_traced
+from fastslda.text.options import TextOptions, Tokenizer
+from fastslda.text.terms import Terms
 
-Span = tuple[str, int, int]
-Tokenizer = Callable[[str], Iterable[str]]
 # A text, its tokens, or None or NaN for a missing one.
 Document = str | Iterable[str] | float | None
+# A saved model names the version of its rules, and keeps counting by them. Changed rules need a new version.
+RULES_VERSION = 2
+# A stem can be spelled like another word, as that of "mining" is like "mine". The mark tells them apart.
+STEM_MARK = "~"
+# This one tells a pair of Korean syllables from the word of the same two.
+PAIR_MARK = "·"
 
-_ASCII_RUN = re.compile(r"[A-Za-z0-9]+(?:(?<=[nN])'[tT](?![A-Za-z0-9]))?")
-
-
-def _raw_words(text: str) -> list[str]:
-    if text.isascii():
-        return _ASCII_RUN.findall(text)
-    from fastslda.text.splitting import raw_words
-
-    return raw_words(text)
-
-
-def standard_form(word: str) -> str:
-    """The word in NFKC, without soft hyphens and with a straight apostrophe."""
-    if word.isascii():
-        return word
-    return unicodedata.normalize("NFKC", word.replace("\xad", "")).replace("’", "'")
+_ASCII_RUN = {
+    1: re.compile(r"[A-Za-z0-9]+(?:(?<=[nN])'[tT](?![A-Za-z0-9]))?"),
+    2: re.compile(r"[A-Za-z0-9]+(?:(?<=[nN])['`][tT](?![A-Za-z0-9]))?"),
+}
 
 
-def is_missing(value: Any) -> bool:
+@dataclass(frozen=True, kw_only=True)
+class WordRules:
+    """How a document becomes terms: the user's options, and what was settled on the training documents.
+
+    Attributes
+    ----------
+    function_words, negations : frozenset of str
+        From the built-in lists of the documents' languages.
+    stemmer : str or None
+        The language of the Snowball stemmer.
+    phrases : frozenset of str
+        The phrases that are counted in place of their words. A word of one may hold ``*``.
+    splits_text : bool
+        False if the tokens are the user's own. Single letters and Korean endings are then meant as they are.
+    folds : bool
+        Whether words with the same folded form are one term.
+    """
+
+    options: TextOptions = field(default_factory=TextOptions)
+    function_words: frozenset[str] = frozenset()
+    negations: frozenset[str] = frozenset()
+    stemmer: str | None = None
+    phrases: frozenset[str] = frozenset()
+    splits_text: bool = True
+    folds: bool = True
+    version: int = RULES_VERSION
+
+    def words(self, documents: Iterable[Document]) -> Terms:
+        """All the words of the documents, stop words too."""
+        # About 128 slots a document, so that one short text does not pay for a table of megabytes.
+        bits = min(7 + length_hint(documents).bit_length(), 19)
+        words = Numbering(self._split, self.standard_form, self.options.lowercase, bits)
+        tokenizer, strip_markup, bounds = self._tokenizer, self.options.strip_markup, [0]
+        for row, document in enumerate(documents):
+            if isinstance(document, str):
+                text = without_markup(document) if strip_markup else document
+                if tokenizer is None:
+                    words.add_text(text.encode(errors="replace"))
+                else:
+                    words.add_tokens(_checked_tokens(tokenizer(text), row))
+            elif not is_missing(document):
+                words.add_tokens(_checked_tokens(document, row))
+            bounds.append(len(words))
+        return Terms(list(words.id_of), words.all_ids(), np.array(bounds, np.int64))
+
+    def split(self, documents: Sequence[Document]) -> Iterator[list[str]]:
+        """The words of each document."""
+        return self.words(documents).by_document()
+
+    def located_words(self, text: str) -> tuple[Terms, list[tuple[int, int]]]:
+        """:meth:`words` of one text, and the start and end of each in it."""
+        plain, sources = without_markup_traced(text) if self.options.strip_markup else (text, None)
+        words, spans, position = [], [], 0
+        for token in (self._tokenizer or self._split)(plain):
+            if self._tokenizer is None:
+                start = plain.index(token, position)
+                position, word = start + len(token), self.standard_form(token)
+            else:
+                # A token that is not in the text, such as a lemma, gets an empty span.
+                found = re.compile(re.escape(token), re.IGNORECASE).search(plain, position)
+                start, position = found.span() if found else (position, position)
+                word = token.lower() if self.options.lowercase else token
+            if word or self._tokenizer:
+                words.append(word)
+                spans.append((start, position))
+        if sources:
+            ends = [0, *(end for _, end in sources)]
+            spans = [(sources[start][0] if start < end else ends[end], ends[end]) for start, end in spans]
+        return Terms(words, np.arange(len(words), dtype=np.intc), np.array([0, len(words)], np.int64)), spans
+
+    def standard_form(self, word: str) -> str:
+        form = spelling.first_standard_form if self.version == 1 else spelling.standard_form
+        return form(word, self.options.lowercase)
+
+    def keys(self, terms: list[str]) -> list[str]:
+        """What each word, or phrase of words, is counted as."""
+        if self.stemmer is None:
+            return [term if term.isascii() else _each_word(self._folded, term) for term in terms]
+        stem = self.stem_function()
+
+        def key(word: str) -> str:
+            folded = self._folded(word)
+            is_listed = (
+                folded in self.skipped_keys or folded in self.negation_keys or word.startswith(PAIR_MARK)
+            )
+            return folded if is_listed else stem(word)
+
+        return [_each_word(key, term) for term in terms]
+
+    def stem_function(self) -> Callable[[str], str]:
+        """From a word to the key of its stem. A stemmer can be neither pickled nor shared between threads."""
+        import Stemmer
+
+        stem = Stemmer.Stemmer(self.stemmer, 0).stemWord
+        return lambda word: self._folded(stem(word)) + STEM_MARK
+
+    def single_terms(self, words: Terms) -> Terms:
+        """The keys of the words, with each of :attr:`phrases` in place of its own."""
+        keys = words.renamed(self.keys(words.names))
+        if not self.phrases:
+            return keys
+        is_member, is_phrase, lengths = self._phrase_tests
+        usable, is_free, found = keys.where(is_member), np.ones(len(keys.ids), bool), []
+        for n in lengths:
+            runs = keys.phrases(n, usable)
+            found.append(runs.only(runs.where(is_phrase)))
+            is_free[found[-1].all_places()[:, :1] + np.arange(n)] = False
+        return Terms.combined([keys.only(is_free), *found])
+
+    def terms(self, words: Terms, singles: Terms, *, syllable_pairs: bool) -> Terms:
+        """All that can be counted, given ``singles = single_terms(words)``."""
+        shortest, longest = self.options.ngram_range
+        parts = [self.ngrams(singles, n) for n in range(shortest, longest + 1)]
+        if syllable_pairs and any(map(spelling.is_korean, words.names)):
+            pairs = [[PAIR_MARK + pair for pair in spelling.syllable_pairs(word)] for word in words.names]
+            parts.append(words.expanded(pairs))
+        return Terms.combined(parts)
+
+    def ngrams(self, singles: Terms, n: int) -> Terms:
+        """The runs of ``n`` terms that are neighbours once the stop words are gone."""
+        return singles if n == 1 else singles.only(~singles.where(self.skipped_keys.__contains__)).phrases(n)
+
+    def pattern(self, seed: str) -> str:
+        """A regular expression for the keys of a word or phrase, in which ``*`` stands for any letters."""
+        parts = []
+        for word in seed.split(" "):
+            part = re.escape(self.keys([word.strip("*")])[0])
+            if "*" in word:
+                part += "|" + "[^ ]*".join(re.escape(self._folded(piece)) for piece in word.split("*"))
+            parts.append(f"(?:{part})")
+        return " ".join(parts)
+
+    @property
+    def _tokenizer(self) -> Tokenizer | None:
+        tokenizer = self.options.tokenizer
+        return tokenizer if callable(tokenizer) else str.split if tokenizer == "whitespace" else None
+
+    def _split(self, text: str) -> list[str]:
+        if text.isascii():
+            return _ASCII_RUN[self.version].findall(text)
+        from fastslda.text.splitting import split_unicode
+
+        return split_unicode(text, self.version)
+
+    def _folded(self, word: str) -> str:
+        if not self.folds or word.isascii() or word.startswith(PAIR_MARK):
+            return word
+        word = spelling.folded(word, self.options.lowercase) or word
+        return spelling.korean_stem(word) if self.splits_text and spelling.is_korean(word) else word
+
+    def _listed_keys(self, words: Iterable[str]) -> frozenset[str]:
+        """Tokens that the user split are not put in standard form, so a listed word matches in both forms."""
+        typed = [word.lower() if self.options.lowercase else word for word in words]
+        return frozenset(_each_word(self._folded, word) for word in {*typed, *map(self.standard_form, typed)})
+
+    @cached_property
+    def stop_keys(self) -> frozenset[str]:
+        """The keys of the words that the user listed."""
+        listed = self.options.stop_words
+        added = list(self.options.add_stop_words or ())
+        # "wi-fi" is two words to the built-in splitting.
+        added += [
+            part for word in added if self.splits_text and " " not in word for part in self._split(word)
+        ]
+        keys = self._listed_keys([*(listed if isinstance(listed, list) else ()), *added])
+        # The vocabulary shows a stem by one of its forms, so adding that form drops them all.
+        stems = map(self.stem_function(), map(self.standard_form, added)) if self.stemmer else ()
+        return keys.union(stems)
+
+    @cached_property
+    def skipped_keys(self) -> frozenset[str]:
+        """:attr:`stop_keys`, and those of the function words and of the debris of splitting."""
+        debris = _debris() if self.splits_text and self.function_words else ()
+        return self.stop_keys | (self._built_in_keys(self.function_words).union(debris) - self.negation_keys)
+
+    @cached_property
+    def negation_keys(self) -> frozenset[str]:
+        return self._built_in_keys(self.negations)
+
+    def _built_in_keys(self, words: frozenset[str]) -> frozenset[str]:
+        capitalised = () if self.options.lowercase else map(str.capitalize, words)
+        return frozenset(map(self._folded, words.union(capitalised)))
+
+    @cached_property
+    def _phrase_tests(self) -> tuple[KeyTest, KeyTest, list[int]]:
+        """Tests for the words of :attr:`phrases` and for the phrases, and their lengths in words."""
+        members = {word for phrase in self.phrases for word in phrase.split(" ")}
+        lengths = sorted({phrase.count(" ") + 1 for phrase in self.phrases})
+        return KeyTest(self, members), KeyTest(self, self.phrases), lengths
+
+
+class KeyTest:
+    """Tells whether a key is that of one of some words or phrases, in which ``*`` stands for any letters."""
+
+    def __init__(self, rules: WordRules, terms: Iterable[str]) -> None:
+        terms = list(terms)
+        self.keys = frozenset(rules.keys([term for term in terms if "*" not in term]))
+        patterns = [rules.pattern(term) for term in terms if "*" in term]
+        self.pattern = re.compile("|".join(patterns)) if patterns else None
+
+    def __call__(self, key: str) -> bool:
+        return key in self.keys or (self.pattern is not None and self.pattern.fullmatch(key) is not None)
+
+
+def is_missing(value: object) -> bool:
     """Whether ``value`` is None, NaN or pandas' NA."""
     return (
         value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType"
@@ -55,104 +255,22 @@ def as_documents(documents: Iterable[Document]) -> list[Document]:
     return list(documents)
 
 
-def ngrams(words: list[str], n: int) -> list[str]:
-    return words if n == 1 else list(map(" ".join, zip(*(words[i:] for i in range(n)), strict=False)))
+@cache
+def _debris() -> list[str]:
+    """What splitting leaves of abbreviations, endings and numbers: a letter, a digit or two hiragana."""
+    # The Latin alphabet, those from Cyrillic to Lao, and the Korean and Japanese ones.
+    ranges = ("09", "AZ", "az", "\u00c0\u024f", "\u0400\u0eff", "\u1100\u11ff", "ぁー")
+    hiragana = spelling.between("ぁ", "ゖ")
+    letters = [letter for first, last in map(tuple, ranges) for letter in spelling.between(first, last)]
+    zeros = ["000", *(f"0{digit}" for digit in range(10))]  # of 1,000 and 9:05
+    return letters + zeros + [first + second for first in hiragana for second in hiragana]
 
 
-@dataclass(frozen=True)
-class Terms:
-    """Documents as runs of terms. Document d is ``ids[indptr[d]:indptr[d + 1]]``, which index ``names``."""
-
-    names: list[str]
-    ids: NDArray[np.intc]
-    indptr: NDArray[np.int64]
-
-    def by_document(self) -> Iterator[list[str]]:
-        for start, end in pairwise(self.indptr.tolist()):
-            yield list(map(self.names.__getitem__, self.ids[start:end].tolist()))
-
-    def ngrams(self, low: int, high: int) -> Terms:
-        """The same documents as phrases of ``low`` to ``high`` terms."""
-        if high == 1:
-            return self
-        phrases = (
-            [p for n in range(low, high + 1) for p in ngrams(words, n)] for words in self.by_document()
-        )
-        return WordRules(lowercase=False).encode(phrases)
-
-    def counts(self, columns: NDArray[np.intc], n_columns: int) -> csr_array:
-        """The matrix that counts each name in a column of its own; -1 leaves a name out."""
-        values, indices, indptr = tally(self.ids, self.indptr, columns)
-        arrays = values, indices, indptr.astype(np.int32) if len(values) < 2**31 else indptr
-        counts = csr_array(arrays, shape=(len(indptr) - 1, n_columns))
-        counts.sort_indices()
-        return counts
-
-    def document_frequencies(self) -> NDArray[np.int64]:
-        """The number of documents that hold each name."""
-        _, ids, _ = tally(self.ids, self.indptr, np.arange(len(self.names), dtype=np.intc))
-        return np.bincount(ids, minlength=len(self.names))
-
-    def totals(self, wanted: Container[str]) -> NDArray[np.int64]:
-        """How many of each document's terms are in ``wanted``."""
-        is_wanted = np.fromiter(map(wanted.__contains__, self.names), bool, len(self.names))
-        return np.diff(np.searchsorted(np.flatnonzero(is_wanted[self.ids]), self.indptr))
+def _each_word(function: Callable[[str], str], term: str) -> str:
+    return " ".join(map(function, term.split(" "))) if " " in term else function(term)
 
 
-@dataclass(frozen=True)
-class WordRules:
-    """How a document becomes words: the split, the case and the stop words."""
-
-    tokenizer: Tokenizer | None = None
-    lowercase: bool = True
-    stop_words: frozenset[str] = frozenset()
-
-    def kept(self, tokens: Iterable[str]) -> list[str]:
-        """The tokens in the right case, without stop words."""
-        if self.lowercase:
-            tokens = map(str.lower, tokens)
-        return [token for token in tokens if token not in self.stop_words]
-
-    def spans(self, text: str) -> list[Span]:
-        """Each kept word with its start and end in ``text``."""
-        spans: list[Span] = []
-        position = 0
-        if self.tokenizer is None:
-            for raw in _raw_words(text):
-                start = text.index(raw, position)
-                position = start + len(raw)
-                spans += [(word, start, position) for word in self.kept([standard_form(raw)])]
-            return spans
-        for token in self.tokenizer(text):
-            # A token that is not in the text, such as a lemma, gets an empty span.
-            found = re.compile(re.escape(token), re.IGNORECASE).search(text, position)
-            start, position = found.span() if found else (position, position)
-            spans += [(word, start, position) for word in self.kept([token])]
-        return spans
-
-    def encode(self, documents: Iterable[Document]) -> Terms:
-        """The kept words of documents, each of which is a string, a list of tokens or missing."""
-        # About 128 slots a document, so that one short text does not pay for a table of megabytes.
-        bits = min(7 + length_hint(documents).bit_length(), 19)
-        words = Numbering(_raw_words, standard_form, self.lowercase, self.stop_words, bits)
-        indptr = [0]
-        for row, document in enumerate(documents):
-            if isinstance(document, str) and self.tokenizer is None:
-                words.add_text(document.encode(errors="replace"))
-            elif not is_missing(document):
-                tokens = (
-                    self.tokenizer(document) if self.tokenizer and isinstance(document, str) else document
-                )
-                words.add_tokens(_checked_tokens(tokens, row))
-            indptr.append(len(words))
-        return Terms(list(words.id_of), np.frombuffer(words.all_ids(), np.intc), np.array(indptr, np.int64))
-
-    def split(self, documents: Sequence[Document]) -> Iterator[list[str]]:
-        """The kept words of each document."""
-        return self.encode(documents).by_document()
-
-
-def _checked_tokens(tokens: Any, row: int) -> Sequence[str]:
+def _checked_tokens(tokens: object, row: int) -> Sequence[str]:
     if isinstance(tokens, Iterable) and not isinstance(tokens, str | bytes | Mapping):
         tokens = list(tokens)
         if all(issubclass(kind, str) for kind in set(map(type, tokens))):

@@ -1,0 +1,179 @@
+"""Choosing the vocabulary from the frequencies of the terms."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from numbers import Integral
+from os.path import commonprefix
+
+from fastslda.text.counter import ExtraWords, WordCounter
+from fastslda.text.seeds import SeedWords, seeded
+from fastslda.text.spelling import is_korean
+from fastslda.text.words import PAIR_MARK, STEM_MARK, WordRules
+
+MAX_TRACKED_TERMS = 2_000_000
+# A fit's time and memory grow with the vocabulary, and long texts gain little from their rarest words.
+MAX_EXTRA_WORDS = 30_000
+# A collocation is in this many documents, with this normalised pointwise mutual information: 0 is chance,
+# and 1 is two words that never occur apart.
+COLLOCATION_DOCUMENTS = 5
+COLLOCATION_NPMI = 0.5
+
+
+class NoWordsError(ValueError):
+    """The documents leave no vocabulary."""
+
+
+@dataclass
+class Frequencies:
+    """What some documents hold.
+
+    Attributes
+    ----------
+    documents : dict of str to int
+        The number of documents that hold each term.
+    uses : dict of str to int
+        The number of times that each word, as it is spelled, occurs.
+    pair_documents, pair_uses : dict of str to int
+        The same two for pairs of neighbouring keys, if collocations are wanted.
+    """
+
+    n_documents: int = 0
+    documents: dict[str, int] = field(default_factory=dict)
+    uses: dict[str, int] = field(default_factory=dict)
+    pair_documents: dict[str, int] = field(default_factory=dict)
+    pair_uses: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def total(cls, parts: Iterable[Frequencies]) -> Frequencies:
+        """Past two million terms the rarer half is forgotten, so a term near ``min_df`` may be missed."""
+        n_documents, tables = 0, [Counter[str]() for _ in range(4)]
+        for part in parts:
+            n_documents += part.n_documents
+            for i, found in enumerate((part.documents, part.uses, part.pair_documents, part.pair_uses)):
+                tables[i].update(found)
+                if len(tables[i]) > MAX_TRACKED_TERMS:
+                    tables[i] = Counter(dict(tables[i].most_common(MAX_TRACKED_TERMS // 2)))
+        return cls(n_documents, *tables)
+
+
+def choose_vocabulary(
+    frequencies: Frequencies, rules: WordRules, extra_words: ExtraWords, seed_words: SeedWords | None
+) -> WordCounter:
+    """Prune the terms by the number of documents that hold each."""
+    options, n_documents, spread = rules.options, frequencies.n_documents, frequencies.documents
+    collocations: list[str] = []
+    if options.collocations:
+        collocations, spread = _join_collocations(frequencies, rules)
+    show = _commonest_forms(frequencies.uses, rules)
+    found = [key for key, n in spread.items() if n] if seed_words else []
+    seeds = [found[i] for i in seeded(rules, seed_words, found)]
+    # Negations stay out of the themes where function words do.
+    negations = rules.negation_keys if rules.function_words else frozenset()
+    pairs = [key for key in spread if key[:1] == PAIR_MARK] if extra_words == "all" else []
+    not_content = rules.skipped_keys.union(negations, pairs)
+    widest = max((n for key, n in spread.items() if key not in not_content), default=0)
+    if not widest and not seeds:
+        raise NoWordsError(
+            f"The {n_documents} documents hold no words, or only stop words. Check that they are the "
+            "texts, or set stop_words=None."
+        )
+    if isinstance(options.min_df, str):
+        lowest = 1 if n_documents < 30 else 2 if n_documents < 1000 else 3 if n_documents < 4000 else 5
+        theme_floor, extra_floor = float(min(lowest, widest)), float(min(lowest, 2))
+    else:
+        theme_floor = extra_floor = _in_documents(options.min_df, n_documents)
+    floor = max(min(theme_floor, extra_floor), 1)
+    candidates = [key for key, n in spread.items() if n >= floor and key not in rules.stop_keys]
+    usual = {key for key in candidates if spread[key] >= theme_floor} - not_content
+    common = _too_common(candidates, usual, spread, n_documents, rules)
+    usual -= common
+    if not usual and not seeds:
+        raise NoWordsError(
+            f"min_df={options.min_df!r} and max_df={options.max_df!r} leave none of the {len(spread)} words "
+            f"in {n_documents} documents. Lower min_df or raise max_df."
+        )
+
+    def widest_spread(keys: Iterable[str], n: int | None) -> list[str]:
+        keys = list(keys)
+        return (
+            keys if n is None or len(keys) <= n else sorted(keys, key=lambda k: (-spread[k], k))[: max(n, 0)]
+        )
+
+    # A limit that the user set holds for every word.
+    allowed = candidates if isinstance(options.max_df, str) else [k for k in candidates if k not in common]
+    chosen = {*widest_spread(usual | negations.intersection(allowed), options.max_features), *seeds}
+    themes = chosen if extra_words == "negations" else (chosen - negations).union(seeds)
+    extra: set[str] = set()
+    if extra_words == "all":
+        room = min(MAX_EXTRA_WORDS, (options.max_features or math.inf) - len(chosen))
+        extra = (chosen - themes).union(widest_spread((k for k in allowed if k not in chosen), int(room)))
+    # A collocation that has no column must not take the place of its words.
+    phrases = rules.phrases.union(show(key) for key in collocations if key in themes or key in extra)
+    return WordCounter(
+        rules=replace(rules, phrases=phrases),
+        vocabulary=sorted(map(show, themes)) + sorted(map(show, extra)),
+        common_words=frozenset(map(show, common - themes - not_content)),
+        extra_words=frozenset(map(show, extra)),
+    )
+
+
+def _in_documents(limit: float, n_documents: int) -> float:
+    return limit if isinstance(limit, Integral) else limit * n_documents
+
+
+def _too_common(
+    candidates: list[str], usual: set[str], spread: dict[str, int], n_documents: int, rules: WordRules
+) -> set[str]:
+    if not isinstance(rules.options.max_df, str):
+        ceiling = _in_documents(rules.options.max_df, n_documents)
+        return {key for key in candidates if spread[key] > ceiling}
+    common = {key for key in usual if spread[key] > n_documents / 2}
+    # In a small vocabulary, as of form answers or tags, the common words are the subject matter.
+    if n_documents < 20 or len(usual) - len(common) < 500:
+        return set()
+    return {key for key in common if rules.negation_keys.isdisjoint(key.split(" "))}
+
+
+def _join_collocations(frequencies: Frequencies, rules: WordRules) -> tuple[list[str], dict[str, int]]:
+    """The collocations, and about how many documents hold each term once they replace their words."""
+    uses: Counter[str] = Counter()
+    for key, n in zip(rules.keys(list(frequencies.uses)), frequencies.uses.values(), strict=True):
+        uses[key] += n
+    n_words, alone, joined = uses.total(), uses.copy(), {}
+    for pair, n_documents in frequencies.pair_documents.items():
+        if n_documents >= COLLOCATION_DOCUMENTS:
+            (first, second), n = pair.split(" "), frequencies.pair_uses.get(pair, n_documents)
+            lift = n * n_words / (max(uses[first], n) * max(uses[second], n))
+            if first != second and math.log(lift) >= COLLOCATION_NPMI * math.log(n_words / n):
+                joined[pair] = n_documents
+                alone.subtract({first: n, second: n})
+    spread = {key: min(n, max(alone.get(key, n), 0)) for key, n in frequencies.documents.items()}
+    return list(joined), spread | joined
+
+
+def _commonest_forms(uses: dict[str, int], rules: WordRules) -> Callable[[str], str]:
+    """A function from a key, or a phrase of keys, to the spelling that shows it."""
+    words = list(uses)
+    keys = rules.keys(words)
+    changed = {key for word, key in zip(words, keys, strict=True) if word != key}
+    forms = defaultdict(list)
+    for word, key in zip(words, keys, strict=True):
+        if key in changed:
+            forms[key].append(word)
+
+    def show(key: str) -> str:
+        if key not in forms:
+            if " " in key:
+                return " ".join(map(show, key.split(" ")))
+            return key.removesuffix(STEM_MARK) if rules.stemmer else key
+        # A Korean noun reads best without a particle, and that is the part that all its forms share.
+        shared = commonprefix(forms[key]) if is_korean(key) else ""  # noqa: RUF071
+        if len(shared) > 1 and rules.keys([shared]) == [key]:
+            return shared
+        return min(forms[key], key=lambda word: (-uses[word], len(word), word))
+
+    return show
