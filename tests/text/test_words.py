@@ -132,6 +132,16 @@ def test_a_mixed_corpus_gets_the_lists_of_its_languages():
     ]
 
 
+def test_a_small_language_loses_the_function_words_that_it_uses():
+    texts = ["my son and the mayor"] * 96 + ["el hotel y la playa son para los niños"] * 4
+    assert TextVectorizer().fit(texts).vocabulary_ == ["hotel", "mayor", "niños", "playa", "son"]
+
+
+def test_the_language_is_found_behind_a_long_header():
+    page = '<meta name="a" content="b">' * 50 + "<p>el hotel de la playa</p>"
+    assert TextVectorizer().fit([page]).vocabulary_ == ["hotel", "playa"]
+
+
 def test_added_stop_words_join_the_built_in_ones():
     text = "The Alexa speakers and the speaker lost Wi-Fi"
     assert TextVectorizer(add_stop_words=["alexa", "wi-fi"]).fit([text]).vocabulary_ == [

@@ -9,11 +9,12 @@ from itertools import chain
 from scipy.sparse import csr_array
 
 from fastslda.text.counter import ExtraWords, WordCounter
+from fastslda.text.markup import without_markup
 from fastslda.text.options import TextOptions
 from fastslda.text.pruning import Frequencies, NoWordsError, choose_vocabulary
 from fastslda.text.saved import checked_stemmer
 from fastslda.text.seeds import SeedWords, seed_phrases
-from fastslda.text.stop_words import languages_of, word_lists
+from fastslda.text.stop_words import lists_for, word_lists
 from fastslda.text.terms import Terms
 from fastslda.text.words import Document, WordRules, as_documents
 
@@ -113,27 +114,28 @@ class WordLearner:
 
 
 def _choose_rules(sample: Sequence[Document], options: TextOptions) -> WordRules:
-    languages = _languages(sample, options)
-    lists = [word_lists(language) for language in languages]
-    negations = frozenset[str]().union(*(entry.negations for entry in lists))
-    function_words = frozenset[str]().union(*(entry.function_words for entry in lists)) - negations
-    stemmer = options.stem if isinstance(options.stem, str) else languages[0] if options.stem else None
+    if isinstance(options.stop_words, str) and options.stop_words != "auto":
+        language, lists = options.stop_words, word_lists(options.stop_words)
+    else:
+        language, lists = lists_for(_openings(sample, options))
+    stemmer = options.stem if isinstance(options.stem, str) else language if options.stem else None
     return WordRules(
         options=options,
-        function_words=function_words if isinstance(options.stop_words, str) else frozenset(),
-        negations=negations,
-        stemmer=stemmer and checked_stemmer(stemmer),
+        function_words=lists.function_words if isinstance(options.stop_words, str) else frozenset(),
+        negations=lists.negations,
+        stemmer=checked_stemmer(stemmer) if stemmer else None,
         splits_text=options.tokenizer in (None, "words") and any(isinstance(text, str) for text in sample),
     )
 
 
-def _languages(documents: Sequence[Document], options: TextOptions) -> list[str]:
-    """The language that the options name, or else those of the openings of about 300 documents."""
-    if isinstance(options.stop_words, str) and options.stop_words != "auto":
-        return [options.stop_words]
-    sample = documents[:: 1 + len(documents) // 300]
-    openings = [text[:400] if isinstance(text, str | list) else None for text in sample]
+def _openings(documents: Sequence[Document], options: TextOptions) -> Iterable[list[str]]:
+    """The first words of about 300 documents. A web page can begin with a lot of markup."""
+    openings = [
+        without_markup(text[:20_000]).lstrip()[:400] if isinstance(text, str) else text[:400]
+        for text in documents[:: 1 + len(documents) // 300]
+        if isinstance(text, str | list)
+    ]
     try:
-        return languages_of(WordRules(options=replace(options, lowercase=True)).split(openings))
+        return WordRules(options=replace(options, lowercase=True)).split(openings)
     except TypeError:
-        return ["english"]  # Counting meets the same document, and reports its true row.
+        return []  # Counting meets the same document, and reports its true row.

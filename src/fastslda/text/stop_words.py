@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple
 
 # The ISO 639-1 code of each language that has a list. The commonest come first, since they win ties.
@@ -45,34 +45,49 @@ def word_lists(language: str) -> WordLists:
     return WordLists((published | listed("add")) - listed("keep") - listed("negations"), listed("negations"))
 
 
-def languages_of(documents: Iterable[Iterable[str]]) -> list[str]:
-    """The languages whose function words lead in a tenth of the documents, commonest first, and English.
+def lists_for(documents: Iterable[Iterable[str]]) -> tuple[str, WordLists]:
+    """The main language of a sample of documents, and the lists that suit it.
 
-    The lists cannot all apply at once: German "die" and "war" are English words that matter.
+    The lists cannot all apply at once: German "die" and "war" are English words that matter. So they are
+    those of English, and of each language that leads in a tenth of the documents. One that leads in a
+    fiftieth could still form a theme, and gives the listed words that are mostly in its own documents.
     """
     sample = [words for words in map(set, documents) if words]
+    leaders = _leading_languages(sample)
+    votes = Counter(filter(None, leaders))
+    major = [language for language, n in votes.most_common() if 10 * n >= len(sample)]
+    lists = [word_lists(language) for language in (*major, "english")]
+    everywhere = Counter(chain(*sample))
+    for language, n in votes.items():
+        if language not in major and n >= max(len(sample) / 50, 2):
+            own = Counter(chain(*compress(sample, (leader == language for leader in leaders))))
+            seen = {word for word in own if 2 * own[word] > everywhere[word]}
+            lists.append(WordLists(*(words & seen for words in word_lists(language))))
+    function_words, negations = (frozenset[str]().union(*sets) for sets in zip(*lists, strict=True))
+    return major[0] if major else "english", WordLists(function_words - negations, negations)
+
+
+def _leading_languages(sample: list[set[str]]) -> list[str | None]:
+    """For each document, the language whose lists hold the most of its words, unless that could be chance."""
     # Some lists hold every Latin letter and digit, which say nothing about the language.
     telling = {word for word in set().union(*sample) if len(word) > 1 or not word.isascii()}
     languages_by_word = defaultdict(list)
     for language in LANGUAGES:
-        for word in chain.from_iterable(telling & words for words in word_lists(language)):
+        for word in chain(*(telling & words for words in word_lists(language))):
             languages_by_word[word].append(language)
-    hits = [
-        Counter(chain(*map(languages_by_word.__getitem__, words & languages_by_word.keys())))
-        for words in sample
-    ]
+    listed = set(languages_by_word)
+    hits = [Counter(chain(*map(languages_by_word.__getitem__, words & listed))) for words in sample]
     overall = Counter(chain.from_iterable(found.elements() for found in hits))
     ranked = sorted(LANGUAGES, key=lambda name: -overall[name])
-    main = ranked[0]
-    votes: Counter[str] = Counter()
-    for found in filter(None, hits):
-        leader = min(found, key=lambda name: (-found[name], ranked.index(name)))
-        # Related languages share many words, so a second one counts only its lead over the main one.
-        lead = found[leader] - (0 if leader == main else found[main])
+
+    def leader(found: Counter[str]) -> str | None:
+        best = max(filter(found.__contains__, ranked), key=found.__getitem__, default=ranked[0])
+        # Related languages share many words, so a second one counts only its lead over the first.
+        lead = found[best] - (0 if best == ranked[0] else found[ranked[0]])
         # One short word can be chance, unless the script is the language's own.
-        votes[leader] += lead >= (1 if leader in ("korean", "thai") else 2)
-    leaders = [language for language, n in votes.most_common() if n and 10 * n >= len(hits)]
-    return list(dict.fromkeys([*leaders, "english"]))
+        return best if lead >= (1 if best in ("korean", "thai") else 2) else None
+
+    return list(map(leader, hits))
 
 
 @cache
