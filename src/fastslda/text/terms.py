@@ -123,10 +123,9 @@ class Terms:
     def _frequencies(self, per_document: bool) -> dict[str, int]:
         # The ids of one term are counted under the last of them.
         last_id = dict(zip(self.names, range(len(self.names)), strict=True))
-        ids = np.arange(len(self.names), dtype=np.intc)
-        if len(last_id) < len(ids):
-            ids[:] = list(map(last_id.__getitem__, self.names))
-        found = frequencies(self.ids, self.indptr, ids, per_document).tolist()
-        if len(last_id) < len(ids):
-            found = list(map(found.__getitem__, last_id.values()))
-        return dict(zip(last_id, found, strict=True))
+        last_ids = np.fromiter(last_id.values(), np.intp, len(last_id))
+        counted_as = np.arange(len(self.names), dtype=np.intc)
+        for repeated in np.delete(counted_as, last_ids).tolist():
+            counted_as[repeated] = last_id[self.names[repeated]]
+        found = frequencies(self.ids, self.indptr, counted_as, per_document)
+        return dict(zip(last_id, found[last_ids].tolist(), strict=True))
