@@ -39,15 +39,6 @@ SAVED_AS = {
 }
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(name, content):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return write
-
-
 @pytest.mark.parametrize("way", SAVED_AS)
 @pytest.mark.parametrize("name", SAMPLES)
 def test_quirks_and_ways_of_saving(write, name, way):
@@ -122,6 +113,28 @@ def test_svmlight_base_and_width_carry_over_to_new_data(tmp_path, write):
     assert train.y.tolist() == [1, 2, 3, 4]
     test = read_corpus(write("test.svm", "0 1:5\n"), zero_based=train.source["zero_based"], n_words=4)
     assert (test.counts.toarray().tolist(), test.y) == ([[0, 5, 0, 0]], None)
+
+
+def test_an_svmlight_base_that_nothing_settles_is_refused(tmp_path, write):
+    counts, path = np.array([[0, 1, 0, 0], [0, 0, 2, 3]]), tmp_path / "c.svm"
+    dump_svmlight_file(counts, [1, 2], str(path))
+    for width in ({"n_words": 4}, {"vocabulary": WORDS}):
+        with pytest.raises(ValueError, match="could start at 0 or at 1"):
+            read_corpus(path, **width)
+        assert_array_equal(read_corpus(path, zero_based=True, **width).counts.toarray(), counts)
+    for dumped in ({"comment": "Makes it write a header"}, {"zero_based": False}):
+        dump_svmlight_file(counts, [1, 2], str(path), **dumped)
+        assert_array_equal(read_corpus(path, n_words=4).counts.toarray(), counts)
+
+
+@pytest.mark.parametrize("name", ["c.mtx", "c.uci", "c.npz"])
+@pytest.mark.parametrize("width", [{"vocabulary": WORDS}, {"n_words": 4}])
+def test_a_matrix_of_words_by_documents_is_refused_in_batches_too(tmp_path, name, width):
+    write_corpus(Corpus(sparse.csr_array(COUNTS[:3].T)), tmp_path / name)
+    with pytest.raises(ValueError, match="transpose it"):
+        next(read_batches(tmp_path / name, batch_size=2, **width))
+    batches = read_batches(tmp_path / name, batch_size=2, transpose=True, **width)
+    assert_array_equal(Corpus.concatenate(batches).counts.toarray(), COUNTS[:3])
 
 
 def test_the_guess_between_ldac_and_svmlight_can_be_overridden(write):

@@ -3,12 +3,16 @@ import json
 import os
 import subprocess
 import sys
+from datetime import datetime
 
 import numpy as np
 import pytest
+from openpyxl import load_workbook
+from python_calamine import CalamineWorkbook
 
+from fastslda.io import results
 from fastslda.io.atomic import replacing
-from fastslda.io.results import write_table
+from fastslda.io.results import csv_text, write_table, write_workbook
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -77,3 +81,50 @@ def test_the_file_is_synced_and_then_its_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
     write_table([{"a": [1]}], tmp_path / "out.csv")
     assert synced == [(tmp_path / "out.csv").stat().st_ino, tmp_path.stat().st_ino]
+
+
+def test_csv_text_is_what_the_file_holds(tmp_path):
+    table = {"a": ["=1", "é"], "b": np.array([1.5, np.nan])}
+    write_table([table], tmp_path / "out.csv")
+    assert csv_text(table) == (tmp_path / "out.csv").read_bytes().decode() == "a,b\r\n'=1,1.5\r\né,\r\n"
+
+
+def test_text_stays_text_in_a_workbook(tmp_path):
+    texts = ["=1+1", "{=A1}", "007", "http://example.com", "#N/A", "<r><t>x</t></r>", "a_x0041_\x1b", " a\nb"]
+    write_table([{"=head": texts}], tmp_path / "out.xlsx")
+    sheet = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0)
+    assert sheet.to_python() == [[text] for text in ["=head", *texts]]
+    cells = [cell for [cell] in load_workbook(tmp_path / "out.xlsx").active.rows]
+    assert {(cell.data_type, cell.hyperlink) for cell in cells} == {("s", None)}
+
+
+def test_values_keep_their_types_in_a_workbook(tmp_path):
+    days = np.array(["2024-01-31", "NaT", "1850-01-01"], "datetime64[ns]")
+    table = {"x": np.array([1.5, np.nan, np.inf]), "n": [1, None, 10**18], "b": np.arange(3) > 0, "day": days}
+    write_workbook({"Values": [table], "Also: more": [{"empty": []}]}, tmp_path / "out.xlsx")
+    book = load_workbook(tmp_path / "out.xlsx")
+    assert list(book["Values"].values)[1:] == [
+        (1.5, 1, False, datetime(2024, 1, 31)),
+        (None, None, True, None),
+        ("inf", str(10**18), True, "1850-01-01 00:00:00"),
+    ]
+    assert (book.sheetnames, book["Values"].freeze_panes) == (["Values", "Also  more"], "A2")
+
+
+def test_rows_past_excels_limit_go_on_in_further_sheets(tmp_path, monkeypatch):
+    monkeypatch.setattr(results, "EXCEL_ROWS", 3)
+    assert write_table([{"n": [1, 2, 3]}, {"n": [4]}], tmp_path / "out.xlsx") == 4
+    assert {sheet.title: [n for [n] in sheet.values] for sheet in load_workbook(tmp_path / "out.xlsx")} == {
+        "Results": ["n", 1, 2],
+        "Results 2": ["n", 3, 4],
+    }
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [({"a": ["😀" * 16_384]}, "32,767 characters"), (dict.fromkeys(range(16_385), (1,)), "16,384 columns")],
+)
+def test_what_excel_cannot_hold_is_refused_not_cut(tmp_path, table, message):
+    with pytest.raises(ValueError, match=message):
+        write_table([table], tmp_path / "out.xlsx")
+    assert not list(tmp_path.iterdir())

@@ -18,16 +18,8 @@ from fastslda.io.reading import read_batches, read_corpus
 TEXTS = ['Great café, "très" bon', "NA", "", "two\nlines; one review", "Naïve but a good price"]
 STARS = [4.5, 1.0, 2.5, np.nan, 1234.25]
 TABLE = pd.DataFrame({"id": range(5), "review": TEXTS, "stars": STARS})
+FRENCH = "Le café était très bon et la livraison a été rapide. Ça mérite un détour"
 CLEAN = TABLE.to_csv(index=False, lineterminator="\n")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="t.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_corpus(tmp_path / name, **({"text": "review", "target": "stars"} | options))
-
-    return read
 
 
 def assert_is_the_table(corpus):
@@ -42,6 +34,7 @@ SAVED_AS = {
     "no final newline": CLEAN.rstrip(),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": TABLE.to_csv(index=False, sep="\t").encode("utf-16"),
+    "utf-16 without a BOM": CLEAN.encode("utf-16-le"),
     "gzip without the suffix": gzip.compress(CLEAN.encode()),
     "semicolons and decimal commas": TABLE.to_csv(index=False, sep=";", decimal=","),
     "sep line": "sep=;\n" + TABLE.to_csv(index=False, sep=";"),
@@ -85,7 +78,30 @@ def test_other_table_formats_read_like_csv(tmp_path):
     ],
 )
 def test_encodings_that_excel_writes(read, encoding, texts):
-    assert read("\n".join(["review", *texts]).encode(encoding), target=None).documents == texts
+    with pytest.warns(UserWarning, match=rf"Reading text as \D+{encoding[2:]}"):
+        assert read("\n".join(["review", *texts]).encode(encoding), target=None).documents == texts
+
+
+def test_mac_roman(read):
+    text = "“Late again” – it’s what we’ve come to expect from the delivery…"
+    with pytest.warns(UserWarning, match="Reading text as MacRoman"):
+        corpus = read(("review,stars\r" + f"{text},1\r" * 9).encode("mac_roman"))
+    assert corpus.documents == [text] * 9
+
+
+@pytest.mark.parametrize("text", ["Perché non funziona", "It didn’t", "Très bon produit", "È rotto", "£20"])
+def test_too_few_bytes_to_tell_the_encoding_are_an_error(read, text):
+    with pytest.raises(ValueError, match=r"line 3: is not valid utf-8.*name the encoding") as error:
+        read(f"review,stars\nfine,1\n{text},2\n".encode("cp1252"))
+    assert error.value.option == "encoding"
+
+
+@pytest.mark.parametrize("text", [FRENCH, "It’s a long review that says at length how the sound was good"])
+@pytest.mark.parametrize(("before", "after"), [(0, 1), (0, 50), (1, 0), (50, 50)])
+def test_a_stray_windows_byte_does_not_garble_utf8(read, text, before, after):
+    row = f"{text},1\n".encode()
+    with pytest.raises(ValueError, match=f"line {before + 2}: is not valid utf-8"):
+        read(b"review,stars\n" + row * before + b"it didn\x92t arrive,2\n" + row * after)
 
 
 def test_a_few_words_are_too_few_to_tell_the_encoding_so_it_can_be_named(read):
@@ -94,8 +110,9 @@ def test_a_few_words_are_too_few_to_tell_the_encoding_so_it_can_be_named(read):
 
 def test_an_accent_far_down_the_file_decides_the_encoding(read, monkeypatch):
     monkeypatch.setattr(files, "BLOCK_BYTES", 200)
-    content = "review,stars\n" + "plain words,1\n" * 100 + "un café très naïve,2\n"
-    assert read(content.encode("cp1252")).documents[-1] == "un café très naïve"
+    content = "review,stars\n" + "plain words,1\n" * 100 + f"{FRENCH},2\n"
+    with pytest.warns(UserWarning, match="Reading text as Windows-1252"):
+        assert read(content.encode("cp1252")).documents[-1] == FRENCH
 
 
 @pytest.mark.parametrize(
@@ -151,8 +168,8 @@ def test_the_decimal_mark_can_be_named(read):
 
 def test_words_are_classes_and_an_empty_cell_is_no_label(read):
     with pytest.warns(UserWarning, match="reading 'good' as 'Good'"):
-        y = read("review,stars\na,Good\nb,\nc,NA\nd, Good \ne,good\n").y
-    assert y.tolist() == ["Good", None, "NA", "Good", "Good"]
+        y = read("review,stars\na,Good\nb,\nc,None\nd, Good \ne,good\n").y
+    assert y.tolist() == ["Good", None, "None", "Good", "Good"]
 
 
 def test_numbers_can_be_classes(read):
@@ -165,7 +182,7 @@ def test_covariates_offset_weight_and_ids(read):
     corpus = read(
         content, covariates=["shop", "zip", "age"], categorical=["zip"], weight="w", offset="o", id="n"
     )
-    assert corpus.covariates.to_dict("list") == {
+    assert {name: column.tolist() for name, column in corpus.covariates.items()} == {
         "shop": ["north", "south"],
         "zip": ["10", "20"],
         "age": [3.5, 4],
@@ -183,7 +200,7 @@ def test_covariates_offset_weight_and_ids(read):
 
 def test_empty_documents_keep_their_rows(read):
     assert read('review\na\n\nb, c\n""\n\n', target=None).documents == ["a", "", "b, c", ""]
-    assert read("review,stars\na,1\n,\nb,2\n,\n", keep_empty_rows=True).documents == ["a", "", "b"]
+    assert read("review,stars\na,1\n,\nb,2\n,\n", keep_empty_rows=True).documents == ["a", "", "b", ""]
 
 
 def test_a_tsv_may_have_bare_quotes(read):

@@ -14,8 +14,7 @@ from fastslda.cli.console import print_table, say
 from fastslda.cli.options import given
 from fastslda.core import Parameters, TopicModel
 from fastslda.data.corpus import Corpus
-from fastslda.io.files import FileError
-from fastslda.io.tables.header import listed
+from fastslda.io.files import FileError, listed
 from fastslda.store.reading import read_corpus
 
 _FEWEST_TO_HOLD_OUT_FROM = 20

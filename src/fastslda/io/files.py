@@ -7,8 +7,9 @@ import errno
 import glob
 import gzip
 import io
-import logging
 import os
+import re
+import warnings
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,17 +21,16 @@ PathLike = str | os.PathLike[str]
 MAX_LINE_LENGTH = 20_000_000
 # Small enough that a block and the arrays parsed from it stay in the cache, and their memory is reused.
 BLOCK_BYTES = 1 << 18
-_HEAD_CHARACTERS = 4_000_000
+# How much of a file's start decides its encoding, its format and its separator.
+HEAD_SIZE = 4_000_000
 # What spreadsheets and editors write today. A short file is easily mistaken for one of the rarer encodings.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
-    *("euc-jp", "gb18030", "big5", "koi8-r"),
-)
-# For UTF-8 with a damaged byte, chardet names a code page that garbles every word, with less confidence.
-_NO_CONFIDENCE = 0.005
-
-logger = logging.getLogger(__name__)
+_ENCODINGS = "utf-8 utf-16 utf-16-le utf-16-be utf-32 mac-roman euc-jp gb18030 big5 koi8-r cp874 cp932 cp949"
+_CODE_PAGES = [f"cp{page}" for page in range(1250, 1258)]
+# The least of chardet's confidence times the root of the number of bytes that it rests on.
+_LEAST_EVIDENCE = 0.15
+# Bytes that cannot be decoded become a lone surrogate, which no text holds, so that their line can be named.
+_UNDECODABLE = "\ud800"
+codecs.register_error("fastslda.mark", lambda error: (_UNDECODABLE, error.end))
 
 
 class FileError(ValueError):
@@ -39,17 +39,19 @@ class FileError(ValueError):
     ``option`` is the command-line option that would settle the matter, if there is one.
     """
 
-    def __init__(
-        self, path: PathLike, place: int | str | None, cause: str, option: str | None = None
-    ) -> None:
+    def __init__(self, path: PathLike, place: int | str | None, cause: str, option: str | None = None):
         super().__init__(path, place, cause)
         self.option = option
 
     def __str__(self) -> str:
         path, place, cause = self.args
-        if place is None:
-            return f"{path}: {cause}"
-        return f"{path}, {place if isinstance(place, str) else f'line {place}'}: {cause}"
+        return f"{path}, {'line ' * isinstance(place, int)}{place}: {cause}" if place else f"{path}: {cause}"
+
+
+class MissingColumn(FileError):
+    """A table lacks the ``column`` that was asked for."""
+
+    column: str
 
 
 def shown(value: Any) -> str:
@@ -57,22 +59,29 @@ def shown(value: Any) -> str:
     return repr(f"{value[:40]}..." if isinstance(value, str) and len(value) > 43 else value)[:80]
 
 
+def listed(names: Sequence[str]) -> str:
+    """The first few names, for a message."""
+    names = [name for name in names if name]
+    return ", ".join(map(shown, names[:12])) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
+
+
+def natural_order(path: PathLike) -> list[Any]:
+    """A sort key that puts ``part.2`` before ``part.10``."""
+    return [[int(run) if i % 2 else run for i, run in enumerate(re.split(r"(\d+)", str(path)))], str(path)]
+
+
 def expand(paths: PathLike | Sequence[PathLike]) -> list[Path]:
     """The files that names or glob patterns stand for; a pattern's matches are sorted."""
     found: list[Path] = []
     for name in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        path = Path(name).expanduser()
-        matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))
-        if not matches:
+        path = os.path.expanduser(name)
+        if not (matches := [path] if os.path.exists(path) else glob.glob(path, recursive=True)):
             raise FileNotFoundError(errno.ENOENT, "No such file or folder", str(name))
-        found += matches
+        found += map(Path, sorted(matches, key=natural_order))
     if not found:
         raise ValueError("No file was given.")
-    for path in found:
-        if not (path.is_file() or path.is_dir()):
-            raise FileError(
-                path, None, "is a pipe or a device, which cannot be read twice. Save it to a file."
-            )
+    for pipe in (path for path in found if not (path.is_file() or path.is_dir())):
+        raise FileError(pipe, None, "is a pipe or a device, which cannot be read twice. Save it to a file.")
     return found
 
 
@@ -87,7 +96,7 @@ def is_gzip(path: Path) -> bool:
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[io.BufferedIOBase]:
+def open_bytes(path: Path) -> Iterator[Any]:
     """Open a file for reading, unpacking it if its first bytes say gzip."""
     try:
         with gzip.open(path) if is_gzip(path) else path.open("rb") as file:
@@ -107,50 +116,38 @@ def read_as(path: Path, description: str) -> Iterator[None]:
         raise FileError(path, None, f"cannot be read as {description} ({error}).") from error
 
 
-def _encoding_of(sample: bytes, path: Path) -> str:
+def encoding_of(path: Path) -> str:
+    """UTF-8, unless most of the file's non-ASCII bytes speak against it and chardet is sure of another."""
+    with open_bytes(path) as file:
+        head = file.read(HEAD_SIZE)
+    is_wide = b"\0" in head[:2]
+    sample = head if is_wide else b"\n".join(line for line in head.splitlines() if not line.isascii())
+    text = sample.decode(errors="replace")
+    n_foreign = text.count("\ufffd") + is_wide
+    if 2 * n_foreign <= len(text) - len(text.encode("ascii", "ignore")):
+        return "utf-8"
     import chardet
 
-    guess = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)
-    encoding = guess["encoding"] if guess["encoding"] and guess["confidence"] > _NO_CONFIDENCE else "utf-8"
-    if not encoding.lower().startswith(("utf", "ascii")):
-        logger.info("Reading %s as %s text.", path, encoding)
-    return encoding
-
-
-def _decoded(path: Path, encoding: str | None) -> Iterator[str]:
-    decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
-    with open_bytes(path) as file:
-        while raw := file.read(BLOCK_BYTES) + file.readline(4096):
-            # ASCII reads the same in all the 8-bit encodings, so the choice waits for a block that tells.
-            if decoder is None and (not raw.isascii() or b"\0" in raw):
-                decoder = codecs.getincrementaldecoder(_encoding_of(raw, path))()
-            yield decoder.decode(raw) if decoder else raw.decode("ascii")
-    yield decoder.decode(b"", final=True) if decoder else ""
+    guess = chardet.detect(sample, include_encodings=_ENCODINGS.split() + _CODE_PAGES, no_match_encoding=None)
+    return (guess["confidence"] * n_foreign**0.5 >= _LEAST_EVIDENCE and guess["encoding"]) or "utf-8"
 
 
 def text_blocks(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:
-    """The file's text in blocks of whole lines, each with the number of its first line.
-
-    Every line ends in a line feed, whichever of LF, CRLF and CR the file has.
-    """
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    line, rest = 1, ""
-    try:
-        for position, piece in enumerate(_decoded(path, encoding)):
-            text = newlines.decode(piece.removeprefix("\ufeff") if position == 0 else piece)
-            if len(rest) + (text.find("\n") if "\n" in text else len(text)) > MAX_LINE_LENGTH:
-                raise FileError(path, line, f"the line is longer than {MAX_LINE_LENGTH:,} characters.")
-            end = text.rfind("\n") + 1
-            if end:
-                yield line, rest + text[:end]
-                line, rest = line + text.count("\n"), ""
-            rest += text[end:]
-    except UnicodeDecodeError as error:
-        line += error.object[: error.start].count(b"\n")
-        cause = f"is not valid {encoding or error.encoding} text. Mend the line, or name the file's encoding."
-        raise FileError(path, line, cause, "encoding") from None
-    if rest or newlines.decode("", final=True):
-        yield line, rest + "\n"
+    """The file's text in blocks of whole lines that end in LF, each with the number of its first line."""
+    if encoding is None and not (encoding := encoding_of(path)).lower().startswith("utf"):
+        # Python shows a warning once for each wording, so a folder of such files gives one.
+        warnings.warn(f"Reading text as {encoding}. If that guess is wrong, name the encoding.", stacklevel=1)
+    line = 1
+    with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding, errors="fastslda.mark") as file:
+        while text := file.read(BLOCK_BYTES) + file.readline(MAX_LINE_LENGTH + 1):
+            text = text.removeprefix("\ufeff").removesuffix("\n") + "\n"
+            if (bad := text.find(_UNDECODABLE)) >= 0:
+                cause = f"is not valid {encoding} text. Mend the line, or name the encoding, such as cp1252."
+                raise FileError(path, line + text.count("\n", 0, bad), cause, "encoding")
+            first, line = line, line + text.count("\n")
+            if len(text) - text.rfind("\n", 0, -1) - 2 > MAX_LINE_LENGTH:
+                raise FileError(path, line - 1, f"the line is longer than {MAX_LINE_LENGTH:,} characters.")
+            yield first, text
 
 
 def text_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
@@ -164,6 +161,6 @@ def first_lines(path: Path, encoding: str | None, n_lines: int) -> list[str]:
     head = ""
     for line, block in text_blocks(path, encoding):
         head += block
-        if line + block.count("\n") > n_lines or len(head) > _HEAD_CHARACTERS:
+        if line + block.count("\n") > n_lines or len(head) > HEAD_SIZE:
             break
     return head.split("\n", n_lines)[:-1]

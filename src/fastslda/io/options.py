@@ -5,12 +5,17 @@ from __future__ import annotations
 import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from fastslda.io.files import PathLike
 
-TABLE_FORMATS = ("csv", "tsv", "excel", "jsonl", "parquet", "folder", "lines")
+TABLE_FORMATS = ("csv", "tsv", "excel", "jsonl", "parquet", "stata", "spss", "sas", "r", "folder", "lines")
 COUNT_FORMATS = ("ldac", "svmlight", "uci", "matrixmarket", "npz")
 FORMATS = TABLE_FORMATS + COUNT_FORMATS
+# The options that name columns.
+ROLES = ("text", "target", "covariates", "offset", "weight", "id", "keep", "by", "date")
+
+Columns = str | int | Sequence[str | int] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,18 +23,24 @@ class ReadOptions:
     """The keyword arguments of ``read_corpus``, which describes them."""
 
     format: str | None = None
-    text: str | Sequence[str] | None = None
-    target: str | None = None
-    covariates: str | Sequence[str] | None = None
-    offset: str | None = None
-    weight: str | None = None
-    id: str | None = None
+    text: Columns = None
+    target: Columns = None
+    covariates: Columns = None
+    offset: str | int | None = None
+    weight: str | int | None = None
+    id: str | int | None = None
+    keep: Columns = None
+    by: Columns = None
+    date: str | int | None = None
     classes: bool | None = None
-    family: str | None = None
+    family: str | list[str] | tuple[str, ...] | None = None
     known_classes: Sequence[str] = ()
     categorical: Sequence[str] | Mapping[str, Sequence[str]] = ()
     labelled: bool = True
     keep_empty_rows: bool = False
+    keep_na: bool = False
+    header: bool = True
+    day_first: bool | None = None
     encoding: str | None = None
     delimiter: str | None = None
     quoted: bool | None = None
@@ -48,28 +59,24 @@ class ReadOptions:
             raise ValueError(f"decimal must be '.' or ',', got {self.decimal!r}.")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise ValueError(f"delimiter must be one character other than a quote, got {self.delimiter!r}.")
-        if not all(isinstance(name, str) for name in self.named_columns):
-            raise TypeError(f"Columns are chosen by name, as strings; got {self.named_columns}.")
+        if not self.header and not all(name.isdecimal() for name in self.columns(*ROLES)):
+            raise ValueError(f"Without a header, columns are numbered from 1; got {self.columns(*ROLES)}.")
+        n_targets = len(self.columns("target")) or 1
+        if isinstance(self.family, list | tuple) and len(self.family) != n_targets:
+            raise ValueError(f"family has {len(self.family)} entries, but there are {n_targets} targets.")
         try:
             b"a".decode(codecs.lookup(self.encoding or "utf-8").name, "ignore")
         except LookupError:
-            raise ValueError(
-                f"encoding must be a name like utf-8 or cp1252, got {self.encoding!r}."
-            ) from None
+            raise ValueError(f"encoding must be a name like cp1252, got {self.encoding!r}.") from None
 
-    @property
-    def text_columns(self) -> list[str]:
-        return _names(self.text)
+    def remembered(self) -> dict[str, Any]:
+        """What a corpus's ``source`` keeps of how its table was read."""
+        single: Any = {role: self.columns(role) or [None] for role in ("target", "offset", "weight", "id")}
+        kept = {role: names if names[1:] else names[0] for role, names in single.items()}
+        kept |= {role: self.columns(role) for role in ("text", "covariates")}
+        return kept if self.header else kept | {"header": False}
 
-    @property
-    def covariate_columns(self) -> list[str]:
-        return _names(self.covariates)
-
-    @property
-    def named_columns(self) -> list[str]:
-        single = [name for name in (self.target, self.offset, self.weight, self.id) if name is not None]
-        return [*self.text_columns, *single, *self.covariate_columns]
-
-
-def _names(names: str | Sequence[str] | None) -> list[str]:
-    return [] if names is None else [names] if isinstance(names, str | int) else list(names)
+    def columns(self, *roles: str) -> list[str]:
+        """The names of the columns that have these roles."""
+        given = (getattr(self, role) for role in roles if getattr(self, role) is not None)
+        return [str(name) for names in given for name in ([names] if isinstance(names, str | int) else names)]

@@ -5,20 +5,27 @@ from __future__ import annotations
 import csv
 import io
 import json
+import math
 import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fastslda.io.atomic import writing_bytes
-from fastslda.io.files import PathLike, suffix_of
-from fastslda.text.words import is_missing
+from fastslda.io.cells import as_text
+from fastslda.io.files import PathLike, shown, suffix_of
 
+# A table in parts: DataFrames, or dicts of columns, to be written one below another.
+Parts = Iterable[Mapping[str, Any]]
+
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+_WIDEST_COLUMN = 70
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 # Where a spreadsheet splits at semicolons or tabs, a formula can start in the middle of a field.
@@ -33,33 +40,26 @@ def inert(cell: Any) -> Any:
 
 
 def table_format(path: PathLike | None) -> str:
-    """The format of a result file, by its suffix: "csv", "tsv" or "jsonl"."""
+    """The format of a result file, by its suffix: "csv", "tsv", "jsonl" or "xlsx"."""
     suffix = "" if path is None else suffix_of(Path(path))
-    if suffix in (".xlsx", ".xls", ".parquet", ".json"):
-        raise ValueError(f"{path}: results are written as .csv, .tsv or .jsonl. Excel opens the first.")
-    return {".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}.get(suffix, "csv")
+    if suffix in (".xls", ".xlsm", ".ods", ".parquet", ".json"):
+        raise ValueError(f"{path}: results are written as .csv, .tsv, .jsonl or .xlsx.")
+    return {".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".xlsx": "xlsx"}.get(suffix, "csv")
 
 
-def write_table(parts: Iterable[Mapping[str, Any]], path: PathLike | None) -> int:
-    """Write DataFrames, or dicts of columns, one below another; return the number of rows.
+def write_table(parts: Parts, path: PathLike | None) -> int:
+    """Write a table in the format of the path's suffix; return the number of rows.
 
     ``path=None`` is standard output. Either way nothing appears unless all of it does.
     """
     format = table_format(path)
+    if path is not None and format == "xlsx":
+        return write_workbook({"Results": parts}, path)
     n_rows = 0
     with tempfile.TemporaryFile() if path is None else writing_bytes(path) as file:
-        for position, part in enumerate(parts):
-            columns = {str(name): _cells(column) for name, column in part.items()}
-            rows = list(zip(*columns.values(), strict=True))
+        for position, (names, rows) in enumerate(_rows(parts)):
             n_rows += len(rows)
-            text = io.StringIO()
-            if format == "jsonl":
-                for row in rows:
-                    print(json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False), file=text)
-            else:
-                writer = csv.writer(text, delimiter="\t" if format == "tsv" else ",")
-                writer.writerows(map(inert, row) for row in ([tuple(columns)] * (position == 0) + rows))
-            file.write(text.getvalue().encode(errors="replace"))
+            file.write(_text(names, rows, format, has_header=position == 0).encode(errors="replace"))
         if path is None:
             file.seek(0)
             shutil.copyfileobj(file, sys.stdout.buffer)
@@ -67,8 +67,103 @@ def write_table(parts: Iterable[Mapping[str, Any]], path: PathLike | None) -> in
     return n_rows
 
 
+def csv_text(table: Mapping[str, Any]) -> str:
+    """What `write_table` would write to a CSV file."""
+    return _text(*next(_rows([table])), format="csv", has_header=True)
+
+
+def _text(names: tuple[str, ...], rows: list[tuple[Any, ...]], format: str, has_header: bool) -> str:
+    if format == "jsonl":
+        records = (dict(zip(names, row, strict=True)) for row in rows)
+        return "".join(json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records)
+    writer = csv.writer(text := io.StringIO(), delimiter="\t" if format == "tsv" else ",")
+    writer.writerows(map(inert, row) for row in ([names, *rows] if has_header else rows))
+    return text.getvalue()
+
+
+def write_workbook(sheets: Mapping[str, Parts], path: PathLike) -> int:
+    """Write tables as the sheets of an Excel workbook; return the number of rows in all.
+
+    A table with more rows than Excel allows goes on in sheets called "name 2", "name 3" and so on. One with
+    too many columns, or too long a text, is refused.
+    """
+    from xlsxwriter import Workbook
+
+    with writing_bytes(path) as file, tempfile.TemporaryDirectory() as scratch:
+        settings = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True, "remove_timezone": True}
+        packed = Path(scratch, "workbook.xlsx")
+        with Workbook(packed, settings) as book:
+            n_rows = sum(_write_sheets(book, title, parts, path) for title, parts in sheets.items())
+        with packed.open("rb") as content:
+            shutil.copyfileobj(content, file)
+    return n_rows
+
+
+def _write_sheets(book: Any, title: str, parts: Parts, path: PathLike) -> int:
+    bold, wrapped = book.add_format({"bold": True}), book.add_format({"text_wrap": True, "valign": "top"})
+    day, time = (book.add_format({"num_format": f"yyyy-mm-dd{end}"}) for end in ("", " hh:mm:ss"))
+
+    def write(sheet: Any, row: int, cells: tuple[Any, ...], style: Any = None) -> None:
+        for column, cell in enumerate(cells):
+            if isinstance(cell, bool):
+                sheet.write_boolean(row, column, cell)
+            # Excel keeps 15 digits, and has neither infinity nor dates before 1900.
+            elif (isinstance(cell, float) and math.isfinite(cell)) or (
+                isinstance(cell, int) and abs(cell) < 1e15
+            ):
+                sheet.write_number(row, column, cell)
+            elif isinstance(cell, date) and cell.year >= 1900:
+                sheet.write_datetime(row, column, cell, day if str(cell)[11:] in ("", "00:00:00") else time)
+            elif text := as_text(cell).encode(errors="replace").decode():
+                if len(text.encode("utf-16-le")) > 2 * EXCEL_CHARACTERS:
+                    raise ValueError(
+                        f"{path}: the text {shown(text)} in column {names[column]!r} is longer than the "
+                        f"{EXCEL_CHARACTERS:,} characters that Excel allows. Write a .csv file instead."
+                    )
+                sheet.write_string(row, column, text, style)
+
+    def new_sheet(number: int) -> Any:
+        if len(names) > EXCEL_COLUMNS:
+            raise ValueError(
+                f"{path}: Excel allows {EXCEL_COLUMNS:,} columns, not {len(names):,}. Write a .csv file."
+            )
+        # Excel's rules for the name of a sheet.
+        name = re.sub(r"[][:*?/\\']", " ", title)[:27]
+        sheet = book.add_worksheet(name if number == 1 else f"{name} {number}")
+        sheet.freeze_panes(1, 0)
+        for column, cells in enumerate(zip(names, *rows[:200], strict=True)):
+            width = 2 + max(10 if isinstance(cell, float) else len(as_text(cell)) for cell in cells)
+            sheet.set_column(
+                column, column, min(width, _WIDEST_COLUMN), wrapped if width > _WIDEST_COLUMN else None
+            )
+        write(sheet, 0, names, bold)
+        return sheet
+
+    sheet, n_rows = None, 0
+    for names, rows in _rows(parts):  # noqa: B007
+        sheet = sheet or new_sheet(1)
+        for cells in rows:
+            n_full, row = divmod(n_rows, EXCEL_ROWS - 1)
+            sheet = new_sheet(n_full + 1) if n_full and not row else sheet
+            write(sheet, row + 1, cells)
+            n_rows += 1
+    return n_rows
+
+
+def _rows(parts: Parts) -> Iterator[tuple[tuple[str, ...], list[tuple[Any, ...]]]]:
+    """Each part's column names, and its rows as plain Python values with None for a missing one."""
+    for part in parts:
+        columns = {str(name): _cells(column) for name, column in part.items()}
+        yield tuple(columns), list(zip(*columns.values(), strict=True))
+
+
 def _cells(column: Any) -> list[Any]:
+    if isinstance(column, np.ndarray) and column.dtype.kind == "M":
+        column = column.astype("datetime64[s]")  # As a list, nanoseconds would be integers.
     cells = column.tolist() if hasattr(column, "tolist") else column
-    return [
-        None if is_missing(cell) else cell.item() if isinstance(cell, np.generic) else cell for cell in cells
-    ]
+    plain = (cell.item() if isinstance(cell, np.generic) else cell for cell in cells)
+    return [cell if isinstance(cell, str) or not _is_missing(cell) else None for cell in plain]
+
+
+def _is_missing(cell: Any) -> bool:
+    return math.isnan(cell) if isinstance(cell, float) else not as_text(cell)

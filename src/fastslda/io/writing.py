@@ -39,7 +39,7 @@ def write_corpus(corpus: Corpus, path: PathLike, format: str | None = None) -> l
     if not corpus.has_counts:
         raise ValueError("write_corpus needs counts. Count the texts with a TextVectorizer first.")
     counts = tidy(corpus.counts.copy())
-    labels = None if corpus.y is None else [_spelled(label) for label in np.asarray(corpus.y).tolist()]
+    labels = None if corpus.y is None else [as_text(label) for label in np.asarray(corpus.y).tolist()]
     lists = {"vocab": corpus.vocabulary, "labels": labels}
     for kind, lines in lists.items():
         if lines is None and (stale := find_beside(path, kind)):
@@ -62,12 +62,11 @@ def write_corpus(corpus: Corpus, path: PathLike, format: str | None = None) -> l
             sparse.save_npz(archive, counts)
             file.write(archive.getbuffer())
         else:
+            if format == "svmlight" and corpus.vocabulary is not None and not counts[:, [-1]].nnz:
+                # Without the last word's id, the vocabulary does not tell where the ids start.
+                file.write(b"# Column indices are one-based\n")
             file.writelines(map(str.encode, _LINES[format](counts, labels)))
     return written
-
-
-def _spelled(value: Any) -> str:
-    return as_text(value).removesuffix(".0") if isinstance(value, float) else as_text(value)
 
 
 def _rows(counts: csr_array, base: int) -> Iterator[Iterable[tuple[int, Any]]]:
@@ -92,7 +91,7 @@ def _svmlight_labels(labels: list[str] | None, n_documents: int) -> list[str]:
     if labels is None:
         return ["0"] * n_documents
     try:
-        return [_spelled(float(label or "nan")) or "nan" for label in labels]
+        return [as_text(float(label or "nan")) or "nan" for label in labels]
     except ValueError:
         number_of = {label: str(number) for number, label in enumerate(sorted(set(labels) - {""}))}
         return [number_of.get(label, "nan") for label in labels]

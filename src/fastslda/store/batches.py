@@ -19,7 +19,7 @@ from fastslda.store.stored import StoredCorpus
 def read_batches(path: Source, *, batch_size: int | None = 10_000, **options: Any) -> Iterator[Corpus]:
     """Read as :func:`read_corpus` does, but in order and at most ``batch_size`` documents at a time.
 
-    Memory stays bounded, except for .npz, a JSON array, and matrix entries that are not in document order.
+    Memory stays bounded, for text formats and Parquet, but not for a JSON array or unsorted matrix entries.
     The first batch with values decides whether a column holds numbers or classes. Batches of word counts
     from JSON or from several files may differ in vocabulary: see :meth:`Corpus.with_vocabulary`.
     """

@@ -13,58 +13,36 @@ from fastslda.store.store import Store
 
 
 def read_corpus(path: Source, **options: Any) -> Corpus:
-    """Read documents, and what is known about each, from a file, a folder, a glob or a list of those.
+    """Read documents, and what is known about each, from a file, a folder, a glob, a list or a data frame.
 
-    Tables are CSV, TSV, Excel, JSON Lines, Parquet, a folder of text files, or a text on each line. Count
-    files are LDA-C, SVMlight, UCI bag-of-words, MatrixMarket or SciPy's .npz. Any file may be gzipped.
-    A corpus store is only opened: the result is a `Store`, which stays on disk.
+    docs/files.md lists the formats. A store is only opened: the result is a `Store`, which stays on disk.
+    A file that cannot be read raises ``ValueError``, naming the file, the line and the cause.
 
     Parameters
     ----------
-    path : str, path, list of them, or a pandas, polars or Arrow table
     text : str or list of str, optional
         The column of texts, token lists or word counts; several are joined. By default the column called
         ``text``, else the only one with prose; in a table of numbers, every column counts a word.
-    target, offset, weight, id : str, optional
-        The columns for ``y``, ``offset``, ``sample_weight`` and ``ids``. An empty target means no label.
-    covariates : list of str, optional
-    classes : bool, optional
-        Whether the target holds classes. By default words do and numbers do not.
-    family : str, optional
-        Refuse a target outside this family's range, naming its line.
-    known_classes : list of str, optional
-        A model's classes. A label that differs from one only in case or spacing is read as that one.
+    target, covariates, offset, weight, id : str, or for the first two also a list, optional
+        The columns for ``y``, ``covariates``, ``offset``, ``sample_weight`` and ``ids``.
+    keep, by, date : str, or for the first two also a list, optional
+        Columns for ``extra``: as text, read as covariates are, and read as dates.
+    classes, family, known_classes, keep_na : optional
+        Whether the target holds classes (by default words do and numbers do not); the family whose range
+        bounds it; a model's spelling of its classes; and whether "NA" is a class, not an empty cell.
     categorical : list of str or dict, optional
         Covariates that are categories although they look like numbers. A dict gives each one's levels.
-    format : str, optional
-        "csv", "tsv", "excel", "jsonl", "parquet", "folder", "lines", "ldac", "svmlight", "uci",
-        "matrixmarket" or "npz". By default told from the name, else from the content.
-    encoding, delimiter, decimal, quoted, sheet : optional
-        The text encoding, the separator, the decimal mark, whether ``"`` quotes a field, and the Excel sheet.
-        By default told from the content.
-    keep_empty_rows : bool, default=False
-        Take a row of empty cells between other rows for an empty document, instead of skipping it.
+    format, encoding, delimiter, decimal, quoted, sheet, day_first : optional
+        How the file was saved. By default told from its name and content.
+    header, keep_empty_rows : bool, default=True, False
+        Whether columns have names, not numbers from 1, and whether a row of empty cells is a document.
     vocabulary, labels : path, optional
-        For a count file: files with a word, or a label, on each line. By default ``PATH.vocab`` and
-        ``PATH.labels``, if they exist. ``vocabulary`` may be a list too.
+        Files with a word, or a label, on each line; by default ``PATH.vocab`` and ``PATH.labels``.
     labelled : bool, default=True
         False ignores labels that were not asked for: subfolders, ``PATH.labels`` and those in SVMlight.
-    n_words : int, optional
-        The least width of an LDA-C or SVMlight matrix without a vocabulary.
-    zero_based : bool, optional
-        Whether SVMlight ids start at 0. By default only if id 0 occurs; for new data, pass the training
-        corpus's ``source["zero_based"]``.
-    transpose : bool, default=False
-        The rows of a UCI, MatrixMarket or .npz matrix are words.
-
-    Returns
-    -------
-    Corpus
-
-    Raises
-    ------
-    ValueError
-        For a file that cannot be read, naming the file, the line and the cause.
+    n_words, zero_based, transpose : optional
+        For counts: the least width without a vocabulary; whether SVMlight ids start at 0 (for new data, pass
+        the training corpus's ``source["zero_based"]``); and whether the rows of a matrix are words.
 
     Examples
     --------

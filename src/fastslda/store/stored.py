@@ -148,7 +148,7 @@ class StoredCorpus(Corpus):
     def open(cls, path: PathLike, **options: Any) -> Self:
         """Open it with the options of `read_corpus`, which must agree with those that it was written with."""
         store, given = cls(path), ReadOptions(**options)
-        wanted = {"text": given.text_columns, "covariates": given.covariate_columns}
+        wanted = {"text": given.columns("text"), "covariates": given.columns("covariates")}
         wanted |= {
             name: getattr(given, name)
             for name in ("target", "offset", "weight", "id", "labels", "vocabulary")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from fastslda.data.corpus import Corpus
-from fastslda.io.cells import Column
+from fastslda.io.cells import Column, Fault
 from fastslda.io.files import FileError, shown, text_lines
 from fastslda.io.options import ReadOptions
 
@@ -34,15 +34,13 @@ def parse_block(parse: Callable[[bytes], T], path: Path, first_line: int, block:
         raise FileError(path, first_line + line, f"expected {expected}, in {shown(found)}.") from None
 
 
-def check_counts(values: NDArray[Any], fault: Callable[[int, str], Exception]) -> None:
+def check_counts(values: NDArray[Any], fault: Fault) -> None:
     if len(values) and not 0 <= values.min() <= values.max() < np.inf:
         entry = int(np.flatnonzero(~(np.isfinite(values) & (values >= 0)))[0])
         raise fault(entry, f"the count {values[entry]:g} is not a number from 0 up.")
 
 
-def check_ids(
-    ids: NDArray[Any], low: int, high: int, what: str, fault: Callable[[int, str], Exception]
-) -> None:
+def check_ids(ids: NDArray[Any], low: int, high: int, what: str, fault: Fault) -> None:
     if len(ids) and not low <= ids.min() <= ids.max() <= high:
         entry = int(np.flatnonzero((ids < low) | (ids > high))[0])
         raise fault(entry, f"the id {ids[entry]} is outside {low} to {high:,}, the range of {what}.")
@@ -91,13 +89,11 @@ def without_blank_end(vocabulary: list[str], n_used: int) -> list[str]:
     return vocabulary if end == len(vocabulary) else vocabulary[:end]
 
 
-def with_labels(
-    batches: Iterable[Corpus], path: Path, options: ReadOptions, column: Column
-) -> Iterator[Corpus]:
+def with_labels(parts: Iterable[Any], path: Path, options: ReadOptions, labels: Column) -> Iterator[Corpus]:
     """Give the batches of one file the labels in its label file, if it has one. A blank line is no label."""
     given = options.labels or (find_beside(path, "labels") if options.labelled else None)
     if given is None:
-        yield from batches
+        yield from parts
         return
     lines = text_lines(Path(given), options.encoding)
     n_documents = n_labels = 0
@@ -105,11 +101,10 @@ def with_labels(
     def fault(row: int, cause: str) -> FileError:
         return FileError(given, n_labels + row + 1, cause)
 
-    for batch in batches:
+    for batch in parts:
         cells = list(islice(lines, len(batch)))
         if len(cells) == len(batch):
-            y = column.read(cells, fault)
-            yield replace(batch, y=y)
+            yield replace(batch, y=labels.read(cells, fault))
         n_documents, n_labels = n_documents + len(batch), n_labels + len(cells)
     n_labels += max((n for n, line in enumerate(lines, start=1) if line.strip()), default=0)
     if n_labels != n_documents:

@@ -7,7 +7,6 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,8 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from fastslda._kernels.count_lines import parse_triples
-from fastslda.io.counts.common import MAX_WORDS, check_counts, check_ids, parse_block, tidy
+from fastslda.data.corpus import Corpus
+from fastslda.io.counts.common import MAX_WORDS, check_counts, check_ids, parse_block, tidy, without_blank_end
 from fastslda.io.files import FileError, first_lines, is_gzip, open_bytes, read_as, shown, text_blocks
 from fastslda.io.options import ReadOptions
 
@@ -34,21 +34,18 @@ class _Header:
     kind: tuple[str, ...] = ("coordinate", "real", "general")
 
 
-def _whole_numbers(path: Path, number: int, line: str, names: str, n_numbers: int) -> list[int]:
+def _whole_numbers(path: Path, number: int, line: str, n_numbers: int) -> list[int]:
     if not re.fullmatch(rf"(\s*[0-9]{{1,18}}\b){{{n_numbers}}}\s*", line):
         found = shown(line) if line.strip() else "a blank line, as an unfinished write leaves"
-        raise FileError(path, number, f"expected the number of {names}, got {found}.")
+        raise FileError(path, number, f"expected the sizes of the matrix, got {found}.")
     return [int(field) for field in line.split()]
 
 
 def _uci_header(path: Path, lines: list[str]) -> _Header:
-    filled = list(islice(((number, line) for number, line in enumerate(lines, start=1) if line.strip()), 3))
+    filled = [(number, line) for number, line in enumerate(lines, start=1) if line.strip()]
     if len(filled) < 3:
         raise FileError(path, len(lines), "the header needs three lines: documents, words and entries.")
-    [rows], [columns], [entries] = (
-        _whole_numbers(path, *line, name, 1)
-        for line, name in zip(filled, ("documents", "words", "entries"), strict=True)
-    )
+    [rows], [columns], [entries] = (_whole_numbers(path, *line, 1) for line in filled[:3])
     return _Header(filled[2][0], (rows, columns), entries)
 
 
@@ -62,26 +59,20 @@ def _matrix_market_header(path: Path, lines: list[str]) -> _Header:
             raise FileError(path, 1, f"a {shown(word)} matrix cannot hold word counts.")
     # gensim reserves the size line as spaces and fills it in last.
     number = next((n for n, line in enumerate(lines, start=1) if line and line[0] != "%"), len(lines))
-    if banner[2] == "array":
-        rows, columns = _whole_numbers(path, number, lines[number - 1], "rows and columns", 2)
-        return _Header(number, (rows, columns), rows * columns, tuple(banner[2:]))
-    rows, columns, entries = _whole_numbers(path, number, lines[number - 1], "rows, columns and entries", 3)
-    return _Header(number, (rows, columns), entries, tuple(banner[2:]))
+    rows, columns, *entries = _whole_numbers(path, number, lines[number - 1], 3 - (banner[2] == "array"))
+    return _Header(number, (rows, columns), entries[0] if entries else rows * columns, tuple(banner[2:]))
 
 
-def _check_size(
-    path: Path, line: int | None, shape: tuple[int, ...], n_entries: int, transpose: bool
-) -> None:
+def _check_size(path: Path, line: int | None, shape: Any, n_entries: int, transpose: bool) -> None:
     n_documents, n_words = shape[::-1] if transpose else shape
-    if n_entries > path.stat().st_size * (_MAX_DEFLATE_RATIO if line is None or is_gzip(path) else 1):
-        raise FileError(path, line, f"the header claims {n_entries:,} entries, more than the file can hold.")
-    if n_words > MAX_WORDS:
-        raise FileError(path, line, f"the header claims {n_words:,} words; the limit is {MAX_WORDS:,}.")
-    if n_documents > n_entries + MAX_EMPTY_DOCUMENTS:
-        cause = (
-            f"the header claims {n_documents:,} documents, of which over {MAX_EMPTY_DOCUMENTS:,} are empty."
-        )
-        raise FileError(path, line, cause)
+    room = path.stat().st_size * (_MAX_DEFLATE_RATIO if line is None or is_gzip(path) else 1)
+    for what, size, limit in [
+        ("entries", n_entries, room),
+        ("words", n_words, MAX_WORDS),
+        ("documents", n_documents, n_entries + MAX_EMPTY_DOCUMENTS),
+    ]:
+        if size > limit:
+            raise FileError(path, line, f"the header claims {size:,} {what}; the limit here is {limit:,}.")
 
 
 def _entries(path: Path, header: _Header, options: ReadOptions) -> Iterator[_Entries]:
@@ -93,16 +84,14 @@ def _entries(path: Path, header: _Header, options: ReadOptions) -> Iterator[_Ent
             first_line = header.n_lines + 1
         lines, rows, columns, values = parse_block(parse_triples, path, first_line, text)
 
-        def fault(entry: int, cause: str, lines: Any = lines, first_line: int = first_line) -> Exception:
+        def fault(entry: int, cause: str, lines: Any = lines, first_line: int = first_line) -> FileError:
             return FileError(path, first_line + int(lines[entry]), cause)
 
         check_ids(rows, 1, header.shape[0], "the header's rows", fault)
         check_ids(columns, 1, header.shape[1], "the header's columns", fault)
         check_counts(values, fault)
         if n_entries + len(values) > header.n_entries:
-            raise fault(
-                header.n_entries - n_entries, f"the header announces only {header.n_entries:,} entries."
-            )
+            raise fault(header.n_entries - n_entries, f"the header announces only {header.n_entries:,}.")
         n_entries += len(values)
         id_type = np.int32 if max(header.shape) < 2**31 else np.int64
         rows, columns = np.subtract(rows, 1, dtype=id_type), np.subtract(columns, 1, dtype=id_type)
@@ -124,29 +113,48 @@ def _is_sorted(blocks: Iterable[_Entries]) -> bool:
 
 
 def _matrix(blocks: list[_Entries], first: int, end: int, n_words: int) -> csr_array:
-    blocks = [block for block in blocks if len(block[0])]
+    blocks, shape = [block for block in blocks if len(block[0])], (end - first, n_words)
     if not blocks:
-        return csr_array((end - first, n_words))
+        return csr_array(shape)
     documents, words, values = zip(*blocks, strict=True)
     if _is_sorted(blocks):  # the usual case, in which the entries already lie as CSR has them
         sizes = np.zeros(end - first + 1, dtype=np.int64)
         for ids in documents:
             sizes[ids[0] - first + 1 : ids[-1] - first + 2] += np.bincount(ids - ids[0])
         indptr = sizes.cumsum(dtype=np.int32 if sizes.sum() < 2**31 else np.int64)
-        return tidy(
-            csr_array((np.concatenate(values), np.concatenate(words), indptr), (end - first, n_words))
-        )
+        return tidy(csr_array((np.concatenate(values), np.concatenate(words), indptr), shape))
     places = np.concatenate(documents) - first, np.concatenate(words)
-    return tidy(sparse.coo_array((np.concatenate(values), places), (end - first, n_words)))
+    return tidy(sparse.coo_array((np.concatenate(values), places), shape))
 
 
-def read_entries(path: Path, format: str, options: ReadOptions, streaming: bool) -> Iterator[csr_array]:
-    """The rows of a UCI or MatrixMarket file. Only a file in document order can come in pieces."""
-    lines = first_lines(path, options.encoding, 10_000)
-    if not lines:
+def read_matrix(
+    path: Path, format: str, options: ReadOptions, vocabulary: list[str] | None, streaming: bool
+) -> Iterator[Corpus]:
+    """The documents of a matrix. Only entries in document order can come in pieces."""
+    header = None if format == "npz" else _header(path, format, options)
+    parts = [_read_npz(path, options)] if header is None else _read_entries(path, header, options, streaming)
+    for counts in parts:
+        n_documents = counts.shape[0] if header is None else header.shape[options.transpose]
+        vocabulary = vocabulary and without_blank_end(vocabulary, counts.shape[1])
+        n_words = len(vocabulary) if vocabulary else options.n_words
+        # gensim's headers stop at the highest id in use, so a vocabulary may be the longer of the two.
+        if counts.shape[1] != n_words == n_documents or (vocabulary and counts.shape[1] > len(vocabulary)):
+            cause = f"has {counts.shape[1]:,} columns, but the vocabulary has {n_words:,} words."
+            raise FileError(path, None, f"{cause} If its rows are the words, transpose it.", "transpose")
+        if vocabulary:
+            counts.resize((counts.shape[0], len(vocabulary)))
+        yield Corpus(counts, vocabulary, source={"format": format})
+
+
+def _header(path: Path, format: str, options: ReadOptions) -> _Header:
+    if not (lines := first_lines(path, options.encoding, 10_000)):
         raise FileError(path, None, "is empty.")
     header = _uci_header(path, lines) if format == "uci" else _matrix_market_header(path, lines)
     _check_size(path, header.n_lines, header.shape, header.n_entries, options.transpose)
+    return header
+
+
+def _read_entries(path: Path, header: _Header, options: ReadOptions, streaming: bool) -> Iterator[csr_array]:
     if {"array", "pattern", "symmetric"} & set(header.kind):
         from scipy.io import mmread
 
@@ -172,7 +180,7 @@ def read_entries(path: Path, format: str, options: ReadOptions, streaming: bool)
     yield _matrix(held, first, n_documents, n_words)
 
 
-def read_npz(path: Path, options: ReadOptions) -> csr_array:
+def _read_npz(path: Path, options: ReadOptions) -> csr_array:
     """The matrix that ``scipy.sparse.save_npz`` wrote. Nothing is unpickled."""
     with open_bytes(path) as file, read_as(path, "a SciPy sparse .npz"):
         with zipfile.ZipFile(file) as archive:
@@ -181,22 +189,15 @@ def read_npz(path: Path, options: ReadOptions) -> csr_array:
                 raise FileError(path, None, cause)
             for member in archive.infolist():
                 with archive.open(member) as array:
-                    is_first_version = np.lib.format.read_magic(array) == (1, 0)
-                    read_header = getattr(
-                        np.lib.format, f"read_array_header_{1 if is_first_version else 2}_0"
-                    )
-                    shape, _, dtype = read_header(array)
+                    np.lib.format.read_magic(array)
+                    shape, _, dtype = np.lib.format.read_array_header_1_0(array)
                 room = min(member.file_size, _MAX_DEFLATE_RATIO**2 * path.stat().st_size)
                 if np.prod(shape, dtype=float) * dtype.itemsize > room:
-                    raise FileError(
-                        path, None, f"{member.filename} claims the shape {shape}, but is smaller."
-                    )
+                    raise ValueError(f"{member.filename} claims the shape {shape}, but is smaller")
         file.seek(0)
         matrix = sparse.load_npz(file)
         if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
-            raise FileError(
-                path, None, f"holds a {matrix.ndim}-D array of {matrix.dtype}, not a matrix of counts."
-            )
+            raise ValueError(f"it holds a {matrix.ndim}-D array of {matrix.dtype}, not a matrix of counts")
         _check_size(path, None, matrix.shape, matrix.nnz, options.transpose)
         if hasattr(matrix, "check_format"):
             matrix.check_format(full_check=True)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from scipy.sparse import csr_array
 from fastslda._kernels.count_lines import parse_pairs
 from fastslda.data.corpus import Corpus
 from fastslda.io.cells import Column
-from fastslda.io.counts.common import MAX_WORDS, beside, check_counts, check_ids, parse_block, tidy
-from fastslda.io.files import FileError, text_blocks
+from fastslda.io.counts import common
+from fastslda.io.counts.common import beside, check_ids, read_vocabulary, tidy, without_blank_end
+from fastslda.io.files import FileError, first_lines, text_blocks
 from fastslda.io.options import ReadOptions
 
 
@@ -37,10 +39,10 @@ class _Block:
 
 def _blocks(path: Path, encoding: str | None) -> Iterator[_Block]:
     for first_line, text in text_blocks(path, encoding):
-        lines, leads, indptr, ids, values = parse_block(parse_pairs, path, first_line, text)
+        lines, leads, indptr, ids, values = common.parse_block(parse_pairs, path, first_line, text)
         block = _Block(path, lines + first_line, leads, indptr, ids, values)
-        check_ids(ids, 0, MAX_WORDS, "word ids that can be read", block.pair_fault)
-        check_counts(values, block.pair_fault)
+        check_ids(ids, 0, common.MAX_WORDS, "word ids that can be read", block.pair_fault)
+        common.check_counts(values, block.pair_fault)
         if len(lines):
             yield block
 
@@ -63,60 +65,48 @@ def tell_apart(path: Path, encoding: str | None) -> str:
     return "ldac"
 
 
-@dataclass
-class Layout:
-    """What these formats leave unsaid, and a pass over all the files must find out."""
+class PairReader:
+    """Reads files alike, after a pass over all of them for what these formats leave unsaid."""
 
-    base: int
-    n_words: int
-    has_labels: bool
-    is_measured: bool
-
-
-def survey(paths: Sequence[Path], format: str, options: ReadOptions, needs_width: bool) -> Layout:
-    lowest, highest, has_labels = 1, -1, False
-    is_measured = format == "svmlight" or needs_width
-    for path in paths if is_measured else ():
-        for block in _blocks(path, options.encoding):
+    def __init__(self, paths: list[Path], format: str, options: ReadOptions) -> None:
+        self.format, self.encoding, self.labels = format, options.encoding, None
+        words, lowest, highest = read_vocabulary(paths[0], options), 1, -1
+        is_settled = format == "ldac" and len(paths) == 1 and words and words[-1]
+        for block in (block for path in paths if not is_settled for block in _blocks(path, self.encoding)):
             lowest, highest = int(block.ids.min(initial=lowest)), int(block.ids.max(initial=highest))
             # gensim labels every document 0 when it has no labels.
-            has_labels |= format == "svmlight" and bool(np.nan_to_num(block.leads).any())
-    base = 0 if format == "ldac" else lowest if options.zero_based is None else int(not options.zero_based)
-    n_words = max(highest + 1 - base, options.n_words or 1)
-    return Layout(base, n_words, has_labels and options.labelled, is_measured)
+            if format == "svmlight" and options.labelled and np.nan_to_num(block.leads).any():
+                self.labels = Column.for_target("label", options)
+        self.base = 0
+        if format == "svmlight":
+            width = len(without_blank_end(words, highest)) if words else options.n_words
+            self.base = _first_id(paths[0], options, lowest, highest, width)
+        self.n_words = max(highest + 1 - self.base, options.n_words or 1)
+
+    def read(self, path: Path, vocabulary: list[str] | None) -> Iterator[Corpus]:
+        vocabulary = vocabulary and without_blank_end(vocabulary, self.n_words)
+        n_words = self.n_words if vocabulary is None else len(vocabulary)
+        source = {"format": self.format} | ({} if self.format == "ldac" else {"zero_based": self.base == 0})
+        for block in _blocks(path, self.encoding):
+            lengths = np.diff(block.indptr)
+            for row in np.flatnonzero(block.leads != lengths).tolist() if self.format == "ldac" else ():
+                # gensim, which leaves an index file, counts pairs with a count of 0 but does not write them.
+                if not ((lead := block.leads[row]) > lengths[row] and beside(path, "index").exists()):
+                    raise block.fault(row, f"the line announces {lead:g} pairs and has {lengths[row]}.")
+                warnings.warn(f"{path}: some lines announce more pairs than they have.", stacklevel=2)
+            check_ids(block.ids, self.base, n_words - 1 + self.base, "the vocabulary", block.pair_fault)
+            ids, indptr = (block.ids - self.base).astype(np.int32), block.indptr.astype(np.int32)
+            counts = tidy(csr_array((block.values.copy(), ids, indptr), (len(lengths), n_words)))
+            y = self.labels.read(block.leads.tolist(), block.fault) if self.labels else None
+            yield Corpus(counts, vocabulary, y, source=source)
 
 
-def read_pairs(
-    path: Path,
-    format: str,
-    options: ReadOptions,
-    layout: Layout,
-    vocabulary: list[str] | None,
-    labels: Column,
-) -> Iterator[Corpus]:
-    n_words = layout.n_words if vocabulary is None else len(vocabulary)
-    source = {"format": format} | ({"zero_based": layout.base == 0} if format == "svmlight" else {})
-    for block in _blocks(path, options.encoding):
-        if format == "ldac":
-            _check_lengths(block)
-        what = "this file's word ids" if vocabulary is None else "the vocabulary"
-        check_ids(block.ids, layout.base, n_words - 1 + layout.base, what, block.pair_fault)
-        arrays = (
-            block.values.copy(),
-            (block.ids - layout.base).astype(np.int32),
-            block.indptr.astype(np.int32),
-        )
-        y = labels.read(block.leads.tolist(), block.fault) if layout.has_labels else None
-        yield Corpus(tidy(csr_array(arrays, (len(block.lines), n_words))), vocabulary, y, source=source)
-
-
-def _check_lengths(block: _Block) -> None:
-    lengths = np.diff(block.indptr)
-    for row in np.flatnonzero(block.leads != lengths):
-        fault = block.fault(
-            int(row), f"the line announces {block.leads[row]:g} pairs and has {lengths[row]}."
-        )
-        # gensim, which leaves an index file, counts pairs with a count of 0 but does not write them.
-        if not (block.leads[row] > lengths[row] and beside(block.path, "index").exists()):
-            raise fault
-        warnings.warn(f"{block.path}: some lines announce more pairs than they have.", stacklevel=2)
+def _first_id(path: Path, options: ReadOptions, lowest: int, highest: int, width: int | None) -> int:
+    """Where an SVMlight file's ids start. It is assumed only if they need not be matched with words."""
+    if options.zero_based is not None:
+        return int(not options.zero_based)
+    if stated := re.search("indices are (zero|one)-based", "".join(first_lines(path, options.encoding, 5))):
+        return int(stated[1] == "one")
+    if lowest and width and highest not in (-1, width):
+        raise FileError(path, None, "its word ids could start at 0 or at 1. Say which.", "zero-based")
+    return lowest

@@ -3,116 +3,82 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
+from itertools import chain, islice
+from operator import length_hint
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from fastslda.data.corpus import Corpus
-from fastslda.io.cells import Column, Fault, as_text, looks_numeric
+from fastslda.io.cells import Column, Fault, as_text, looks_numeric, name_key
 from fastslda.io.counts.common import check_counts, tidy
-from fastslda.io.files import FileError, shown
-from fastslda.io.options import ReadOptions
-from fastslda.io.tables import records, sheets
-from fastslda.io.tables.header import find_column, listed, name_key
-from fastslda.io.tables.records import ABSENT, Table
+from fastslda.io.files import listed, shown
+from fastslda.io.options import ROLES, ReadOptions
+from fastslda.io.tables.records import ABSENT
+from fastslda.io.tables.sheets import UNCALCULATED
+from fastslda.io.tables.table import HEADER_ROWS, NO_HEADER, Row, Table
 from fastslda.text.words import WordRules
 
-_OPENERS: dict[str, Callable[[Path, ReadOptions], Table]] = {
-    "csv": sheets.open_csv,
-    "tsv": sheets.open_csv,
-    "excel": sheets.open_excel,
-    "jsonl": records.open_jsonl,
-    "parquet": records.open_parquet,
-    "dataframe": records.open_frame,
-    "folder": records.open_folder,
-    "lines": records.open_lines,
-}
-# What pandas and R call a row index once it has been saved, read and saved again.
+# What pandas and R call a row index once it has been saved, and what people call a column of row names.
 _INDEX_NAME = re.compile(r"|Unnamed: \d+|\.\.\.1")
+_ID_NAME = re.compile(r"(.*[_ .]|doc|document|row)?id|index|doc|document|row")
 # A batch also ends at this many characters of text or cells of counts, so long rows cannot fill memory.
-_BATCH_CHARACTERS = 32_000_000
-_BATCH_CELLS = 1_000_000
+_BATCH_CHARACTERS, _BATCH_CELLS = 32_000_000, 1_000_000
 
 
 class TableReader:
     """Reads tables one after another, so that a column means the same in all of them."""
 
-    def __init__(self, options: ReadOptions, batch_size: int | None) -> None:
-        self.options = options
+    def __init__(self, batch_size: int | None) -> None:
         self.batch_size = batch_size
-        self._columns: dict[tuple[str, str], Column] = {}
+        self.columns: dict[tuple[str, str], Column] = {}
         self._word_columns: dict[str, int] = {}
-        self._counts = Column("counts", False, options.decimal, required=True)
 
-    def batches(self, path: Path, format: str) -> Iterator[Corpus]:
-        table = _OPENERS[format](path, replace(self.options, format=format if format == "tsv" else None))
-        path = table.path
-        options = _with_default_columns(table, self.options, format)
-        header = table.place(table.header_row)
-        position_of = {
-            name: find_column(
-                table.names, name, path, header, "text" if name in options.text_columns else None
-            )
-            for name in options.named_columns
-        }
-        inputs = [*options.text_columns, *options.covariate_columns, options.offset or ""]
-        if options.target and position_of[options.target] in map(position_of.get, inputs):
-            raise FileError(path, header, f"{options.target!r} is the target, so it cannot also predict it.")
-        words = [] if options.text_columns else _word_positions(table, set(position_of.values()))
-        text_positions = [position_of[name] for name in options.text_columns]
-        source = {"format": format, "text": options.text_columns, "covariates": options.covariate_columns}
-        source |= {name: getattr(options, name) for name in ("target", "offset", "weight", "id")}
+    def batches(self, table: Table, options: ReadOptions, format: str) -> Iterator[Corpus]:
+        options, words = _with_default_columns(table, options, format)
+        texts = [table.position(name, "text") for name in options.columns("text")]
+        position_of = {name: table.position(name) for name in options.columns(*ROLES)}
+        inputs = [position_of[name] for name in options.columns("text", "covariates", "offset")]
+        for name in (name for name in options.columns("target") if position_of[name] in inputs):
+            raise table.error(table.header_row, f"{name!r} is the target, so it cannot also predict it.")
 
-        numbers: list[int] = []
-        cells: dict[str, list[Any]] = {name: [] for name in position_of}
-        counts: list[sparse.csr_array] = []
-        pending: list[records.Row] = []
-        size = 0
+        def fault(row: int, cause: str) -> Any:
+            return table.error(rows[row][0], cause)
 
-        def batch() -> Corpus:
-            def fault(row: int, cause: str) -> FileError:
-                return FileError(path, table.place(numbers[row]), cause)
-
+        for rows in self._parts(table, texts, len(words)):
+            cells = {name: [row[position] for _, row in rows] for name, position in position_of.items()}
+            for name, column in cells.items():
+                _check_cells(name, column, fault, is_text=position_of[name] in texts)
             if words:
-                counts.append(self._word_counts(table, pending, words))
-                corpus = Corpus(sparse.vstack(counts, format="csr"), [table.names[i] for i in words])
+                corpus = self._word_counts(table, rows, words, options, fault)
             else:
-                corpus = self._documents({name: cells[name] for name in options.text_columns}, fault)
-            self._add_columns(corpus, options, cells, fault, table.decimal_comma_likely)
-            corpus.source = source
-            for held in (numbers, counts, pending, *cells.values()):
-                held.clear()
-            return corpus
+                corpus = self._documents([cells[name] for name in options.columns("text")], fault)
+            self._fill(corpus, cells, options, fault, table.decimal_comma_likely)
+            yield replace(corpus, source={"format": format} | options.remembered())
 
-        for number, row in table.rows:
-            numbers.append(number)
-            for name, position in position_of.items():
-                cells[name].append(row[position])
-            size += sum(len(row[i]) for i in text_positions if isinstance(row[i], str | list | dict))
-            if words:
-                pending.append((number, row))
-                if len(pending) * len(words) >= _BATCH_CELLS:
-                    counts.append(self._word_counts(table, pending, words))
-                    pending.clear()
-            if self.batch_size and (len(numbers) >= self.batch_size or size >= _BATCH_CHARACTERS):
-                yield batch()
-                size = 0
-        if numbers:
-            yield batch()
+    def _parts(self, table: Table, texts: list[int], n_words: int) -> Iterator[list[Row]]:
+        """The rows of each batch."""
+        rows, size, most = [], 0, _BATCH_CELLS if n_words else _BATCH_CHARACTERS
+        for row in table.rows:
+            rows.append(row)
+            size += n_words
+            for position in texts if self.batch_size else ():
+                size += length_hint(row[1][position])
+            if len(rows) == self.batch_size or size >= most:
+                yield rows
+                rows, size = [], 0
+        yield from filter(None, [rows])
 
-    def _documents(self, columns: dict[str, list[Any]], fault: Fault) -> Corpus:
-        for name, cells in columns.items():
-            for row in (row for row, cell in enumerate(cells) if cell is ABSENT):
-                raise fault(
-                    row, f"the field {name!r} is absent. An empty document needs null or an empty string."
-                )
+    def _documents(self, columns: list[list[Any]], fault: Fault) -> Corpus:
         if len(columns) > 1:
-            return Corpus(["\n".join(map(as_text, parts)) for parts in zip(*columns.values(), strict=True)])
-        [cells] = columns.values()
+            return Corpus(["\n".join(map(as_text, parts)) for parts in zip(*columns, strict=True)])
+        if set(map(type, cells := columns[0])) == {str} and not self._word_columns:
+            return Corpus(cells)
+        cells = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
         if self._word_columns or any(map(_is_word_counts, cells)):
             return self._counted_words(cells, fault)
         for row, cell in enumerate(cells):
@@ -122,8 +88,7 @@ class TableReader:
 
     def _counted_words(self, cells: list[Any], fault: Fault) -> Corpus:
         """Documents given as ``{word: count}``. The vocabulary grows at its end from batch to batch."""
-        column_of = self._word_columns
-        columns, values, ends = [], [], [0]
+        column_of, columns, values, ends = self._word_columns, [], [], [0]
         for row, cell in enumerate(cells):
             if cell and not _is_word_counts(cell):
                 raise fault(row, f"expected word counts, as in the other rows, got {shown(cell)}.")
@@ -136,57 +101,58 @@ class TableReader:
         counts = sparse.csr_array((values, columns, ends), (len(cells), len(column_of)), dtype=np.float64)
         return Corpus(tidy(counts), list(column_of))
 
-    def _word_counts(self, table: Table, rows: Sequence[records.Row], words: list[int]) -> sparse.csr_array:
+    def _word_counts(self, table: Table, rows: Any, words: list[int], options: Any, fault: Fault) -> Corpus:
         """The counts in a table with a column for each word. An empty cell is 0."""
-        filled = [
-            (row, column, cell)
+        filled: list[Any] = [
+            (row, column, cell, table.names[position])
             for row, (_, cells) in enumerate(rows)
             for column, position in enumerate(words)
-            if (cell := cells[position]) and cell != "0" and as_text(cell).strip()
+            if (text := as_text(cell := cells[position])) != "0" and text.strip()
         ]
-        at_rows, at_columns, cells = ([entry[part] for entry in filled] for part in range(3))
-        names = [table.names[words[column]] for column in at_columns]
+        at_rows, at_columns, cells, names = ([entry[part] for entry in filled] for part in range(4))
+        column = self.columns.setdefault(("counts", ""), Column("", "counts", options, "numbers"))
+        comma = table.decimal_comma_likely
+        values = column.read(cells, lambda i, cause: fault(at_rows[i], cause), comma, names)
+        check_counts(values, lambda i, cause: fault(at_rows[i], f"in column {shown(names[i])}, {cause}"))
+        counts = sparse.coo_array((values, (at_rows, at_columns)), (len(rows), len(words)))
+        return Corpus(tidy(counts), [table.names[position] for position in words])
 
-        def fault(entry: int, cause: str) -> FileError:
-            return FileError(table.path, table.place(rows[at_rows[entry]][0]), cause)
+    def _fill(self, corpus: Corpus, cells: Any, options: ReadOptions, fault: Fault, comma: bool) -> None:
+        def read(role: str) -> dict[str, Any]:
+            for position, name in enumerate(names := options.columns(role)):
+                self.columns.setdefault((role, name), _new_column(role, name, position, options))
+            return {name: self.columns[role, name].read(cells[name], fault, comma) for name in names}
 
-        values = self._counts.read(cells, fault, table.decimal_comma_likely, names)
-        check_counts(values, lambda entry, cause: fault(entry, f"in column {shown(names[entry])}, {cause}"))
-        return tidy(sparse.coo_array((values, (at_rows, at_columns)), (len(rows), len(words))))
-
-    def _add_columns(
-        self, corpus: Corpus, options: ReadOptions, cells: dict[str, list[Any]], fault: Fault, comma: bool
-    ) -> None:
-        def read(role: str, column: Column) -> Any:
-            name = column.name
-            for row in (row for row, cell in enumerate(cells[name]) if isinstance(cell, list | dict)):
-                raise fault(row, f"column {name!r} needs one value a row, got {shown(cells[name][row])}.")
-            return self._columns.setdefault((role, name), column).read(cells[name], fault, comma)
-
-        def numbers(name: str) -> Any:
-            return read("number", Column(name, False, options.decimal, required=True))
-
-        def covariate(name: str) -> Any:
-            given = options.categorical
-            key = next((each for each in given if name_key(each) == name_key(name)), None)
-            levels = given[key] if key and isinstance(given, Mapping) else ()
-            column = read("covariate", Column(name, bool(key) or None, options.decimal, True, levels))
-            return column.astype(str) if column.dtype == object else column
-
-        if options.target is not None:
-            corpus.y = read("target", Column.for_target(options.target, options, options.decimal))
-        if options.offset is not None:
-            corpus.offset = numbers(options.offset)
-        if options.weight is not None:
-            corpus.sample_weight = weights = numbers(options.weight)
+        if targets := list(read("target").values()):
+            corpus.y = np.column_stack(targets) if len(targets) > 1 else targets[0]
+        corpus.offset = next(iter(read("offset").values()), None)
+        for weights in read("weight").values():
+            corpus.sample_weight = weights
             for row in np.flatnonzero(weights < 0):
                 raise fault(int(row), f"the weight {weights[row]:g} is negative.")
-        if options.id is not None:
-            corpus.ids = list(map(as_text, cells[options.id]))
-        if options.covariate_columns:
-            import pandas as pd
+        corpus.covariates = read("covariates") or None
+        corpus.ids = None if options.id is None else list(map(as_text, cells[str(options.id)]))
+        kept = {name: np.array(list(map(as_text, cells[name])), object) for name in options.columns("keep")}
+        corpus.extra = kept | read("by") | read("date") or None
 
-            corpus.covariates = pd.DataFrame({name: covariate(name) for name in options.covariate_columns})
+
+def _new_column(role: str, name: str, position: int, options: ReadOptions) -> Column:
+    if role == "target":
+        return Column.for_target(name, options, position)
+    given = options.categorical
+    for key in (key for key in given if name_key(key) == name_key(name) and role in ("covariates", "by")):
+        return Column(name, role, options, "labels", given[key] if isinstance(given, Mapping) else ())
+    return Column(name, role, options, "numbers" if role in ("offset", "weight") else None)
+
+
+def _check_cells(name: str, cells: list[Any], fault: Fault, is_text: bool) -> None:
+    for row, cell in enumerate(cells):
+        if cell is UNCALCULATED:
+            raise fault(row, f"column {name!r} holds {cell}. Recalculate the workbook, and save it again.")
+        if is_text and cell is ABSENT:
+            raise fault(row, f"the field {name!r} is absent. For an empty document, write null.")
+        if not is_text and type(cell) in (list, dict):
+            raise fault(row, f"column {name!r} needs one value a row, got {shown(cell)}.")
 
 
 def _is_word_counts(cell: Any) -> bool:
@@ -194,50 +160,45 @@ def _is_word_counts(cell: Any) -> bool:
     return isinstance(cell, Mapping) or (isinstance(cell, list) and bool(cell) and isinstance(cell[0], tuple))
 
 
-def _with_default_columns(table: Table, options: ReadOptions, format: str) -> ReadOptions:
-    """Fill in the columns that go without saying. No text column means a column of counts for each word."""
+def _with_default_columns(table: Table, options: ReadOptions, format: str) -> tuple[ReadOptions, list[int]]:
+    """Fill in the columns that go without saying. With no text, also return the columns that count words."""
     if format == "folder":
         target = options.target or ("folder" if "folder" in table.names and options.labelled else None)
-        classes = True if options.classes is None else options.classes
-        return replace(options, text="text", target=target, classes=classes, id=options.id or "file")
-    if format == "lines":
-        return replace(options, text="text")
-    if options.text is not None:
-        return options
-    taken = set(map(name_key, options.named_columns))
-    free = [i for i, name in enumerate(table.names) if name_key(name) not in taken]
-    free = [i for i in free if not _INDEX_NAME.fullmatch(table.names[i])]
-    head = records.peek(table, 20)
-    wordy = [i for i in free if any(as_text(row[i]).strip() and not looks_numeric(row[i]) for row in head)]
-    called_text = [i for i in free if name_key(table.names[i]) == "text"]
+        options = replace(options, target=target, classes=options.classes is not False, keep_na=True)
+        options = replace(options, id=options.id or "file")
+    if options.text is not None or format in ("folder", "lines"):
+        return replace(options, text="text") if format in ("folder", "lines") else options, []
+    taken, head = set(map(table.position, options.columns(*ROLES))), list(islice(table.rows, HEADER_ROWS))
+    table.rows, keys = chain(head, table.rows), list(map(name_key, table.names))
+    # The first values of each column that has no role yet.
+    free = {
+        i: [row[i] for _, row in head if as_text(row[i]).strip()]
+        for i, name in enumerate(table.names)
+        if not (i in taken or name in table.index or _INDEX_NAME.fullmatch(name))
+    }
+    ids = [i for i in free if _ID_NAME.fullmatch(keys[i]) and len(set(map(as_text, free[i]))) == len(head)]
+    wordy = [i for i in free if not all(map(looks_numeric, free[i]))]
     # Among columns of counts, "text" is a word like any other.
-    is_counted = (
-        len(free) > 1 and not wordy and any(looks_numeric(row[i]) for row in head for i in called_text)
-    )
-    if called_text and not is_counted:
-        return replace(options, text=table.names[called_text[0]])
-    prose = wordy if len(free) == 1 else [i for i in wordy if any(_has_words(row[i]) for row in head)]
-    if len(prose) == 1:
-        return replace(options, text=table.names[prose[0]])
-    if wordy or not free:
-        for name in options.named_columns:
-            find_column(table.names, name, table.path, table.place(table.header_row))
+    are_counts = set(wordy) <= set(ids) and len(free) > len(ids) + 1
+    texts = [i for i in free if keys[i] == "text" and not (are_counts and free[i])]
+    texts = texts or [i for i in wordy if len(free) == 1 or any(map(_has_words, free[i]))]
+    if len(texts) == 1:
+        name = table.names[texts[0]]
+        if table.header_row and not taken and len(name.split()) > 3 and name[-1] not in "?:":
+            cause = f"{shown(name)} looks like a document. If it is a column's name, name it as the text."
+            raise table.error(table.header_row, f"{cause} {NO_HEADER}", "no-header")
+        return replace(options, text=name), []
+    if texts or set(wordy) - set(ids) or len(free) == len(ids):
         cause = f"name the text column: one of {listed(table.names)}."
-        if len(wordy) == 1:
-            cause += (
-                f" If the rest are word counts, name {shown(table.names[wordy[0]])} as the target or the id."
-            )
-        raise FileError(table.path, table.place(table.header_row), cause, "text")
-    return options
+        for i in wordy if len(wordy) == 1 else ():
+            cause += f" If the rest are word counts, name {shown(table.names[i])} as the target or the id."
+        raise table.error(table.header_row, cause, "text")
+    for i in ids:
+        warnings.warn(f"Column {table.names[i]!r} names the rows, so it is not counted.", stacklevel=2)
+    return options, [i for i in free if i not in ids]
 
 
 def _has_words(cell: Any) -> bool:
     """Whether a cell holds several words, as an id, a date or a one-word class does not."""
-    if isinstance(cell, list | dict):
-        return True
     [words] = WordRules().split([as_text(cell)[:200]])
-    return sum(not any(map(str.isdigit, word)) for word in words) > 1
-
-
-def _word_positions(table: Table, taken: set[int]) -> list[int]:
-    return [i for i, name in enumerate(table.names) if i not in taken and not _INDEX_NAME.fullmatch(name)]
+    return isinstance(cell, list | dict) or sum(not any(map(str.isdigit, word)) for word in words) > 1

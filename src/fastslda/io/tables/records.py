@@ -1,104 +1,99 @@
-"""Tables as programs keep them: JSON Lines, Parquet, a folder of texts, or a text a line."""
+"""Tables as programs keep them: JSON, Parquet, data frames, statistics packages, folders and lines."""
 
 from __future__ import annotations
 
 import json
-import os
+import re
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice, repeat
+from collections import OrderedDict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fastslda.io.files import FileError, open_bytes, read_as, suffix_of, text_blocks, text_lines
-from fastslda.io.options import ReadOptions
-from fastslda.io.tables.header import listed, name_key
+import numpy as np
 
-Row = tuple[int, Sequence[Any]]
+from fastslda.io.cells import Column, as_text, name_key
+from fastslda.io.files import (
+    FileError,
+    is_gzip,
+    listed,
+    natural_order,
+    open_bytes,
+    read_as,
+    suffix_of,
+    text_lines,
+)
+from fastslda.io.options import ROLES, ReadOptions
+from fastslda.io.tables.table import Table, body
 
-# Stands for a key that a JSON object lacks, which is not the same as null.
-ABSENT: Any = float("nan")
-
-
-@dataclass
-class Table:
-    """Column names and a stream of numbered rows, whatever the format."""
-
-    path: Path
-    names: list[str]
-    rows: Iterator[Row]
-    unit: str = "line"
-    header_row: int | None = None
-    decimal_comma_likely: bool = False
-
-    def place(self, number: int | None) -> str | None:
-        return None if number is None else f"{self.unit} {number}"
+# Stands for a key that a JSON object lacks. As NaN it is an empty cell, but a text may not be absent.
+ABSENT = float("nan")
+_TEXT_SUFFIX = re.compile(r"|\.(txt|text|md|\d+)")
+_ARROW_BATCHES = {"batch_size": 2048, "batch_readahead": 1, "fragment_readahead": 1, "use_threads": False}
+_decode = json.JSONDecoder(strict=False).decode
 
 
 def open_jsonl(path: Path, options: ReadOptions) -> Table:
-    """Open JSON Lines, or one JSON array of objects. Columns are the keys of the first objects."""
+    """Open JSON Lines, or one JSON array of objects. Every key is a column."""
     is_array = next(filter(str.strip, text_lines(path, options.encoding)), "").lstrip().startswith("[")
     unit = "record" if is_array else "line"
 
     def objects() -> Iterator[tuple[int, dict[str, Any]]]:
-        for number, value in _json_values(path, options.encoding, is_array):
+        lines = text_lines(path, options.encoding)
+        values = ((n, _parsed(path, line, n)) for n, line in enumerate(lines, start=1) if line.strip())
+        for number, value in enumerate(_parsed(path, "\n".join(lines), 1), start=1) if is_array else values:
             if not isinstance(value, dict):
                 raise FileError(path, f"{unit} {number}", 'expected an object like {"text": ...}.')
             yield number, value
 
-    # A field that is often left out, such as the label of a mostly unlabelled corpus, may come late.
-    keys: dict[str, None] = {}
-    missing = set(map(name_key, options.named_columns))
+    # A key may come late, so the search ends only when the text and all the named columns have come.
+    keys: dict[str, Any] = {}
     for position, (_, record) in enumerate(objects()):
-        missing -= {name_key(key) for key in record if key not in keys}
-        keys |= dict.fromkeys(record)
-        if (position >= 100 and not missing) or len(keys) > 100_000:
+        keys |= record
+        has_text = options.text or isinstance(keys.get("text"), str)
+        if position >= 100 and has_text and keys.keys() >= set(options.columns(*ROLES)):
             break
-    if not keys:
-        raise FileError(path, None, "is empty.")
     rows = ((number, [record.get(key, ABSENT) for key in keys]) for number, record in objects())
     return Table(path, list(keys), rows, unit)
 
 
-def _json_values(path: Path, encoding: str | None, is_array: bool) -> Iterator[tuple[int, Any]]:
-    def parsed(text: str, line: int) -> Any:
-        try:
-            return json.loads(text, strict=False)
-        except json.JSONDecodeError as error:
-            cause = f"is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})."
-            if text.strip() == "{":
-                cause = "an object spans several lines. Put each on one line, or all in one array."
-            raise FileError(path, line + error.lineno - 1, cause) from None
-        except (RecursionError, ValueError):
-            raise FileError(path, line, "holds JSON that nests too deeply, or too long a number.") from None
-
-    if is_array:
-        yield from enumerate(parsed("".join(block for _, block in text_blocks(path, encoding)), 1), start=1)
-        return
-    for number, line in enumerate(text_lines(path, encoding), start=1):
-        if line.strip():
-            yield number, parsed(line, number)
+def _parsed(path: Path, text: str, line: int) -> Any:
+    try:
+        return _decode(text)
+    except json.JSONDecodeError as error:
+        cause = f"is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})."
+        if text.strip() == "{":
+            cause = "an object spans several lines. Put each on one line, or all in one array."
+        raise FileError(path, line + error.lineno - 1, cause) from None
+    except (RecursionError, ValueError):
+        raise FileError(path, line, "holds JSON that nests too deeply, or too long a number.") from None
 
 
 def open_parquet(path: Path, options: ReadOptions) -> Table:
-    """Open a Parquet file, reading only the named columns if the text is one of them."""
-    from pyarrow.parquet import ParquetFile
+    """Open a Parquet file, or a folder of them, whose ``name=value`` subfolders are columns."""
+    from pyarrow import dataset, input_stream, parquet
 
-    with open_bytes(path) as file, read_as(path, "Parquet"):
-        names = [
-            name for name in ParquetFile(file).schema_arrow.names if not name.startswith("__index_level")
-        ]
-    wanted = set(map(name_key, options.named_columns))
-    if options.text_columns and wanted <= set(map(name_key, names)):
-        names = [name for name in names if name_key(name) in wanted]
-
-    def rows() -> Iterator[Sequence[Any]]:
-        with open_bytes(path) as file, read_as(path, "Parquet"):
-            for batch in ParquetFile(file, buffer_size=1 << 20).iter_batches(2048, columns=names):
+    def rows() -> Iterator[Any]:
+        with read_as(path, "Parquet"):
+            for batch in data.to_batches(columns=names, fragment_scan_options=streamed, **_ARROW_BATCHES):
                 yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
-    return Table(path, names, enumerate(rows(), start=1), "row")
+    with read_as(path, "Parquet"):
+        if path.is_file() and is_gzip(path):
+            data = dataset.dataset(parquet.read_table(input_stream(path, "gzip").read_buffer()))
+        else:
+            data = dataset.dataset(path, partitioning="hive" if path.is_dir() else None)
+    streamed = dataset.ParquetFragmentScanOptions(use_buffered_stream=True, pre_buffer=False)
+    names = _needed(data.schema.names, options)
+    index = (data.schema.pandas_metadata or {}).get("index_columns", ())
+    return Table(path, names, enumerate(rows(), start=1), index=index)
+
+
+def _needed(names: list[str], options: ReadOptions) -> list[str]:
+    """The columns to load: just the named ones, if the text is among them and all are there."""
+    wanted = set(map(name_key, options.columns(*ROLES)))
+    is_enough = options.text and wanted <= set(map(name_key, names))
+    return [name for name in names if not is_enough or name_key(name) in wanted]
 
 
 def open_frame(frame: Any, options: ReadOptions) -> Table:
@@ -106,54 +101,85 @@ def open_frame(frame: Any, options: ReadOptions) -> Table:
     import narwhals
 
     table = narwhals.from_native(frame).lazy().collect()
-    rows = enumerate(table.iter_rows(), start=0)
-    return Table(Path("The data frame"), list(map(str, table.columns)), rows, "row")
+    names = _needed(table.columns, options)
+    rows = zip(*(table.get_column(name).to_list() for name in names), strict=True)
+    return Table("The data frame", list(map(str, names)), enumerate(rows))
+
+
+def open_statistics(path: Path, options: ReadOptions) -> Table:
+    """Open a Stata, SPSS or SAS file."""
+    from pyreadstat import read_dta, read_sas7bdat, read_sav
+
+    read: Any = {"stata": read_dta, "spss": read_sav, "sas": read_sas7bdat}[str(options.format)]
+    with open_bytes(path) as file, read_as(path, "a Stata, SPSS or SAS file"):
+        columns, about = read(file, output_format="dict", encoding=options.encoding)
+    labelled = {name: (cells, about.variable_value_labels.get(name)) for name, cells in columns.items()}
+    return _with_value_labels(path, labelled, options)
+
+
+def open_r(path: Path, options: ReadOptions) -> Table:
+    """Open the data frame in an .rds or .RData file. Of several, ``sheet`` names one."""
+    try:
+        import rdata
+    except ImportError:
+        raise FileError(path, None, "is R data. To read that, run: pip install 'fastslda[r]'") from None
+    classes: Any = {
+        "data.frame": lambda columns, _: OrderedDict(columns),
+        "factor": lambda codes, about: (codes, dict(enumerate(about["levels"], start=1))),
+        "haven_labelled": lambda codes, about: (codes, {x.item(): x.dim_0.item() for x in about["labels"]}),
+        "Date": lambda days, _: np.ma.filled(days * 1.0, np.nan).astype("datetime64[D]"),
+        "POSIXct": lambda seconds, _: np.ma.filled(seconds * 1.0, np.nan).astype("datetime64[s]"),
+    }
+    with read_as(path, "R data"), warnings.catch_warnings(action="ignore"):
+        content = rdata.read_rds(path, constructor_dict=classes, default_encoding=options.encoding or "utf-8")
+    objects = content if type(content) is dict else {options.sheet: content}
+    frames = {str(name): each for name, each in objects.items() if isinstance(each, OrderedDict)}
+    if len(chosen := [each for name, each in frames.items() if options.sheet in (None, name)]) != 1:
+        raise FileError(path, None, f"name one of its data frames: {listed([*frames]) or 'none'}.", "sheet")
+    pairs = {str(name): each if type(each) is tuple else (each, None) for name, each in chosen[0].items()}
+    return _with_value_labels(path, pairs, options)
+
+
+def _with_value_labels(path: Path, columns: dict[str, tuple[Any, Any]], options: ReadOptions) -> Table:
+    """Labels replace a column's codes if every code has one, unless the column must hold numbers."""
+    numeric = options.columns("target") if Column.for_target("", options).kind == "numbers" else []
+    names, values = _needed(list(columns), options), []
+    for name in names:
+        cells, labels = columns[name]
+        values.append(cells := cells.tolist() if isinstance(cells, np.ndarray) else cells)
+        codes = {code for code in cells if as_text(code)} if labels else set()
+        if labels and codes <= labels.keys() and name_key(name) not in map(name_key, numeric):
+            values[-1] = list(map(labels.get, cells))
+        elif used := [f"{as_text(code)} = {labels[code]}" for code in sorted(codes) if code in labels]:
+            warnings.warn(f"Column {name!r}: reading the codes, not the labels {listed(used)}.", stacklevel=2)
+    return Table(path, names, enumerate(zip(*values, strict=True), start=1))
 
 
 def open_folder(path: Path, options: ReadOptions) -> Table:
     """Open a folder as a table of ``text``, ``file`` and ``folder``, the subfolder that holds the file."""
-    files: list[Path] = []
-    others: list[Path] = []
-    for parent, folders, names in os.walk(path, onerror=_raise):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        for file in (Path(parent, name) for name in names if not name.startswith(".")):
-            suffix = suffix_of(file)
-            is_text = file.is_file() and (suffix in ("", ".txt", ".text", ".md") or suffix[1:].isdigit())
-            (files if is_text else others).append(file.relative_to(path))
+    found = sorted((file.relative_to(path) for file in _files_in(path)), key=natural_order)
+    # Spark leaves a file called _SUCCESS beside its tables.
+    files = [file for file in found if _TEXT_SUFFIX.fullmatch(suffix_of(file)) and file.name != "_SUCCESS"]
     if not files:
         raise FileError(path, None, "holds no text files (.txt, .md or no suffix). For tables, use a glob.")
-    if others:
-        warnings.warn(f"{path}: skipped {listed(sorted(map(str, others)))}: not text files.", stacklevel=2)
-
-    def row(file: Path) -> list[str]:
-        text = "".join(block for _, block in text_blocks(path / file, options.encoding))
-        return [text[:-1], file.as_posix(), file.parts[0] if len(file.parts) > 1 else ""]
-
-    has_folders = any(len(file.parts) > 1 for file in files)
-    rows = enumerate(map(row, sorted(files)), start=1)
-    return Table(path, ["text", "file", "folder"][: 2 + has_folders], rows, "file")
+    if others := sorted(map(str, set(found) - set(files))):
+        warnings.warn(f"{path}: skipped {listed(others)}: not text files.", stacklevel=2)
+    folders = [file.parts[0] if len(file.parts) > 1 else "" for file in files]
+    texts = ("\n".join(text_lines(path / file, options.encoding)) for file in files)
+    rows = enumerate(zip(texts, map(Path.as_posix, files), folders, strict=True), start=1)
+    return Table(path, ["text", "file", "folder"][: 2 + any(folders)], rows, "file")
 
 
-def _raise(error: OSError) -> None:
-    raise error
+def _files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """The files that are not hidden. Links to folders are followed, unless they lead in a circle."""
+    if (real := folder.resolve()) not in above:
+        for path in (path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))):
+            yield from _files_in(path, (*above, real)) if path.is_dir() else filter(Path.is_file, [path])
 
 
 def open_lines(path: Path, options: ReadOptions) -> Table:
-    """Open plain text with a document on each line. Blank lines at its end count as empty rows."""
-
-    def lines() -> Iterator[list[str]]:
-        n_blank = 0
-        for line in text_lines(path, options.encoding):
-            if line.strip():
-                yield from chain(repeat([""], n_blank), [[line]])
-            n_blank = 0 if line.strip() else n_blank + 1
-        yield from repeat([""], n_blank * options.keep_empty_rows)
-
-    return Table(path, ["text"], enumerate(lines(), start=1))
-
-
-def peek(table: Table, n_rows: int) -> list[Sequence[Any]]:
-    """The cells of the next rows, which stay in the table."""
-    head = list(islice(table.rows, n_rows))
-    table.rows = chain(head, table.rows)
-    return [cells for _, cells in head]
+    """Open plain text with a document on each line."""
+    table = Table(path, ["text"], iter(()), "line")
+    rows = ([line] if line.strip() else [] for line in text_lines(path, options.encoding))
+    table.rows = body(table, enumerate(rows, start=1), [], options)
+    return table

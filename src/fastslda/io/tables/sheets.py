@@ -1,70 +1,60 @@
-"""Tables as people keep them, in CSV, TSV and Excel files: a header somewhere near the top, then rows."""
+"""Tables as people keep them: CSV and TSV files, and workbooks."""
 
 from __future__ import annotations
 
 import csv
+import io
 import re
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
-from fastslda.io.cells import as_text, has_decimal_comma, looks_numeric
-from fastslda.io.files import MAX_LINE_LENGTH, FileError, first_lines, open_bytes, read_as, text_lines
+from fastslda.io.cells import name_key
+from fastslda.io.files import MAX_LINE_LENGTH, FileError, first_lines, listed, open_bytes, read_as, text_lines
 from fastslda.io.options import ReadOptions
-from fastslda.io.tables.header import HEADER_ROWS, find_header, listed, name_key, used_width
-from fastslda.io.tables.records import Row, Table
+from fastslda.io.tables.table import HEADER_ROWS, Row, Table, below_header, find_header, used_width
 
-_TOTALS = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?|totale|totaal|итого:?|合計|合计|総計")
+# Stands in for a cell that is an error if its column is read.
+UNCALCULATED = "a formula with no stored value"
+# A field that starts with a quote and does not end with one. The group is text after a closing quote.
+_OPEN_QUOTE = re.compile(r'(?<![^\t])"(?:[^"\t]++|"")*+(?:("[^\t])|\t|$)')
 
 
 def open_csv(path: Path, options: ReadOptions) -> Table:
     """Open a CSV or TSV file, with the separator under which its first lines best form a table."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    head = first_lines(path, options.encoding, 2000)
-    wanted = options.named_columns or ["text"]
-
-    def merit(dialect: tuple[str, bool]) -> tuple[int, bool, float]:
-        rows: list[Sequence[Any]] = []
+    head, merits, width_of = first_lines(path, options.encoding, 2000), {}, {}
+    for each in options.delimiter or ("\t,;|" if options.format == "tsv" else ",;\t|"):
+        rows: list[Any] = []
         with suppress(FileError):
-            rows.extend(cells for _, cells in islice(_csv_rows(path, head, *dialect), 2 * HEADER_ROWS))
-        position, found = find_header(rows, wanted)
-        widths = [len(cells) for cells in rows[position:] if used_width(cells)] or [1]
-        return found, widths[0] > 1 and not found, widths.count(widths[0]) / len(widths)
-
-    delimiters = options.delimiter or ("\t,;|" if options.format == "tsv" else ",;\t|")
-    delimiter, quoted = max(((each, options.quoted is not False) for each in delimiters), key=merit)
-    if delimiter == "\t" and options.quoted is None:
-        quoted = not _has_bare_quotes(head)
-    rows = _csv_rows(path, text_lines(path, options.encoding), delimiter, quoted)
-    table = _below_header(path, rows, options, "line", is_padded=False)
+            rows.extend(cells for _, cells in islice(csv_rows(path, head, each), 100))
+        position, found = find_header(rows, options)
+        width_of[each], *_ = widths = [len(cells) for cells in rows[position:] if used_width(cells)] or [1]
+        merits[each] = found, widths[0] > 1 and not found, widths.count(widths[0]) / len(widths)
+    delimiter, quoted = max(merits, key=merits.__getitem__), options.quoted
+    if quoted is None:
+        quoted = delimiter != "\t" or not _has_bare_quotes(text_lines(path, options.encoding), width_of["\t"])
+    lines, quoting = text_lines(path, options.encoding), csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    table = below_header(path, csv_rows(path, lines, delimiter, quoting=quoting, strict=True), options, "line")
     table.decimal_comma_likely |= delimiter == ";"
     return table
 
 
-def _has_bare_quotes(lines: list[str]) -> bool:
-    """Whether tab-separated lines come from a program that takes a quote for an ordinary character."""
-    try:
-        for _ in csv.reader(lines, delimiter="\t", strict=True):
-            pass
-    except csv.Error:
-        return len({line.count("\t") for line in lines if "\t" in line}) <= 1 and all(
-            "\t" in line or "\t" not in lines[-1] for line in lines[HEADER_ROWS:] if line
-        )
+def _has_bare_quotes(lines: Iterator[str], width: int) -> bool:
+    """Whether the first quote that a tab-separated line leaves open stands among complete rows."""
+    for line in lines:
+        if '"' in line and (opened := _OPEN_QUOTE.search(line)):
+            following = next(filter(str.strip, lines), line)
+            return bool(opened[1]) or 0 < width - 1 == line.count("\t") == following.count("\t")
     return False
 
 
-def _csv_rows(path: Path, lines: Iterable[str], delimiter: str, quoted: bool) -> Iterator[Row]:
-    reader = csv.reader(
-        (line + "\n" for line in lines),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,
-    )
-    line = 1
+def csv_rows(path: Path, lines: Iterable[str], delimiter: str, **dialect: Any) -> Iterator[Row]:
+    ended, line = (line + "\n" for line in lines), 1
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, **dialect)
     try:
         for cells in reader:
             yield line, cells
@@ -74,78 +64,44 @@ def _csv_rows(path: Path, lines: Iterable[str], delimiter: str, quoted: bool) ->
         raise FileError(path, line, cause, "no-quotes") from None
 
 
-def open_excel(path: Path, options: ReadOptions) -> Table:
-    """Open the named sheet of a workbook, or else the first with the most of the named columns."""
-    rows = _excel_rows(path, options)
-    return _below_header(path, rows, options, "row", is_padded=True)
+def open_workbook(path: Path, options: ReadOptions) -> Table:
+    """Open the named sheet, or else the visible one that has the most of the named columns."""
+    from python_calamine import CellError, SheetVisibleEnum, load_workbook
+
+    with open_bytes(path) as file, read_as(path, "an Excel or LibreOffice file"):
+        book, sheets, merits = load_workbook(io.BytesIO(content := file.read())), {}, {}
+        is_ods = b"opendocument" in content[:100]
+        visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+        named = [name for name in book.sheet_names if name_key(name) == name_key(options.sheet)]
+        for name in named if options.sheet else visible:
+            sheets[name] = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+            head = sheets[name].to_python(nrows=HEADER_ROWS)
+            merits[name] = find_header(head, options)[1], min(2, max(map(used_width, head), default=0))
+        best = [name for name in merits if merits[name] == max(merits.values())]
+        if not best:
+            raise FileError(path, None, f"there is no sheet {options.sheet!r}, only {listed(visible)}.")
+        if best[1:]:
+            raise FileError(path, None, f"the sheets {listed(best)} could each be meant. Name one.", "sheet")
+        rows: Any = sheets[best[0]].to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+        rows = [[cell.value if type(cell) is CellError else cell for cell in cells] for cells in rows]
+        for (top, left), (bottom, _) in () if is_ods else sheets[best[0]].merged_cell_ranges:
+            for cells in rows[top + 1 : bottom + 1]:
+                cells[left : left + 1] = rows[top][left : left + 1]
+        if content.startswith(b"PK"):
+            _check_empty_cells(path, ZipFile(io.BytesIO(content)), book.sheet_names.index(best[0]) + 1, rows)
+    return below_header(path, enumerate(rows, start=1), options, "row")
 
 
-def _excel_rows(path: Path, options: ReadOptions) -> Iterator[Row]:
-    from openpyxl import load_workbook
-    from openpyxl.utils.escape import unescape
-
-    def merit(sheet: Any) -> int:
-        sheet.reset_dimensions()  # some writers state a wrong size
-        head = list(islice(sheet.values, HEADER_ROWS))
-        return find_header(head, options.named_columns or ["text"])[1] + any(map(used_width, head))
-
-    with open_bytes(path) as file, read_as(path, "an Excel .xlsx workbook"):
-        with warnings.catch_warnings(action="ignore"):  # about styles and other things that are not read
-            sheets = load_workbook(file, read_only=True, data_only=True).worksheets
-        chosen = [s for s in sheets if options.sheet is None or name_key(s.title) == name_key(options.sheet)]
-        if not chosen:
-            titles = listed([sheet.title for sheet in sheets])
-            raise FileError(path, None, f"there is no sheet {options.sheet!r}, only {titles}.")
-        for number, cells in enumerate(max(chosen, key=merit).values, start=1):
-            yield number, [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
-
-
-def _below_header(path: Path, rows: Iterator[Row], options: ReadOptions, unit: str, is_padded: bool) -> Table:
-    head = list(islice(rows, HEADER_ROWS))
-    if not any(used_width(cells) for _, cells in head):
-        raise FileError(path, None, "is empty.")
-    position, _ = find_header([cells for _, cells in head], options.named_columns or ["text"])
-    number, header = head[position]
-    names = [as_text(cell).strip() for cell in header]
-    below = (row for row in chain(head[position + 1 :], rows) if not _repeats(header, row[1]))
-    body = _body(path, below, names, options.keep_empty_rows, is_padded)
-    decimal_comma_likely = any(has_decimal_comma(cell) for _, cells in head[position + 1 :] for cell in cells)
-    return Table(path, names, body, unit, number, decimal_comma_likely)
-
-
-def _repeats(header: Sequence[Any], cells: Sequence[Any]) -> bool:
-    """Whether a row is the header again, as in files joined end to end, each perhaps with its BOM."""
-    if len(header) < 2 or cells[1:] != header[1:]:
-        return False
-    return as_text(cells[0]).strip('\ufeff"') == as_text(header[0])
-
-
-def _body(
-    path: Path, rows: Iterator[Row], names: list[str], keep_empty: bool, is_padded: bool
-) -> Iterator[Row]:
-    """The rows that are documents. Those of an Excel sheet are padded: they may be of any length."""
-    width = used_width(names)
-    empty: list[int] = []
-    last: Row = (0, [])
-    for number, cells in rows:
-        # In a table of one column, a quoted nothing is how CSV writers mark an empty document.
-        if not used_width(cells) and not (len(names) == 1 and cells and not is_padded):
-            if width == 1 or (keep_empty and (is_padded or len(cells) > 1)):
-                empty.append(number)
-            continue
-        yield from ((held, [""] * width) for held in empty)
-        empty.clear()
-        if is_padded:
-            cells = [*cells, *[None] * (width - len(cells))]
-        elif len(cells) < width or (len(cells) > len(names) and used_width(cells) > len(names)):
-            cause = (
-                "Is it cut short?" if len(cells) < width else "A text that holds the separator needs quotes."
-            )
-            raise FileError(path, number, f"the header has {width} fields, this row {len(cells)}. {cause}")
-        last = number, cells
-        yield last
-    filled = [cell for cell in last[1] if as_text(cell).strip()]
-    is_totals = len(filled) > 1 and _TOTALS.fullmatch(name_key(filled[0]))
-    if is_totals and all(map(looks_numeric, filled[1:])):
-        place = f"row {last[0]}" if is_padded else last[0]
-        raise FileError(path, place, "the last row holds totals, not a document. Delete it.")
+def _check_empty_cells(path: Path, archive: ZipFile, number: int, rows: list[list[Any]]) -> None:
+    """Find what calamine takes for empty cells: merges in .ods, and formulas that were never calculated."""
+    names = ("content.xml", "xl/workbook.xml", f"xl/worksheets/sheet{number}.xml")
+    ods, book, sheet = (archive.read(name) if name in archive.namelist() else b"" for name in names)
+    if re.search(rb'number-rows-spanned="(?!1")', ods):
+        raise FileError(path, None, "has cells that are merged across rows. Unmerge them, or save as .xlsx.")
+    # Programs that cannot calculate store nothing, or 0 with a request to recalculate.
+    stand_in = rb"|<v>0?</v>" if b"fullCalcOnLoad" in book else b""
+    formula = rb'<c r="([A-Z]+)(\d+)"[^>]*><f[^<]*</f>(?:|<v ?/>%b)</c>' % stand_in
+    for letters, row in re.findall(formula, sheet) if b"</f>" in sheet else ():
+        column = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+        for cells in rows[int(row) - 1 : int(row)]:
+            cells[column - 1 : column] = [UNCALCULATED]
