@@ -24,7 +24,9 @@ def restored(counter):
     return WordCounter.restore(json.loads(json.dumps(counter.settings())), counter.vocabulary)
 
 
-@pytest.mark.parametrize("options", [{}, {"ngram_range": (1, 2)}, {"stem": True}, {"max_features": 100}])
+@pytest.mark.parametrize(
+    "options", [{}, {"ngram_range": (1, 2)}, {"stem": True}, {"max_features": 100}, {"collocations": True}]
+)
 def test_the_theme_words_come_first_and_are_counted_as_without_the_others(options):
     (counter, counts), (themes, theme_counts) = learn(**options), learn("none", **options)
     assert counter.vocabulary[: counter.n_theme_words] == themes.vocabulary
@@ -124,6 +126,12 @@ def test_seeds_match_any_form_of_a_stem():
         ["connected", "router"],
         ["customer services"],
     ]
+
+
+def test_a_seed_is_not_lost_in_a_collocation():
+    texts = ["customer service", "special effects"] * 5
+    counter, _ = learn_words(texts, TextOptions(collocations=True), seed_words={"shop": ["serv*"]})
+    assert counter.vocabulary == ["customer", "service", "special effects"]
 
 
 def test_a_pattern_brings_no_stop_word():

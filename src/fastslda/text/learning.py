@@ -13,7 +13,7 @@ from fastslda.text.markup import without_markup
 from fastslda.text.options import TextOptions
 from fastslda.text.pruning import Frequencies, NoWordsError, choose_vocabulary
 from fastslda.text.saved import checked_stemmer
-from fastslda.text.seeds import SeedWords, seed_phrases
+from fastslda.text.seeds import SeedWords, seed_phrases, seeded
 from fastslda.text.stop_words import lists_for, word_lists
 from fastslda.text.terms import Terms
 from fastslda.text.words import Document, WordRules, as_documents
@@ -102,7 +102,9 @@ class WordLearner:
         terms = rules.terms(words, singles, syllable_pairs=self.extra_words == "all" and rules.splits_text)
         found = Frequencies(len(words.bounds) - 1, terms.document_frequencies(), words.frequencies())
         if rules.options.collocations:
-            listed = rules.skipped_keys | rules.negation_keys
+            # A seed stays a word of its own, so that its theme gets all its uses.
+            seeds = [singles.names[i] for i in seeded(rules, self.seed_words, singles.names)]
+            listed = rules.skipped_keys.union(rules.negation_keys, seeds)
             left_out = singles.where(lambda key: key in listed or " " in key)
             pairs = singles.phrases(2, ~left_out)
             found.pair_documents, found.pair_uses = pairs.document_frequencies(), pairs.frequencies()

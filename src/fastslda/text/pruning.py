@@ -64,61 +64,66 @@ def choose_vocabulary(
     frequencies: Frequencies, rules: WordRules, extra_words: ExtraWords, seed_words: SeedWords | None
 ) -> WordCounter:
     """Prune the terms by the number of documents that hold each."""
-    options, n_documents, spread = rules.options, frequencies.n_documents, frequencies.documents
-    collocations: list[str] = []
-    if options.collocations:
-        collocations, spread = _join_collocations(frequencies, rules)
-    show = _commonest_forms(frequencies.uses, rules)
+    options, n_documents = rules.options, frequencies.n_documents
+    collocations = _collocations(frequencies, rules)
+    # A term's spread is the number of documents that hold it.
+    spread = (
+        _spread_after_joining(frequencies, rules, collocations) if collocations else frequencies.documents
+    )
     found = [key for key, n in spread.items() if n] if seed_words else []
-    seeds = [found[i] for i in seeded(rules, seed_words, found)]
+    seeds = {found[i] for i in seeded(rules, seed_words, found)}
     # Negations stay out of the themes where function words do.
     negations = rules.negation_keys if rules.function_words else frozenset()
     pairs = [key for key in spread if key[:1] == PAIR_MARK] if extra_words == "all" else []
     not_content = rules.skipped_keys.union(negations, pairs)
+
     widest = max((n for key, n in spread.items() if key not in not_content), default=0)
-    if not widest and not seeds:
-        raise NoWordsError(
-            f"The {n_documents} documents hold no words, or only stop words. Check that they are the "
-            "texts, or set stop_words=None."
-        )
-    if isinstance(options.min_df, str):
-        lowest = 1 if n_documents < 30 else 2 if n_documents < 1000 else 3 if n_documents < 4000 else 5
-        theme_floor, extra_floor = float(min(lowest, widest)), float(min(lowest, 2))
-    else:
-        theme_floor = extra_floor = _in_documents(options.min_df, n_documents)
-    floor = max(min(theme_floor, extra_floor), 1)
-    candidates = [key for key, n in spread.items() if n >= floor and key not in rules.stop_keys]
-    usual = {key for key in candidates if spread[key] >= theme_floor} - not_content
+    for_themes, for_extras = _fewest_documents(options.min_df, n_documents, widest)
+    candidates = [key for key, n in spread.items() if n >= for_extras and key not in rules.stop_keys]
+    usual = {key for key in candidates if spread[key] >= for_themes} - not_content
     common = _too_common(candidates, usual, spread, n_documents, rules)
     usual -= common
-    if not usual and not seeds:
+    if not (usual or seeds):
         raise NoWordsError(
             f"min_df={options.min_df!r} and max_df={options.max_df!r} leave none of the {len(spread)} words "
             f"in {n_documents} documents. Lower min_df or raise max_df."
+            if widest
+            else f"The {n_documents} documents hold no words, or only stop words. Check that they are the "
+            "texts, or set stop_words=None."
         )
 
-    def widest_spread(keys: Iterable[str], n: int | None) -> list[str]:
-        keys = list(keys)
-        return (
-            keys if n is None or len(keys) <= n else sorted(keys, key=lambda k: (-spread[k], k))[: max(n, 0)]
-        )
-
-    # A limit that the user set holds for every word.
-    allowed = candidates if isinstance(options.max_df, str) else [k for k in candidates if k not in common]
-    chosen = {*widest_spread(usual | negations.intersection(allowed), options.max_features), *seeds}
-    themes = chosen if extra_words == "negations" else (chosen - negations).union(seeds)
+    # A limit that the user set holds for the extra words too.
+    allowed = set(candidates) if isinstance(options.max_df, str) else set(candidates) - common
+    chosen = _widest_spread(usual | (negations & allowed), spread, options.max_features) | seeds
+    themes = chosen if extra_words == "negations" else (chosen - negations) | seeds
+    # A collocation that was cut for being rare leaves its words as they are.
+    joined = (themes | common).intersection(collocations)
     extra: set[str] = set()
     if extra_words == "all":
-        room = min(MAX_EXTRA_WORDS, (options.max_features or math.inf) - len(chosen))
-        extra = (chosen - themes).union(widest_spread((k for k in allowed if k not in chosen), int(room)))
-    # A collocation that has no column must not take the place of its words.
-    phrases = rules.phrases.union(show(key) for key in collocations if key in themes or key in extra)
+        room = int(min(MAX_EXTRA_WORDS, (options.max_features or math.inf) - len(chosen)))
+        others = allowed - chosen - (collocations.keys() - joined)
+        extra = (chosen - themes) | _widest_spread(others, spread, max(room, 0))
+    show = _commonest_forms(frequencies.uses, rules)
     return WordCounter(
-        rules=replace(rules, phrases=phrases),
+        rules=replace(rules, phrases=rules.phrases.union(map(show, joined))),
         vocabulary=sorted(map(show, themes)) + sorted(map(show, extra)),
         common_words=frozenset(map(show, common - themes - not_content)),
         extra_words=frozenset(map(show, extra)),
     )
+
+
+def _fewest_documents(min_df: str | float, n_documents: int, widest: int) -> tuple[float, float]:
+    """How many documents must hold a theme word, and how many an extra word."""
+    if not isinstance(min_df, str):
+        fewest = max(_in_documents(min_df, n_documents), 1)
+        return fewest, fewest
+    fewest = 1 if n_documents < 30 else 2 if n_documents < 1000 else 3 if n_documents < 4000 else 5
+    fewest = max(min(fewest, widest), 1)
+    return fewest, min(fewest, 2)
+
+
+def _widest_spread(keys: set[str], spread: dict[str, int], n: int | None) -> set[str]:
+    return keys if n is None or len(keys) <= n else set(sorted(keys, key=lambda key: (-spread[key], key))[:n])
 
 
 def _in_documents(limit: float, n_documents: int) -> float:
@@ -138,21 +143,36 @@ def _too_common(
     return {key for key in common if rules.negation_keys.isdisjoint(key.split(" "))}
 
 
-def _join_collocations(frequencies: Frequencies, rules: WordRules) -> tuple[list[str], dict[str, int]]:
-    """The collocations, and about how many documents hold each term once they replace their words."""
+def _collocations(frequencies: Frequencies, rules: WordRules) -> dict[str, int]:
+    """The pairs of keys that stand together far more often than by chance, and the uses of each."""
+    pairs = [pair for pair, n in frequencies.pair_documents.items() if n >= COLLOCATION_DOCUMENTS]
+    uses = _uses_of_keys(frequencies, rules) if pairs else Counter()
+    n_words, found = uses.total(), {}
+    for pair in pairs:
+        first, second = pair.split(" ")
+        n = frequencies.pair_uses.get(pair, COLLOCATION_DOCUMENTS)
+        lift = n * n_words / (max(uses[first], n) * max(uses[second], n))
+        if first != second and math.log(lift) >= COLLOCATION_NPMI * math.log(n_words / n):
+            found[pair] = n
+    return found
+
+
+def _spread_after_joining(
+    frequencies: Frequencies, rules: WordRules, collocations: dict[str, int]
+) -> dict[str, int]:
+    """An estimate that needs no second pass: a word is in no more documents than it has uses left."""
+    left = _uses_of_keys(frequencies, rules)
+    for pair, n in collocations.items():
+        left.subtract(dict.fromkeys(pair.split(" "), n))
+    spread = {key: min(n, max(left.get(key, n), 0)) for key, n in frequencies.documents.items()}
+    return spread | {pair: frequencies.pair_documents[pair] for pair in collocations}
+
+
+def _uses_of_keys(frequencies: Frequencies, rules: WordRules) -> Counter[str]:
     uses: Counter[str] = Counter()
     for key, n in zip(rules.keys(list(frequencies.uses)), frequencies.uses.values(), strict=True):
         uses[key] += n
-    n_words, alone, joined = uses.total(), uses.copy(), {}
-    for pair, n_documents in frequencies.pair_documents.items():
-        if n_documents >= COLLOCATION_DOCUMENTS:
-            (first, second), n = pair.split(" "), frequencies.pair_uses.get(pair, n_documents)
-            lift = n * n_words / (max(uses[first], n) * max(uses[second], n))
-            if first != second and math.log(lift) >= COLLOCATION_NPMI * math.log(n_words / n):
-                joined[pair] = n_documents
-                alone.subtract({first: n, second: n})
-    spread = {key: min(n, max(alone.get(key, n), 0)) for key, n in frequencies.documents.items()}
-    return list(joined), spread | joined
+    return uses
 
 
 def _commonest_forms(uses: dict[str, int], rules: WordRules) -> Callable[[str], str]:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastslda.text.options import are_words
-from fastslda.text.words import KeyTest, WordRules
+from fastslda.text.words import PAIR_MARK, KeyTest, WordRules
 
 SeedWords = Mapping[str, Iterable[str]]
 # A run of digits that no seed holds. It stands for * while a seed is split, since splitting drops a *.
@@ -63,7 +63,7 @@ def matches(rules: WordRules, seeds: Iterable[str], keys: Sequence[str]) -> dict
     parts = {seed: [] if found[-1] in rules.phrases else found[-1].split() for seed, found in forms.items()}
     # One pass for all the seeds leaves few keys to try each seed on.
     is_near = KeyTest(rules, chain(*forms.values(), *parts.values()))
-    near = [(i, key) for i, key in enumerate(keys) if is_near(key)] if forms else []
+    near = [(i, key) for i, key in enumerate(keys) if is_near(key) and key[:1] != PAIR_MARK] if forms else []
 
     def positions(terms: list[str], stop_words: bool) -> list[int]:
         test = KeyTest(rules, terms)
