@@ -37,8 +37,9 @@ def open_csv(path: Path, options: ReadOptions) -> Table:
     delimiter, quoted = max(merits, key=merits.__getitem__), options.quoted
     if quoted is None:
         quoted = delimiter != "\t" or not _has_bare_quotes(text_lines(path, options.encoding), width_of["\t"])
-    lines, quoting = text_lines(path, options.encoding), csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    table = below_header(path, csv_rows(path, lines, delimiter, quoting=quoting, strict=True), options, "line")
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    records = csv_rows(path, text_lines(path, options.encoding), delimiter, quoting=quoting, strict=True)
+    table = below_header(path, records, options, "line")
     table.decimal_comma_likely |= delimiter == ";"
     return table
 
