@@ -1,9 +1,15 @@
 import numpy as np
 import planted
 import pytest
+from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 from sklearn import metrics
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import Ridge
 
 from fastslda import Corpus, SLDAClassifier, SLDARegressor, write_store
+from fastslda.analysis.baselines import baselines
+from fastslda.analysis.linear import ridge
 
 WEIGHTS = np.random.default_rng(0).integers(0, 4, 300)
 
@@ -65,3 +71,43 @@ def test_several_labels_must_all_be_right():
 def test_plain_lda_has_a_perplexity():
     model, X = planted.fitted("none"), planted.draw("gaussian", seed=1).X
     assert model.evaluate(X) == {"documents": 300, "perplexity": model.perplexity(X)}
+
+
+def test_each_class_has_its_scores_and_confusions():
+    model, data = planted.fitted("softmax"), planted.draw("softmax", seed=1)
+    table, predicted = model.class_scores(data.X, data.y), model.predict(data.X)
+    expected = metrics.precision_recall_fscore_support(data.y, predicted)
+    assert_allclose(table[["precision", "recall", "f1", "documents"]].T, expected)
+    matrix = model.confusions(data.X, data.y).pivot(index="actual", columns="predicted", values="documents")
+    assert_allclose(matrix.fillna(0), metrics.confusion_matrix(data.y, predicted))
+
+
+def test_ridge_is_that_of_scikit_learn(monkeypatch):
+    monkeypatch.setattr("fastslda.analysis.linear._TOLERANCE", 1e-6)
+    data = planted.draw("gaussian")
+    vectors, weights = TfidfTransformer().fit_transform(data.X), WEIGHTS[:, None] + 0.0
+    coef, intercept = ridge(csr_array(vectors, dtype=np.float32), data.y[:, None], weights, 1.5)
+    expected = Ridge(1.5, tol=1e-8).fit(vectors, data.y, WEIGHTS).predict(vectors)
+    assert_allclose((vectors @ coef + intercept)[:, 0], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("family", planted.FAMILIES)
+def test_words_beat_guessing_only_where_they_predict(family):
+    model, train, test = planted.fitted(family), planted.draw(family), planted.draw(family, seed=1)
+    own, linear, guess = model.baselines(test.X, test.y, train=(train.X, train.y))["score"]
+    assert own == model.score(test.X, test.y)
+    assert guess + 0.15 < linear < own + 0.1
+    assert baselines(model.model_, Corpus(test.X, y=test.y)).beats_guessing
+    assert not baselines(model.model_, Corpus(test.X, y=test.y[::-1])).beats_guessing
+
+
+def test_covariates_alone_stand_between_guessing_and_the_model():
+    data, shop = planted.draw("gaussian", 600), np.array(["a", "b", "c"] * 200)
+    corpus = Corpus(data.X, y=data.y + 2 * (shop == "a"), covariates={"shop": shop})
+    train, test = corpus.split(0.5)
+    found = baselines(SLDARegressor(4, random_state=0).fit(train).model_, test, train)
+    assert [row.key for row in found.rows] == ["model", "linear", "covariates", "guess"]
+    own, linear, covariates, guess = found.rows
+    assert min(own.score, linear.score) > covariates.score + 0.2 > 0.5
+    assert guess.score == pytest.approx(0, abs=1e-12)
+    assert guess.typical_error == pytest.approx(np.abs(test.y - test.y.mean()).mean())

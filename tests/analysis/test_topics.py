@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastslda import LDA, Corpus, SLDARegressor, choose_n_components, load
+from fastslda import LDA, Corpus, SLDARegressor, choose_n_components, load, write_store
+from fastslda.analysis import recurrence
 from fastslda.analysis.words import largest
 
 WORDS = [f"w{number}" for number in range(80)]
@@ -103,8 +104,65 @@ def test_planted_topics_are_stable_and_those_of_noise_are_not():
     table = planted.fitted("gaussian").stability(data.X, data.y, n_runs=2)
     assert table["stability"].min() > 0.95
     assert table["same_direction"].min() == 1
+    assert (table["effect_min"] <= table["effect"]).all()
+    assert (table["effect_max"] - table["effect"]).between(0, 0.05).all()
     noise = np.random.default_rng(0).poisson(0.02, (300, 500))
     assert LDA(4, random_state=0).fit(noise).stability(noise, n_runs=2)["stability"].max() < 0.8
+
+
+def test_the_range_of_an_effect_is_for_the_class_that_the_topic_favours():
+    model, data = planted.fitted("softmax"), planted.draw("softmax")
+    table = model.stability(data.X, data.y, n_runs=1).iloc[planted.match(model, data.topics)[0][:3]]
+    assert table["output"].tolist() == [0, 1, 2]
+    assert (table["effect_min"] > 1).all()
+
+
+def test_planted_themes_are_trusted_and_those_of_noise_are_not():
+    assert planted.fitted("gaussian").theme_quality(planted.draw("gaussian").X)["trusted"].all()
+    noise = np.random.default_rng(0).poisson(0.02, (300, 500))
+    assert not LDA(4, random_state=0).fit(noise).theme_quality(noise)["trusted"].any()
+
+
+def test_the_quality_of_themes_is_saved_until_the_model_changes(tmp_path):
+    X = planted.draw("gaussian").X
+    model = copy.deepcopy(planted.fitted("none"))
+    quality = recurrence.theme_quality(model.model_, Corpus(X))
+    recurrence.remember(model.model_, quality)
+    model.save(tmp_path / "m")
+    np.testing.assert_equal(recurrence.recall(load(tmp_path / "m").model_), quality)
+    assert recurrence.recall(model.partial_fit(X).model_) is None
+
+
+def test_a_theme_split_in_two_is_suggested_for_merging():
+    data = planted.draw("gaussian", 600)
+    assert not planted.fitted("none").similar_themes()["suggested"].any()
+    model = LDA(5, random_state=0).fit(data.X)
+    best = model.similar_themes(data.X).iloc[0]
+    subjects = (model.components_ @ data.topics.T).argmax(axis=1)
+    assert best["suggested"]
+    assert subjects[best["topic"]] == subjects[best["other_topic"]]
+    expected = np.corrcoef(model.transform(data.X).T)[best["topic"], best["other_topic"]]
+    assert best["correlation"] == pytest.approx(expected)
+
+
+def test_typical_documents_of_an_outcome():
+    model, X = planted.fitted("none"), planted.draw("gaussian").X
+    stars = np.random.default_rng(0).integers(1, 6, 300)
+    for outcome, expected in (("low", 1), ("high", 5), (3, 3)):
+        table = model.typical_documents(X, 2, y=stars, outcome=outcome)
+        assert table["outcome"].tolist() == stars[table["row"]].tolist() == [expected] * 8
+        assert table["share"].min() > 0.5
+    with pytest.raises(ValueError, match="outcome must be"):
+        model.typical_documents(X, y=stars, outcome="worst")
+
+
+def test_a_store_of_several_blocks_is_read_like_memory(tmp_path):
+    model, X = planted.fitted("none"), planted.draw("gaussian", 40_000, n_tokens=12).X
+    store, groups = write_store(Corpus(X), tmp_path / "store"), np.arange(40_000) % 3
+    assert len(list(store.blocks())) > 1
+    pd.testing.assert_frame_equal(model.prevalence(store, groups), model.prevalence(X, groups))
+    pd.testing.assert_frame_equal(model.typical_documents(store), model.typical_documents(X))
+    pd.testing.assert_frame_equal(model.compare(store, groups), model.compare(X, groups))
 
 
 @pytest.mark.parametrize("family", ["none", "gaussian", "softmax"])

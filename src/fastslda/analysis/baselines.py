@@ -1,140 +1,112 @@
-"""A model's score beside those of a guess and of a regression on word vectors."""
+"""A model's score beside those of a guess, of the covariates alone and of a regression on word vectors."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.linear_model import Ridge
 
+from fastslda.analysis.documents import sample_of
+from fastslda.analysis.linear import FEWEST_DOCUMENTS, Examples, predict_linearly
 from fastslda.analysis.scores import Scored
+from fastslda.analysis.tables import Table
 from fastslda.backends.threads import one_blas_thread
 from fastslda.core import TopicModel
-from fastslda.data.chunks import Floats, Labels
-from fastslda.data.corpus import Corpus
-from fastslda.families import Likelihood
+from fastslda.data.chunks import Floats
+from fastslda.data.corpus import Corpus, as_corpus
 from fastslda.families.compiled import standard_units
-from fastslda.inference.baseline import fit_baseline
-from fastslda.inference.design import Design
 
-_MOST_TO_LEARN_FROM = 100_000
-_FEWEST_TO_LEARN_FROM = 30
-_PENALTIES = (0.5, 3.0)
+_MOST_DOCUMENTS = 100_000
 _MEASURES = {"r2": "R²", "d2": "Deviance explained", "accuracy": "Accuracy"}
 
 
 class Baseline(NamedTuple):
+    """``typical_error`` is the mean absolute error. It is NaN for classes and for plain LDA."""
+
+    key: Literal["model", "linear", "covariates", "guess"]
     name: str
     score: float
+    typical_error: float
     note: str
 
 
 class Baselines(NamedTuple):
-    """The name of the score, and the model's own followed by those of simpler ones."""
+    """``beats_guessing`` says whether the model is better, beyond chance, than one that reads no words."""
 
     measure: str
     rows: list[Baseline]
+    beats_guessing: bool
+
+    def table(self) -> Table:
+        _, names, scores, errors, notes = map(np.array, zip(*self.rows, strict=True))
+        table = {"measure": np.full(len(names), self.measure), "method": names, "score": scores}
+        return table | {"typical_error": errors, "note": notes}
 
 
-@dataclass(frozen=True)
-class _Sample:
-    counts: sparse.csr_array
-    labels: Labels
-    weights: Floats
-
-    @classmethod
-    def of(cls, model: TopicModel, corpus: Corpus) -> _Sample:
-        return cls(model.counts(corpus), model.labels(corpus), corpus.weights())
-
-    def __getitem__(self, rows: Any) -> _Sample:
-        return _Sample(self.counts[rows], self.labels[rows], self.weights[rows])
+def as_training(train: object) -> Corpus | None:
+    """The training documents as users pass them."""
+    if isinstance(train, tuple | list) and len(train) == 2:
+        return as_corpus(train[0], y=train[1])
+    if not isinstance(train, Corpus | None):
+        raise TypeError(f"train must be (X, y) or a Corpus, got {train!r:.60}.")
+    return train
 
 
 def baselines(model: TopicModel, test: Corpus, train: Corpus | None = None) -> Baselines:
-    """The scores on the labelled documents of ``test``, which the model must not have seen."""
-    own = f"{model.n_topics} topic{'s' * (model.n_topics != 1)}"
+    """The scores on documents that the model has not seen. ``train`` is for the regression on words."""
+    topics = f"{model.n_topics} topic{'s' * (model.n_topics != 1)}"
+    test = model.counted(test.in_memory())
     if not model.is_supervised:
-        totals, shares = model.counts(test).sum(axis=0), model.fitted.components.sum(axis=0)
-        plain = float(np.exp(-totals @ np.log(shares / shares.sum()) / totals.sum()))
-        rows = [
-            Baseline("This model", model.perplexity(test), own),
-            Baseline("Word frequencies", plain, "no topics"),
-        ]
-        return Baselines("Perplexity (lower is better)", rows)
-    test = model.counted(test[test.labelled()])
-    scored = Scored.of(model, test)
-
-    def score(predictor: Floats) -> float:
-        return scored.predicting(model.likelihood.mean(predictor)).score()
-
-    guess = "Guessing the commonest class" if scored.classes else "Guessing the mean"
-    guess = "Covariates alone" if test.has("covariates") else guess
-    rows = [Baseline("This model", scored.score(), own)]
+        totals, frequencies = model.counts(test).sum(axis=0), model.fitted.components.sum(axis=0)
+        plain = float(np.exp(-totals @ np.log(frequencies / frequencies.sum()) / totals.sum()))
+        own = Baseline("model", "This model", model.perplexity(test), np.nan, topics)
+        guess = Baseline("guess", "Word frequencies", plain, np.nan, "no topics")
+        return Baselines("Perplexity (lower is better)", [own, guess], own.score < plain)
+    test = test[test.labelled()]
+    scored, examples = Scored.of(model, test), Examples.of(model, test)
+    wordless = scored.predicting(model.likelihood.mean(model.predictor_without_topics(test)))
+    rows = [Baseline("model", "This model", *_figures(scored), topics)]
     with one_blas_thread():
-        if linear := _linear_rival(model, _Sample.of(model, test), train):
-            rows.append(Baseline("Regression on word vectors", score(linear[0]), linear[1]))
-    rows.append(Baseline(guess, score(model.predictor_without_topics(test)), "reads no words"))
-    return Baselines(_MEASURES[scored.measure], rows)
+        if linear := _linear_means(model, examples, train):
+            figures = _figures(scored.predicting(linear[0]))
+            rows.append(Baseline("linear", "Regression on word vectors", *figures, linear[1]))
+    guessed = wordless
+    if test.has("covariates") or model.has_offset:
+        name = "Covariates alone" if test.has("covariates") else "The offset alone"
+        rows.append(Baseline("covariates", name, *_figures(wordless), "reads no words"))
+        y = model.likelihood.expand(examples.labels.y)
+        mean = standard_units(y, examples.weights)[0]
+        guessed = scored.predicting(np.broadcast_to(mean, y.shape))
+    name = "Guessing the commonest class" if scored.measure == "accuracy" else "Guessing the mean"
+    rows.append(Baseline("guess", name, *_figures(guessed), "reads no words"))
+    return Baselines(_MEASURES[scored.measure], rows, _is_better(scored, wordless))
 
 
-def _linear_rival(model: TopicModel, test: _Sample, train: Corpus | None) -> tuple[Floats, str] | None:
-    """Its predictors, and what it learned from: the training documents, or else the other test folds."""
-    likelihood, rng = model.likelihood, np.random.default_rng(0)
+def _figures(scored: Scored) -> tuple[float, float]:
+    return scored.score(), np.nan if scored.measure == "accuracy" else scored.mean_error()
+
+
+def _is_better(scored: Scored, other: Scored) -> bool:
+    """A paired test, in which the extremes are clipped so that one huge count cannot hide a clear gain."""
+    gains = other.losses() - scored.losses()
+    reach = np.quantile(np.abs(gains[gains != 0]), 0.95) if gains.any() else 0
+    clipped = gains.clip(-reach, reach)
+    return bool(gains.sum() > 0 and clipped.sum() > 2 * clipped.std() * len(gains) ** 0.5)
+
+
+def _linear_means(model: TopicModel, test: Examples, train: Corpus | None) -> tuple[Floats, str] | None:
+    """Its predictions, and what it learned from: the training documents, or else the other test folds."""
     if train is not None:
-        rows = rng.permutation(np.flatnonzero(train.labelled()))[:_MOST_TO_LEARN_FROM]
-        if len(rows) < _FEWEST_TO_LEARN_FROM:
+        train = sample_of(train, _MOST_DOCUMENTS, labelled=True)
+        if len(train) < FEWEST_DOCUMENTS:
             return None
-        learned = _Sample.of(model, train[rows])
-        return _regress(likelihood, learned, test), f"ridge on tf-idf, fitted on {len(rows):,} documents"
-    order = rng.permutation(len(test.weights))
-    if len(order) < 1.5 * _FEWEST_TO_LEARN_FROM:
+        means = predict_linearly(model.likelihood, Examples.of(model, train), test)
+        return means, f"ridge on tf-idf, fitted on {len(train):,} documents"
+    order = np.random.default_rng(0).permutation(len(test.weights))
+    if len(order) < 1.5 * FEWEST_DOCUMENTS:
         return None
-    predictor = np.empty(test.labels.offset.shape)
+    means = np.empty((len(order), model.target.size))
     for fold in np.array_split(order, 3 if len(order) < 10_000 else 2):
-        others = order[~np.isin(order, fold)][:_MOST_TO_LEARN_FROM]
-        predictor[fold] = _regress(likelihood, test[others], test[fold])
-    return (
-        predictor,
-        f"ridge on tf-idf, cross-validated: each fit saw only {len(others):,} of these documents",
-    )
-
-
-def _regress(likelihood: Likelihood, train: _Sample, test: _Sample) -> Floats:
-    """Least squares on the link's scale, which serves every family at the cost of the Gaussian."""
-    tfidf = TfidfTransformer(sublinear_tf=True).fit(train.counts)
-    origin, unit = standard_units(train.labels.covariates, train.weights)
-    seen, new = (
-        sparse.hstack(
-            [tfidf.transform(part.counts), sparse.csr_array((part.labels.covariates - origin) / unit)]
-        )
-        for part in (train, test)
-    )
-    seen, y, weights = seen.tocsr(), likelihood.expand(train.labels.y), train.weights / train.weights.mean()
-
-    def ridge(rows: Any, target: Floats, penalty: float) -> Ridge:
-        return Ridge(penalty, solver="sparse_cg", tol=1e-2).fit(seen[rows], target[rows], weights[rows])
-
-    if likelihood.name == "softmax":
-        return np.asarray(ridge(slice(None), y, 1.0).predict(new))
-    predictor = test.labels.offset.copy()
-    for column, (own, offset) in enumerate(zip(y.T, train.labels.offset.T, strict=True)):
-        rows = np.flatnonzero(~np.isnan(own))
-        if len(rows) < _FEWEST_TO_LEARN_FROM // 2 or not np.ptp(own[rows]):
-            predictor[:, column] += likelihood.link(own[rows].clip(1e-9).mean()) if len(rows) else 0
-            continue
-        # A tenth of the way to the mean keeps a count of 0 inside the link's range.
-        target = likelihood.link(0.9 * own + 0.1 * own[rows].mean()) - offset
-        # Rows that first fits have not seen choose the penalty, and set the level and the slope.
-        held, rest = np.split(rows, [min(len(rows) // 4, 2000)])
-        trials = {penalty: ridge(rest, target, penalty).predict(seen[held]) for penalty in _PENALTIES}
-        with np.errstate(all="ignore"):
-            penalty = _PENALTIES[np.argmax(np.corrcoef(target[held], list(trials.values()))[0, 1:])]
-        trial = trials[penalty]
-        centre, features = trial.mean(), np.column_stack([np.ones(len(held)), trial - trial.mean()])
-        design = Design(features, own[held, None], offset[held, None], weights[held, None])
-        level, slope = fit_baseline(likelihood, design)[:, 0] if trial.std() else (centre, 0)
-        predictor[:, column] += level + slope * (ridge(rows, target, penalty).predict(new) - centre)
-    return predictor
+        others = order[~np.isin(order, fold)][:_MOST_DOCUMENTS]
+        means[fold] = predict_linearly(model.likelihood, test[others], test[fold])
+    return means, f"ridge on tf-idf, cross-validated: each fit saw only {len(others):,} of these documents"

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
+from fastslda.analysis.associations import Rows
 from fastslda.analysis.tables import Numbers
 from fastslda.analysis.uncertainty import Estimates, guarded, inflation
 from fastslda.data.chunks import Floats
@@ -31,9 +31,17 @@ class Sample:
     weights: Floats
     clusters: Numbers | None
 
-    def __getitem__(self, rows: Any) -> Sample:
-        parts: list[Any] = [None if values is None else values[rows] for values in vars(self).values()]
-        return Sample(*parts)
+    @classmethod
+    def join(cls, batches: list[Rows]) -> Sample:
+        clusters = [rows.clusters for rows in batches if rows.clusters is not None]
+        return cls(
+            proportions=np.concatenate([rows.shares for rows in batches]),
+            covariates=vstack([csr_array(rows.design) for rows in batches]).toarray()[:, 1:],
+            y=np.concatenate([rows.y[:, 0] for rows in batches]),
+            offset=np.concatenate([rows.offset[:, 0] for rows in batches]),
+            weights=np.concatenate([rows.weights[:, 0] for rows in batches]),
+            clusters=np.concatenate(clusters) if clusters else None,
+        )
 
 
 def realistic_shifts(proportions: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:

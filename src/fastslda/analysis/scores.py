@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastslda.analysis.tables import Table
+from fastslda.analysis.tables import Table, take
 from fastslda.core import TopicModel
 from fastslda.data.chunks import Floats
 from fastslda.data.corpus import Corpus
@@ -126,6 +126,31 @@ def evaluate(model: TopicModel, corpus: Corpus) -> dict[str, float]:
     table = scored.by_class()
     largest = table["documents"].max() / scored.weights.sum()
     return found | {"macro_f1": float(np.nanmean(table["f1"])), "largest_class": float(largest)}
+
+
+def class_scores(model: TopicModel, corpus: Corpus) -> Table:
+    """A row for each class or label. One that is never predicted has no precision."""
+    return _of_classes(model, corpus).by_class()
+
+
+def confusions(model: TopicModel, corpus: Corpus) -> Table:
+    """How many documents of each ``actual`` class got each ``predicted`` one, the commonest pair first."""
+    scored = _of_classes(model, corpus)
+    if not scored.classes:
+        raise ValueError("Confusions need one class for each document, but this model has several labels.")
+    pairs, places = np.unique(np.hstack([scored.y, scored.predicted]), axis=0, return_inverse=True)
+    classes, sizes = (
+        np.array(scored.classes, object)[pairs.astype(int)],
+        np.bincount(places.ravel(), scored.weights),
+    )
+    table = {"actual": classes[:, 0], "predicted": classes[:, 1], "documents": sizes}
+    return take(table, np.argsort(-sizes, kind="stable"))
+
+
+def _of_classes(model: TopicModel, corpus: Corpus) -> Scored:
+    if model.parameters.task != "classification":
+        raise TypeError("This model predicts no classes. Use evaluate for its scores.")
+    return Scored.of(model, corpus)
 
 
 def check_labelled(corpus: Corpus) -> None:

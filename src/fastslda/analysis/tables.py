@@ -33,6 +33,9 @@ def stack(tables: list[Table]) -> Table:
 
 
 def padded(table: Table, n_rows: int) -> Table:
-    """The table with this many blank rows after it."""
-    blanks = {name: np.full(n_rows, np.nan if own.dtype.kind == "f" else None) for name, own in table.items()}
+    """The table with blank rows after it, up to this many in all."""
+    blanks = {
+        name: np.full(n_rows - len(column), np.nan if column.dtype.kind == "f" else None)
+        for name, column in table.items()
+    }
     return stack([table, blanks])

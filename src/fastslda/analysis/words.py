@@ -18,9 +18,19 @@ from fastslda.data.corpus import Corpus
 _DISTINCTION = 0.6
 
 
+def themes_of(model: TopicModel) -> TopicModel:
+    """The label-free themes or, for a file of version 1, which has none, the model's own topics."""
+    return model.themes or model
+
+
 def word_weights(model: TopicModel) -> Floats:
-    """The topics' Dirichlet parameters, as topics × words."""
-    return model.fitted.components
+    """The topics' Dirichlet parameters, as topics × words. A theme's are those of the label-free themes."""
+    if (themes := themes_of(model)) is model:
+        return model.fitted.components
+    weights = model.fitted.components.copy()
+    weights[: themes.n_topics] = 0
+    weights[: themes.n_topics, : themes.n_words] = themes.fitted.components
+    return weights
 
 
 def word_probabilities(weights: Floats) -> Floats:
@@ -41,10 +51,14 @@ def top_columns(model: TopicModel, n_words: int, by: str = "probability") -> Num
     """The columns of each topic's leading words."""
     if by not in ("probability", "distinctiveness"):
         raise ValueError(f"by must be 'probability' or 'distinctiveness', got {by!r}.")
-    weights = word_weights(model)
-    if by == "distinctiveness":
-        weights = weights / weights.sum(axis=0) ** _DISTINCTION
-    return largest(weights, check_count("n_words", n_words))
+    themes, n_words = themes_of(model), check_count("n_words", n_words)
+    lists = []
+    for own, first in ((themes, 0), (model, themes.n_topics)):
+        if first < own.n_topics:
+            weights = own.fitted.components
+            divisor = weights.sum(axis=0) ** _DISTINCTION if by == "distinctiveness" else 1
+            lists.append(largest(weights[first:] / divisor, min(n_words, themes.n_words)))
+    return np.concatenate(lists)
 
 
 def top_words(model: TopicModel, n_words: int = 10, by: str = "probability") -> list[list[Any]]:

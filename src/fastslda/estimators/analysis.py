@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Self
 
-from fastslda.analysis import effects, predictions
+from fastslda.analysis import predictions, scores
 from fastslda.analysis.tables import frame
 from fastslda.data.chunks import Floats
 from fastslda.estimators.topic_analysis import AnalysisMixin
@@ -15,44 +15,6 @@ if TYPE_CHECKING:
 
 class ResponseAnalysis(AnalysisMixin):
     """A mixin for the supervised models."""
-
-    def effects(
-        self,
-        X: Any,
-        y: Any = None,
-        *,
-        covariates: Any = None,
-        offset: Any = None,
-        sample_weight: Any = None,
-        cluster: Any = None,
-        level: float = 0.95,
-    ) -> pd.DataFrame:
-        """What each topic does to the response, with error bars, from documents that the model has not seen.
-
-        Parameters
-        ----------
-        X, y : documents and their responses
-            A set that is largely training data is refused: topics fitted to y make its errors far too small.
-        covariates : array-like or DataFrame, optional
-            What to hold fixed. It may have columns that the model was fitted without.
-        sample_weight : array-like of shape (n_documents,), optional
-            Only the ratios matter: each document stays one observation.
-        cluster : array-like of shape (n_documents,), optional
-            The author, product or forum of each document, if those of one group share their noise. The model
-            must not have been fitted on other documents of these groups, or its topics have learned that
-            noise: hold groups out whole, or else pass them as a covariate.
-
-        Returns
-        -------
-        DataFrame
-            A row for each topic and covariate, and with several classes or responses for each ``output``.
-            ``effect`` is the change in the response when the topic's share of the average document rises by
-            ``shift``, one standard deviation, or when a covariate rises by 1. ``scale`` says whether it is a
-            difference or a ratio; a class is set against all others. ``std_error``, ``low``, ``high`` and
-            ``p_value`` are robust, and ``p_adjusted`` allows for the number of topic rows (Holm).
-        """
-        corpus = self._corpus(X, y=y, covariates=covariates, offset=offset, sample_weight=sample_weight)
-        return frame(effects.effects(self.model_, corpus, cluster=cluster, level=level))
 
     def explain(
         self, document: Any, *, covariates: Any = None, offset: Any = None, output: Any = None
@@ -99,3 +61,15 @@ class IntervalAnalysis(AnalysisMixin):
         corpus = self._corpus(X, y=y, sample_weight=sample_weight, covariates=covariates, offset=offset)
         predictions.calibrate_intervals(self.model_, corpus)
         return self
+
+
+class ClassAnalysis(AnalysisMixin):
+    """A mixin for the classifier."""
+
+    def class_scores(self, X: Any, y: Any = None, **rows: Any) -> pd.DataFrame:
+        """For each ``class``, its ``documents`` and the model's ``precision``, ``recall`` and ``f1``."""
+        return frame(scores.class_scores(self.model_, self._corpus(X, y=y, **rows)))
+
+    def confusions(self, X: Any, y: Any = None, **rows: Any) -> pd.DataFrame:
+        """How many ``documents`` of each ``actual`` class got each ``predicted`` one, commonest first."""
+        return frame(scores.confusions(self.model_, self._corpus(X, y=y, **rows)))

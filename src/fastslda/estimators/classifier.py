@@ -16,13 +16,13 @@ from fastslda.data.chunks import Floats
 from fastslda.data.corpus import Corpus
 from fastslda.data.target import Target, is_table
 from fastslda.data.values import as_rows
-from fastslda.estimators.analysis import ResponseAnalysis
+from fastslda.estimators.analysis import ClassAnalysis, ResponseAnalysis
 from fastslda.estimators.supervised import SupervisedEstimator
 from fastslda.estimators.topic_analysis import TopicAnalysis
 from fastslda.estimators.vectorizer import TextVectorizer
 
 
-class SLDAClassifier(ClassifierMixin, TopicAnalysis, ResponseAnalysis, SupervisedEstimator):
+class SLDAClassifier(ClassifierMixin, TopicAnalysis, ResponseAnalysis, ClassAnalysis, SupervisedEstimator):
     """Supervised LDA for classes of any type or, given a 2-D ``y`` of 0 and 1, for several labels at once.
 
     The parameters and attributes are those of `SLDARegressor`, without ``family`` and ``dispersion``.

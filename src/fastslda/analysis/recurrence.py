@@ -1,0 +1,97 @@
+"""How far to trust each theme: whether it comes back in a refit, and whether its words belong together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fastslda.analysis.documents import sample_of
+from fastslda.analysis.tables import Numbers, Table
+from fastslda.analysis.topics import pair_off
+from fastslda.analysis.words import coherence, themes_of, word_probabilities, word_weights
+from fastslda.core import TopicModel, refit
+from fastslda.data.checks import check_count
+from fastslda.data.chunks import Floats
+from fastslda.data.corpus import Corpus
+
+# A theme recurs if its shares of the documents correlate above this with its partner's in a refit.
+RECURS_ABOVE = 0.8
+# The share of the documents that a refit leaves out, so that it differs in more than its seed.
+LEFT_OUT = 0.1
+_MOST_TO_REFIT = 30_000
+_MOST_TO_CORRELATE = 3_000
+_SAVED_AS = "theme_quality"
+
+
+def theme_quality(model: TopicModel, corpus: Corpus, n_runs: int = 2) -> Table:
+    """A row for each topic, from label-free refits on the training documents or a large sample of them.
+
+    ``recurrence`` is the mean correlation of the theme's shares with its partner's, and ``coherence`` the
+    NPMI of its top words. Topics that are not themes have NaN for both, and are not marked.
+    """
+    themes = themes_of(model)
+    sample = model.counted(sample_of(corpus, _MOST_TO_REFIT))
+    counted = Corpus(themes.counts(sample), themes.vocabulary, sample_weight=sample.sample_weight)
+    figures = np.full((2, model.n_topics), np.nan)
+    figures[0, : themes.n_topics] = recurrence(themes, counted, n_runs).mean(axis=0)
+    if themes.n_words > 1:
+        figures[1, : themes.n_topics] = coherence(themes, counted)
+    return _marked(*figures)
+
+
+def recurrence(themes: TopicModel, counted: Corpus, n_runs: int) -> Floats:
+    """Each theme's correlation with its partner, as runs × themes. The corpus holds counts."""
+    test = sample_of(counted, _MOST_TO_CORRELATE)
+    shares, found = themes.proportions(test), []
+    for rerun in reruns(themes, counted, n_runs, task="lda", n_components=themes.n_topics):
+        found.append(correlations(shares, rerun.proportions(test)[:, partners(themes, rerun)]))
+    return np.array(found)
+
+
+def reruns(model: TopicModel, corpus: Corpus, n_runs: int, **changes: object) -> Iterator[TopicModel]:
+    """Fresh fits, each with its own seed and without a random tenth of the documents."""
+    for seed in np.random.default_rng(0).integers(2**31, 2**32, check_count("n_runs", n_runs)).tolist():
+        kept = corpus if corpus.is_collection else corpus.without(corpus.held_out_rows(LEFT_OUT, seed))
+        yield refit(model, kept, random_state=seed, verbose=False, **changes)
+
+
+def partners(model: TopicModel, rerun: TopicModel) -> Numbers:
+    """Each topic's partner in a rerun on the same columns, by the overlap Σ √(p q) of their words."""
+    own, theirs = (np.sqrt(word_probabilities(word_weights(each))) for each in (model, rerun))
+    return pair_off(own @ theirs.T)[0]
+
+
+def correlations(first: Floats, second: Floats) -> Floats:
+    """The correlation of each column with the same column of the other. Two constant ones agree fully."""
+    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
+    products, own, other = (
+        np.einsum("nk,nk->k", *pair) for pair in ((first, second), (first,) * 2, (second,) * 2)
+    )
+    return np.where(own + other < 1e-20, 1.0, products / np.maximum(np.sqrt(own * other), 1e-300)).clip(-1, 1)
+
+
+def remember(model: TopicModel, quality: Table) -> None:
+    """Keep the result of `theme_quality` with the model, and so in its file."""
+    figures = {
+        name: np.where(np.isnan(quality[name]), np.array(None), quality[name])
+        for name in ("recurrence", "coherence")
+    }
+    model.metadata[_SAVED_AS] = {name: own.tolist() for name, own in figures.items()} | {
+        "weight": model.fitted.weight
+    }
+
+
+def recall(model: TopicModel) -> Table | None:
+    """What `remember` kept, unless the model has since been updated with further documents."""
+    saved = model.metadata.get(_SAVED_AS)
+    if not saved or saved["weight"] != model.fitted.weight:
+        return None
+    return _marked(np.array(saved["recurrence"], float), np.array(saved["coherence"], float))
+
+
+def _marked(recurrence: Floats, coherence: Floats) -> Table:
+    # Words cohere if they share documents more often than chance would have them, which is an NPMI of 0.
+    recurs, coheres = ~(recurrence <= RECURS_ABOVE), ~(coherence <= 0)
+    table: Table = {"topic": np.arange(len(recurs)), "recurrence": recurrence, "coherence": coherence}
+    return table | {"recurs": recurs, "coheres": coheres, "trusted": recurs & coheres}
