@@ -139,7 +139,6 @@ def test_a_tolerance_of_zero_runs_all_passes():
 
 
 def test_a_fixed_schedule_neither_claims_convergence_nor_warns(recwarn):
-    data = draw("gaussian")
-    assert not estimator("gaussian").fit(data.X, data.y).converged_
+    assert not planted.estimator("gaussian", random_state=0).fit(*draw("gaussian")).converged_
     assert not recwarn.list
-    assert estimator("gaussian", tol=1e-3).fit(data.X, data.y).converged_
+    assert planted.estimator("gaussian", tol=1e-3, random_state=0).fit(*draw("gaussian")).converged_

@@ -26,6 +26,9 @@ cdef class Document(Tile):
     # For each output: the u of log f_k = Σ u a_k, and the variance of ηᵀz̄.
     cdef float* tension
     cdef float* variance
+    # The tokens of the rule's fixed topics, and N with them.
+    cdef float* fixed_counts
+    cdef float all_tokens
 
     def __init__(self, Sweeps task):
         Tile.__init__(self, task)
@@ -34,7 +37,7 @@ cdef class Document(Tile):
         self.prior, self.topic_counts = self.zeros(size), self.zeros(size)
         self.topic_weights = self.zeros(size)
         self.pull, self.support, self.leading = self.zeros(size), self.zeros(size), self.zeros(size)
-        self.momentum = task.momentum
+        self.momentum, self.fixed_counts = task.momentum, self.zeros(size)
         self.mixture, self.ratio = self.zeros(task.longest), self.zeros(task.longest)
         if task.response is not None:
             self.label = Label(task.response, task.topics.n_topics)
@@ -56,6 +59,24 @@ cdef class Document(Tile):
             store(self.leading + k, vmax(count + splat(self.momentum) * change, count * splat(0.25)))
             store(self.topic_counts + k, count)
         return hsum(moved) / 2
+
+    @cython.final
+    cdef void take_fixed_shares(self, Py_ssize_t n_fixed) noexcept nogil:
+        """The tile's last rows hold each word's shares of the fixed topics. Leave the rest to the others."""
+        cdef Py_ssize_t i, k, span = self.span
+        cdef vec left, total = splat(0)
+        self.n_topics -= n_fixed
+        cdef const float* shares = self.topics + self.n_topics * span
+        for k in range(n_fixed):
+            self.fixed_counts[k] = dot(shares + k * span, self.counts, span)
+        for i from 0 <= i < span by LANES:
+            left = splat(1)
+            for k in range(n_fixed):
+                left = left - load(shares + k * span + i)
+            left = load(self.counts + i) * vmax(left, splat(1e-7))
+            store(self.counts + i, left)
+            total = total + left
+        self.n_tokens = hsum(total)
 
     @cython.final
     cdef inline void spread_of_predictor(self) noexcept nogil:
@@ -115,7 +136,8 @@ cdef class Sweeps(DocumentTask):
     """
 
     cdef const float[::1] prior
-    cdef int max_sweeps
+    cdef const double[::1] pseudo_counts
+    cdef int max_sweeps, n_fixed
     cdef float tolerance, prune_below, momentum
     cdef Response response
     cdef double[:, :] proportions
@@ -125,6 +147,7 @@ cdef class Sweeps(DocumentTask):
         self.bind(chunk, topics)
         self.prior, self.max_sweeps, self.tolerance = rule.padded_prior, rule.max_sweeps, rule.tolerance
         self.prune_below, self.damped, self.momentum = rule.prune_below, rule.damped, rule.momentum
+        self.n_fixed, self.pseudo_counts = rule.n_fixed, rule.pseudo_counts
         self.proportions, self.lengths = proportions, lengths
         self.response = None if response is None else Response(response)
         self.factors, self.rows = entries or (None, None)
@@ -134,7 +157,10 @@ cdef class Sweeps(DocumentTask):
 
     @cython.final
     cdef void start(self, Document document, Py_ssize_t d) noexcept nogil:
-        cdef Py_ssize_t k, n_topics = self.topics.n_topics
+        cdef Py_ssize_t k, n_topics = self.topics.n_topics - self.n_fixed
+        document.all_tokens = document.n_tokens
+        if self.n_fixed:
+            document.take_fixed_shares(self.n_fixed)
         memcpy(document.prior, &self.prior[0], self.topics.stride * sizeof(float))
         fill(document.topic_counts, document.n_tokens / n_topics, n_topics)
         fill(document.pull, 0, n_topics)
@@ -165,16 +191,21 @@ cdef class Sweeps(DocumentTask):
 
     @cython.final
     cdef void report(self, Document document, Py_ssize_t d) noexcept nogil:
-        cdef Py_ssize_t k
+        cdef Py_ssize_t k, n_topics = self.topics.n_topics
         cdef double total = 0
         for k in range(document.n_topics):
-            total += document.topic_counts[k]
+            self.proportions[d, document.topic_numbers[k] if self.prune_below else k] = document.topic_counts[k]
+        for k in range(self.n_fixed):
+            self.proportions[d, n_topics - self.n_fixed + k] = document.fixed_counts[k]
+        if self.pseudo_counts is not None:
+            for k in range(n_topics):
+                self.proportions[d, k] += self.pseudo_counts[k]
+        for k in range(n_topics):
+            total += self.proportions[d, k]
         total = 1 / total
-        for k in range(document.n_topics):
-            self.proportions[d, document.topic_numbers[k] if self.prune_below else k] = (
-                document.topic_counts[k] * total
-            )
-        self.lengths[d] = document.n_tokens
+        for k in range(n_topics):
+            self.proportions[d, k] *= total
+        self.lengths[d] = document.all_tokens
 
     cdef void visit(self, Tile tile, Py_ssize_t d) noexcept nogil:
         cdef Py_ssize_t i, k, place

@@ -11,8 +11,9 @@ import numpy as np
 from fastslda.data.checks import MAX_TOPICS, check_jobs, check_number
 from fastslda.data.chunks import Floats
 from fastslda.families import Family
-from fastslda.inference.settings import Settings, default_priors
+from fastslda.inference.settings import Settings
 from fastslda.text.options import TextOptions
+from fastslda.training.tuning import default_priors
 
 Task = Literal["lda", "regression", "classification"]
 _SMALLEST_PRIOR, _LARGEST_PRIOR = 1e-12, 1e8

@@ -8,7 +8,13 @@ from typing import Any
 from fastslda.backends.threads import PassMonitor
 from fastslda.inference.seam import Monitor, State
 
-_TITLES = {"em": "Finding topics", "search": "Refining topics", "refine": "Refining on all documents"}
+_TITLES = {
+    "sketch": "Sketching themes",
+    "themes": "Finding themes",
+    "em": "Supervising topics",
+    "search": "Refining topics",
+    "refine": "Refining on all documents",
+}
 
 
 class Progress(Monitor, PassMonitor):

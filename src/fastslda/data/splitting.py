@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from math import ceil
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastslda.data.chunks import Documents, count_distinct
 from fastslda.data.values import is_missing
 
 Mask = NDArray[np.bool_]
@@ -106,18 +104,3 @@ def _first_copies(keys: NDArray[np.uint64]) -> Numbers:
     """Where each document first occurs. A very common one will recur in new data too, so it has no copies."""
     _, firsts, own, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     return np.where(sizes[own] > max(3, len(keys) / 100), np.arange(len(keys)), firsts[own])
-
-
-def folds(documents: Documents, seed: int) -> list[tuple[Documents, Documents]]:
-    """Training and held-out documents. A few hundred must be held out, in several folds if need be."""
-    n_labelled = count_distinct(documents.labelled())
-    if n_labelled < 10:
-        return []
-    share = min(max(400 / n_labelled, 0.1), 0.2, 5000 / n_labelled)
-    n_folds = ceil(300 / (share * n_labelled))
-    if n_folds > 3:
-        share, n_folds = 1 / 3, 3
-    # Which keys are held out changes with the seed, so that reruns show how much the split matters.
-    first = seed % (int(1 / share + 1e-9) - n_folds + 1)
-    splits = [documents.split(fold * share, (fold + 1) * share) for fold in range(first, first + n_folds)]
-    return [split for split in splits if all(part.labelled().n_documents for part in split)]

@@ -73,7 +73,9 @@ class Statistics:
 def e_step(chunks: Iterable[Chunk], state: Expectation, team: Team) -> Statistics:
     statistics = Statistics.empty(state.topics)
     for chunk in chunks:
-        statistics.documents += _Visit(chunk, state, team).add_to(statistics.words, team)
+        statistics.documents += _Visit(chunk.first_words(len(state.topics.table)), state, team).add_to(
+            statistics.words, team
+        )
     return statistics
 
 

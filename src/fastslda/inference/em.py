@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import ceil
 
 import numpy as np
@@ -11,19 +11,14 @@ import numpy as np
 from fastslda._kernels.team import Team
 from fastslda.data.chunks import Batch, Floats, joined
 from fastslda.inference.e_step import Expectation, Statistics, e_step
-from fastslda.inference.merging import group_topics, merge_effects, merge_topics
 from fastslda.inference.priors import fit_document_prior, fit_word_prior
 from fastslda.inference.regression import Regression
-from fastslda.inference.rule import closing_rule, soft_rule, textbook_rule
+from fastslda.inference.rule import Rule, textbook_rule
 from fastslda.inference.seam import Backend, Monitor
 from fastslda.inference.settings import Settings
 from fastslda.inference.topics import Topics
 
 _ROUNDING = 1e-7
-# The share of the topics that a step on a minibatch replaces.
-_RATE = 0.45
-# After these shares of the soft steps, the spare topics are merged and the sweeps stop overshooting.
-_MERGE_AT, _SETTLE_AT = 3 / 8, 2 / 3
 
 
 @dataclass
@@ -35,30 +30,27 @@ class EMState:
     bounds: list[float] = field(default_factory=list)
     converged: bool = False
     n_passes: int = 0
-    # Of the last step's documents: their mean E z̄, their total weight and their part of the bound.
+    # Of the last step's documents: their mean E z̄ and their total weight.
     mean_proportions: Floats | None = None
     weight: float = 0.0
-    document_bound: float = 0.0
-    # What the last exact pass read, by which `add_documents` can extend it.
-    expectation: Expectation | None = None
     # Each document's E z̄, kept only between exact passes.
     fitted: dict[str, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """``n_soft`` steps that go round the batches, then at most ``n_exact`` passes."""
+    """``n_soft`` steps that go round the batches and replace ``rate`` of the topics, then exact passes.
+
+    ``closing_rule`` is for the one exact pass of a fit without a tolerance. The priors of both rules are
+    multiples of the model's.
+    """
 
     batches: Sequence[Batch]
     n_soft: int
     n_exact: int
     rate: float
-
-    @classmethod
-    def of(cls, batches: Sequence[Batch], settings: Settings) -> Plan:
-        n_soft = settings.n_soft_steps(len(batches))
-        n_exact = 1 if settings.tolerance is None else settings.max_passes - ceil(n_soft / len(batches))
-        return cls(batches, n_soft, n_exact, 1.0 if len(batches) == 1 else _RATE)
+    soft_rule: Rule
+    closing_rule: Rule
 
 
 def run_em(
@@ -75,55 +67,33 @@ def run_em(
 
 def take_step(state: EMState, plan: Plan, settings: Settings, backend: Backend) -> None:
     exact, n_batches = state.n_steps >= plan.n_soft, len(plan.batches)
-    if state.topics.n_topics > settings.n_topics and state.n_steps >= _MERGE_AT * plan.n_soft:
-        merge_spares(state, settings)
     expectation = expect(state, plan, settings, backend.team)
     if exact:
         statistics = backend.reduce(e_step, joined(plan.batches), expectation)
         m_step(state, statistics, 1, 1, settings, backend.team)
-        state.expectation, state.document_bound = expectation, statistics.documents.bound
-        state.bounds.append(state.document_bound + state.topics.bound(expectation.topics, backend.team))
+        state.bounds.append(statistics.documents.bound + state.topics.bound(expectation.topics, backend.team))
         state.converged = has_converged(state.bounds, settings.tolerance)
     else:
         statistics = backend.reduce(e_step, plan.batches[state.n_steps % n_batches], expectation)
         m_step(state, statistics, plan.rate, n_batches, settings, backend.team)
+    state.topics.pin(settings.seeds)
     if settings.learns_word_prior and (exact or state.n_steps % 8 == 7):
         state.topics.prior = fit_word_prior(state.topics)
     state.n_steps += 1
 
 
-def merge_spares(state: EMState, settings: Settings) -> None:
-    groups = group_topics(state.topics, settings.n_topics)
-    if state.regression:
-        state.regression = merge_effects(state.regression, groups, state.topics.sizes)
-    state.topics, state.document_prior = merge_topics(state.topics, groups), settings.document_prior
-
-
-def add_documents(state: EMState, batch: Batch, backend: Backend) -> EMState:
-    """The topics as they would be had the last exact pass also covered this batch."""
-    assert state.expectation is not None
-    statistics, topics = backend.reduce(e_step, batch, state.expectation), state.topics
-    topics.blend(statistics.words, 1, 1, backend.team)
-    sums = statistics.documents
-    bound = state.document_bound + sums.bound + topics.bound(state.expectation.topics, backend.team)
-    return replace(state, bounds=[bound], weight=state.weight + sums.weight)
-
-
 def expect(state: EMState, plan: Plan, settings: Settings, team: Team) -> Expectation:
     """What the next E-step reads."""
-    exact, early = state.n_steps >= plan.n_soft, state.n_steps < _SETTLE_AT * plan.n_soft
-    earlier = None
+    exact, earlier = state.n_steps >= plan.n_soft, None
     if not exact:
-        rule = soft_rule(state.document_prior, early)
+        rule = plan.soft_rule.scaled(state.document_prior)
     elif settings.tolerance is None:
-        rule = closing_rule(state.document_prior)
+        rule = plan.closing_rule.scaled(state.document_prior)
     else:
         rule = textbook_rule(state.document_prior, settings.tolerance)
         earlier = state.fitted if settings.keeps_proportions else None
     view = rule.view(state.topics, team, every_word=True)
-    # The early steps' overshoot would run the document prior down.
-    learns_prior = settings.learns_document_prior and not early
-    return Expectation(view, rule, state.regression, exact, learns_prior, earlier)
+    return Expectation(view, rule, state.regression, exact, settings.learns_document_prior, earlier)
 
 
 def m_step(

@@ -105,6 +105,11 @@ class Model:
     n_passes: int
     converged: bool
     response: Response | None = None
+    # The label-free themes, which are the first topics. None if this model is label-free itself, or is from
+    # a version 1 file.
+    themes: Model | None = None
+    # "theme", "outcome" or "background" for each topic. Empty if all are themes.
+    kinds: tuple[str, ...] = ()
 
     @cached_property
     def view(self) -> TopicView:

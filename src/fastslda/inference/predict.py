@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastslda._kernels import engine
 from fastslda._kernels import rows as row_kernels
-from fastslda._kernels.team import Team
+from fastslda._kernels.team import Team, aligned_zeros
 from fastslda.data.chunks import Chunk, Floats
 from fastslda.inference.model import Line, Model
 from fastslda.inference.rule import Rule, infer
 from fastslda.inference.topics import Topics, pad
+
+
+@dataclass(frozen=True)
+class WordShares:
+    """A document's known words, with c φ / N as words × topics.
+
+    The columns add up to the proportions, less the part of them that the rule's pseudo-counts give.
+    """
+
+    words: NDArray[np.int32]
+    counts: NDArray[np.float32]
+    shares: Floats
 
 
 def proportions(chunk: Chunk, model: Model, team: Team) -> tuple[Floats, NDArray[np.bool_] | None]:
@@ -41,12 +53,38 @@ def _without_topics(line: Line, chunk: Chunk) -> Floats:
     return line.without_topics(chunk.labels)
 
 
+def word_shares(chunk: Chunk, model: Model, team: Team) -> list[WordShares]:
+    """How the words of each document divide among the topics."""
+    view, rule, n_topics = model.view, model.rule, model.view.n_topics
+    chunk = chunk.first_words(len(view.table))
+    values, lengths = np.zeros((len(chunk), n_topics)), np.zeros(len(chunk))
+    factors, rows = np.zeros(len(chunk.words), np.float32), aligned_zeros(len(chunk), view.table.shape[1])
+    team.run(engine.Sweeps(chunk, view, rule, values, lengths, None, (factors, rows)))
+    if rule.pseudo_counts is not None:
+        values -= rule.pseudo_counts / (lengths + rule.pseudo_counts.sum())[:, None]
+    counts = (
+        np.minimum(chunk.counts, 1) + np.log(np.maximum(chunk.counts, 1)) if rule.damped else chunk.counts
+    )
+    documents = []
+    for d in range(len(chunk)):
+        entries = chunk.indptr[d] + np.flatnonzero(factors[chunk.indptr[d] : chunk.indptr[d + 1]])
+        words, n_swept = chunk.words[entries], n_topics - rule.n_fixed
+        shares = np.maximum(view.table[words] * view.scale + view.shift, 1e-30)[:, :n_topics].astype(float)
+        shares[:, :n_swept] *= factors[entries, None]
+        shares[:, n_swept:] *= counts[entries, None]
+        # The topics' own factors follow from the totals, and this way float32's rounding does not show.
+        shares *= np.maximum(values[d], 0) / np.maximum(shares.sum(axis=0), 1e-300)
+        documents.append(WordShares(words, chunk.counts[entries], shares))
+    return documents
+
+
 def word_log_likelihoods(chunk: Chunk, model: Model, team: Team) -> Floats:
     return score_halves(chunk, model.topics, Rule(model.document_prior, 50, 1e-3), team)
 
 
 def score_halves(chunk: Chunk, topics: Topics, rule: Rule, team: Team) -> Floats:
     """For each document: the log-likelihood of each half of its tokens given the other, and its length."""
+    chunk = chunk.first_words(len(topics.counts))
     counts = np.empty_like(chunk.counts)
     row_kernels.halve(chunk.indptr, chunk.words, chunk.counts, chunk.keys, counts)
     halves = replace(chunk, counts=counts), replace(chunk, counts=chunk.counts - counts)

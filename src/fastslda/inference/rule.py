@@ -21,6 +21,10 @@ class Rule:
     A topic whose count in the document falls under ``prune_below`` is dropped from its later sweeps.
     ``momentum`` starts each sweep that share of the last move further on, which nearly halves their number.
     A document of N tokens gets at most 1 + ``exact_tokens`` / N exact sweeps, whose terms shrink as 1 / N².
+
+    The last ``n_fixed`` topics take no part in the sweeps. Each word gives topic k among them the fixed share
+    λ_kw / Σ_k λ_kw of its tokens, and the sweeps divide what is left. ``pseudo_counts`` are added to a
+    document's tokens in each topic at the end, which draws a short document toward the average.
     """
 
     prior: Floats
@@ -31,6 +35,8 @@ class Rule:
     prune_below: float = 0.0
     momentum: float = 0.0
     exact_tokens: float = np.inf
+    n_fixed: int = 0
+    pseudo_counts: Floats | None = None
 
     @cached_property
     def padded_prior(self) -> Table:
@@ -43,25 +49,8 @@ class Rule:
     def view(self, topics: Topics, team: Team, every_word: bool = False) -> TopicView:
         """B under this rule. Words that training has not met are left out, unless ``every_word``."""
         known = np.ones_like(topics.seen) if every_word else topics.seen
-        return topics.mean(known) if self.soft else topics.expected(known, team)
-
-
-# How refined models infer proportions. Each prior is a multiple of the model's.
-PLAIN = Rule(np.ones(1), 20, 2e-3, momentum=0.5)
-# Real words come in bursts, and sweeps run to the end leave a document too few topics to predict from.
-BRIEF = Rule(np.ones(1), 5, damped=True)
-# The less a word's topic depends on its neighbours, the more directly its tilts move the prediction.
-TILTABLE = Rule(np.full(1, 10 / 3), 3)
-
-
-def soft_rule(document_prior: Floats, early: bool = False) -> Rule:
-    """For the steps on minibatches. Overshooting parts the topics sooner, but would leave them too sharp."""
-    return Rule(document_prior, 6, 2e-3, prune_below=0.01, momentum=0.8 if early else 0.3)
-
-
-def closing_rule(document_prior: Floats) -> Rule:
-    """For the one exact pass that ends the fixed schedule."""
-    return Rule(document_prior, 8, 2e-3, momentum=0.5, exact_tokens=60)
+        view = topics.mean(known) if self.soft else topics.expected(known, team)
+        return topics.with_fixed_shares(view, self.n_fixed) if self.n_fixed else view
 
 
 def textbook_rule(document_prior: Floats, tolerance: float | None) -> Rule:
@@ -74,5 +63,5 @@ def textbook_rule(document_prior: Floats, tolerance: float | None) -> Rule:
 def infer(chunk: Chunk, topics: TopicView, rule: Rule, team: Team) -> tuple[Floats, Floats]:
     """E z̄ and N of each document; zeros for one without a known word."""
     proportions, lengths = np.zeros((len(chunk), topics.n_topics)), np.zeros(len(chunk))
-    team.run(engine.Sweeps(chunk, topics, rule, proportions, lengths))
+    team.run(engine.Sweeps(chunk.first_words(len(topics.table)), topics, rule, proportions, lengths))
     return proportions, lengths

@@ -71,7 +71,7 @@ class Solver:
             if step % _STEPS_PER_HESSIAN == 0:
                 gram, covariance = self._hessian(), self.likelihood.parameter_covariance(point.statistics)
                 history.clear()
-            move = -_direction(gradient, history, precondition)
+            move = -lbfgs_direction(gradient, history, precondition)
             promise = -float(gradient @ move)
             if not promise > tolerance * (point.loss + 1e-3 * self.total_weight):
                 break
@@ -144,7 +144,7 @@ def _penalised(point: _Point, ridge: Ridge) -> Floats:
     return gradient
 
 
-def _direction(
+def lbfgs_direction(
     gradient: Floats, history: deque[tuple[Floats, Floats]], precondition: Callable[[Floats], Floats]
 ) -> Floats:
     """The two-loop recursion of L-BFGS."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -186,6 +187,24 @@ class Topics:
             engine.ExpectTopics(words, self.counts, self.gain, prior, log_factor, len(ones), table, totals)
         )
         return TopicView(table, pad(ones), pad(0 * ones), known, self.n_topics)
+
+    def with_fixed_shares(self, view: TopicView, n_fixed: int) -> TopicView:
+        """The view, with each word's shares of the last topics in place of their B."""
+        fixed, values = slice(self.n_topics - n_fixed, self.n_topics), self.parameters()
+        table, scale, shift = aligned_copy(view.table), view.scale.copy(), view.shift.copy()
+        table[:, fixed], scale[fixed], shift[fixed] = (
+            values[:, fixed] / values.sum(axis=1, keepdims=True),
+            1,
+            0,
+        )
+        return replace(view, table=table, scale=scale, shift=shift)
+
+    def pin(self, seeds: Sequence[NDArray[np.intp]]) -> None:
+        """Give all the tokens of each topic's seed words to that topic."""
+        for topic, words in enumerate(seeds):
+            before = self.counts[words, : self.n_topics].astype(float)
+            self.counts[words], self.counts[words, topic] = 0, before.sum(axis=1)
+            self.totals = self.totals + self.gain * (self.counts[words, : self.n_topics] - before).sum(axis=0)
 
     def blend(self, sums: WordSums, keep: float, take: float, team: Team, meanwhile: Any = None) -> None:
         """counts ← keep × counts + take × sums."""

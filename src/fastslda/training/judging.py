@@ -1,4 +1,4 @@
-"""Judging a model by its predictions for documents that it has not seen."""
+"""Judging a model by its predictions for documents that it has not seen: one test, and one calibration."""
 
 from __future__ import annotations
 
@@ -8,126 +8,149 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq
 
 from fastslda.data.chunks import Floats
-from fastslda.families import Likelihood, Softmax
-from fastslda.families.compiled import weighted_moments
-from fastslda.inference.design import Design, without_topics
-from fastslda.inference.solver import Solver
-from fastslda.training.features import Features
+from fastslda.families import Likelihood
+from fastslda.inference.design import Design
+from fastslda.training import tuning
 
-_LARGEST_SCALE = 3.0
-# Topics that show no sign of predicting keep this much of their effects, which still ranks them.
-_SMALLEST_SCALE = 0.01
-# Chance alone gives the best of several candidates about this many standard errors of evidence.
-_CHANCE = 2.7
+# Newton's steps on the scale, and on the family's own parameters, end after this many or this small a move.
+_MOST_STEPS, _SMALLEST_MOVE = 12, 0.01
 
 
 @dataclass(frozen=True)
-class Forecast:
-    """Linear predictors ``base + scale × shift``: the model without topics at 0, and the candidate at 1.
-
-    A model is too sure of its training documents, or too timid after dropout, so each candidate is
-    judged at its own best scale. For classes that is temperature scaling.
-    """
+class Judge:
+    """Held-out documents, with the linear predictors that the baseline gives them under its likelihood."""
 
     likelihood: Likelihood
     design: Design
     keys: NDArray[np.uint64]
     base: Floats
-    shift: Floats
-    correction: Floats | float = 0.0
 
     @classmethod
-    def of(cls, likelihood: Likelihood, folds: Sequence[tuple[Features, Floats, Floats]]) -> Forecast:
-        """From each fold's held-out features, its baseline's coefficients and the candidate's."""
-        base = [held.design.predictor(baseline) for held, baseline, _ in folds]
-        shift = [held.design.product(coef - baseline) for held, baseline, coef in folds]
-        design = Design.join([held.design for held, _, _ in folds])
-        keys = np.concatenate([held.keys for held, _, _ in folds])
-        return cls(likelihood, design, keys, np.concatenate(base), np.concatenate(shift))
+    def of(cls, likelihood: Likelihood, folds: Sequence[tuple[Design, NDArray[np.uint64], Floats]]) -> Judge:
+        """From each fold's held-out design, its keys, and the baseline fitted to the rest."""
+        designs, keys, _ = zip(*folds, strict=True)
+        base = np.concatenate([design.predictor(baseline) for design, _, baseline in folds])
+        return cls(likelihood, Design.join(designs), np.concatenate(keys), base)
+
+    def forecast(self, likelihood: Likelihood, predictors: Sequence[Floats]) -> Forecast:
+        """A candidate, from its linear predictors for each fold."""
+        return Forecast(self, likelihood, np.concatenate(predictors) - self.base)
+
+    @cached_property
+    def influence(self) -> Floats:
+        """Each row's weight in a judgement: less for the few that would decide alone, such as a huge count."""
+        weights = self.design.weights / self.likelihood.scale
+        losses = self._by_document(self._weigh(weights, self.likelihood.loss(self.design.y, self.base)))
+        share = max(tuning.LARGEST_SHARE, tuning.LARGEST_DOCUMENT / max(len(losses), 1))
+        limit = np.inf
+        for _ in range(5):
+            limit = max(share * np.minimum(losses, limit).sum(), 1e-300)
+        return weights * (limit / np.maximum(losses, limit))[self._documents, None]
+
+    @cached_property
+    def base_losses(self) -> Floats:
+        return self.losses(self.likelihood, self.base)
+
+    def losses(self, likelihood: Likelihood, predictor: Floats) -> Floats:
+        """The loss of each distinct document. Its copies are one piece of evidence."""
+        with np.errstate(all="ignore"):
+            return self._by_document(self.weigh(likelihood.loss(self.design.y, predictor)))
+
+    def weigh(self, values: Floats) -> Floats:
+        return self._weigh(self.influence, values)
+
+    def _weigh(self, weights: Floats, values: Floats) -> Floats:
+        return weights * values if weights.all() else np.where(weights > 0, weights * values, 0)
+
+    def _by_document(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self._documents, values.sum(axis=1)), float)
+
+    @cached_property
+    def _documents(self) -> NDArray[np.intp]:
+        return np.unique(self.keys, return_inverse=True)[1]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Linear predictors ``base + scale × shift``: the baseline's at 0, and the candidate's at 1.
+
+    A candidate is judged at its best scale, since the chosen one is calibrated. For classes that is
+    temperature scaling.
+    """
+
+    judge: Judge
+    likelihood: Likelihood
+    shift: Floats
+
+    def predictor(self, scale: float) -> Floats:
+        return self.judge.base + scale * self.shift
 
     @cached_property
     def best_scale(self) -> float:
-        def slope(scale: float) -> float:
-            return float(self._slopes(scale).sum())
-
-        if not slope(0) > 0:
+        """By the secant method on the slope of the log-likelihood, kept inside a bracket."""
+        low, high, scale = 0.0, tuning.LARGEST_SCALE, 1.0
+        before, slope_before = 0.0, self._slope(0.0)
+        if not slope_before > 0:
             return 0.0
-        return _LARGEST_SCALE if slope(_LARGEST_SCALE) >= 0 else brentq(slope, 0, _LARGEST_SCALE, xtol=2e-3)
+        for _ in range(_MOST_STEPS):
+            slope = self._slope(scale)
+            low, high = (scale, high) if slope > 0 else (low, scale)
+            after = scale + slope * (scale - before) / (slope_before - slope or 1e-300)
+            before, slope_before, scale = scale, slope, after if low <= after <= high else (low + high) / 2
+            if abs(scale - before) < _SMALLEST_MOVE:
+                break
+        return scale
 
     @cached_property
     def losses(self) -> Floats:
-        """Each distinct document's half deviance at the best scale."""
-        with np.errstate(all="ignore"):
-            losses = self.likelihood.loss(self.design.y, self.predictor(self.best_scale))
-            return self._by_document(losses)
+        return self.judge.losses(self.likelihood, self.predictor(self.best_scale))
 
     @cached_property
     def loss(self) -> float:
         total = float(self.losses.sum())
         return total if np.isfinite(total) else np.inf
 
-    def is_near(self, loss: float, leeway: float = 1) -> bool:
-        """Whether this loss is lower, or higher by no more than ``leeway`` times its usual noise."""
-        return self.loss <= loss * (1 + leeway * 0.3 / max(len(self.losses), 1) ** 0.5)
-
-    def is_worse_than(self, other: Forecast) -> bool:
-        """By more than a standard error, on the same documents."""
-        if np.inf in (self.loss, other.loss):
-            return self.loss > other.loss
-        differences = self.losses - other.losses
-        return bool(differences.sum() > np.linalg.norm(differences))
-
-    @cached_property
-    def trusted_scale(self) -> float:
-        """The best scale, drawn toward 1 and then toward 0 as far as chance could explain it."""
-        best = self.best_scale
-        at_zero, at_best = self._slopes(0), self._slopes(best)
-        if len(at_zero) < 2 or not best:
-            return _SMALLEST_SCALE
-        error = np.linalg.norm(at_best) * best / (at_zero.sum() - at_best.sum() + 1e-300)
-        scale = 1 + (best - 1) * (1 - min(2 * error**2 / ((best - 1) ** 2 + 1e-300), 1))
-        spread = at_zero.std() + 1e-9 * abs(at_zero.mean()) + 1e-300
-        evidence = at_zero.mean() * (len(at_zero) - 1) ** 0.5 / spread
-        return max(float(scale * (1 - (_CHANCE / max(evidence, _CHANCE)) ** 4)), _SMALLEST_SCALE)
-
-    def fit_correction(
-        self, scale: float, training: Design, shift: Floats, coef: Floats, n_topics: int
-    ) -> Floats:
-        """What to add to the intercepts and the covariates' coefficients, after scaling and dropout.
-
-        It is fitted on the training documents, which are many. Under a log link their overfitted extremes
-        would pull it down, so their predictors are narrowed to about the spread of the held-out ones.
-        ``shift`` is the difference of ``coef`` from the baseline.
-        """
-        narrowed = 0 * training.y
-        if len(training) and len(self.design) and not isinstance(self.likelihood, Softmax):
-            held = weighted_moments(self.shift, self.design.weights)[1]
-            fitted = weighted_moments(training.product(shift), training.weights)[1]
-            narrowing = np.minimum(1.15 * scale * held / (fitted + 1e-300), 1)
-            topics = training.features[:, :n_topics] @ shift[:n_topics]
-            narrowed = (1 - narrowing) * (topics - weighted_moments(topics, training.weights)[0])
-        design = replace(without_topics(training, n_topics), offset=training.predictor(coef) - narrowed)
-        return Solver(self.likelihood, design, 1, 0 * coef[n_topics - 1 :]).solve(0, 1e-5)
-
-    def corrected(self, correction: Floats, n_topics: int) -> Forecast:
-        return replace(self, correction=without_topics(self.design, n_topics).product(correction))
-
-    def predictor(self, scale: float) -> Floats:
-        return self.base + self.correction + scale * self.shift
-
-    def _slopes(self, scale: float) -> Floats:
-        """Each distinct document's slope of the log-likelihood in the scale."""
-        return self._by_document(
-            self.likelihood.terms(self.design.y, self.predictor(scale)).slope * self.shift
+    def lead_over(self, losses: Floats) -> float:
+        """By how many standard errors its loss is below these losses of the same documents."""
+        gains = losses - self.losses
+        if len(gains) < 2 or not np.isfinite(gains).all():
+            return 0.0 if np.isfinite(self.loss) else -np.inf
+        return float(
+            gains.mean() * (len(gains) - 1) ** 0.5 / (gains.std() + 1e-9 * abs(gains.mean()) + 1e-300)
         )
 
-    def _by_document(self, values: Floats) -> Floats:
-        """Weighted sums over outputs and over the copies of a document, which are one piece of evidence."""
-        return np.asarray(np.bincount(self._groups, self.design.weigh(values).sum(axis=1)), float)
+    def calibrated(self) -> tuple[float, Likelihood]:
+        """The factor on the effects, and the family's own parameters that suit the held-out errors.
 
-    @cached_property
-    def _groups(self) -> NDArray[np.intp]:
-        return np.unique(self.keys, return_inverse=True)[1]
+        The factor fades as far as chance could explain the candidate's gain, so noise in y gives the baseline.
+        """
+        forecast, design = self, self.judge.design
+        for _ in range(3 if len(self.likelihood.parameters) else 0):
+            forecast = replace(forecast, likelihood=forecast._refitted(forecast.best_scale))
+        # The slope at 0 says whether the shift points the right way, and has far more power than the loss.
+        slopes = self.judge.likelihood.terms(design.y, self.judge.base).slope
+        pulls = self.judge._by_document(self.judge.weigh(slopes * self.shift))
+        evidence = (
+            pulls.sum() / (np.sqrt(np.sum((pulls - pulls.mean()) ** 2)) + 1e-300) if len(pulls) > 1 else 0
+        )
+        trust = 1 - (tuning.CHANCE / max(evidence, tuning.CHANCE)) ** 4
+        scale = max(trust * forecast.best_scale, tuning.SMALLEST_SCALE)
+        likelihood = forecast._refitted(scale) if len(self.likelihood.parameters) else self.likelihood
+        return scale, likelihood.fit_dispersion(design.y, self.predictor(scale), design.weigh)
+
+    def _refitted(self, scale: float) -> Likelihood:
+        """After two Newton steps on the family's `parameters`, such as thresholds."""
+        likelihood, design = self.likelihood, self.judge.design
+        for _ in range(2):
+            statistics = likelihood.evaluate(design.y, self.predictor(scale), design.weigh).statistics
+            likelihood = likelihood.updated(statistics, 1.0)
+        return likelihood
+
+    def _slope(self, scale: float) -> float:
+        with np.errstate(all="ignore"):
+            evaluation = self.likelihood.evaluate(
+                self.judge.design.y, self.predictor(scale), self.judge.weigh
+            )
+        return float(np.nan_to_num(np.vdot(evaluation.slope, self.shift), nan=-1e300))

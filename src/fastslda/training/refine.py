@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,31 +16,7 @@ from fastslda.inference.regression import Regression
 from fastslda.inference.rule import Rule
 from fastslda.inference.seam import Backend
 from fastslda.inference.topics import Table, Topics, TopicView, WordSums, block_totals, pad
-
-
-class _Restraint(NamedTuple):
-    """How closely the refined topics keep to EM's. The penalty is strength × (flat + by_count × λ) W² / 2."""
-
-    # Tokens that each word is given in the average topic, so that a rare word can be tilted toward any.
-    smoothing: float = 0.15
-    flat: float = 0.007
-    # This term keeps the top words in place.
-    by_count: float = 0.002
-    # The strength falls below 1 only while the log perplexity has risen by less than this.
-    departure: float = 0.01
-
-
-_RESTRAINTS = {
-    # A few large counts would otherwise rewrite the top words.
-    "poisson": _Restraint(by_count=0.005, departure=0.005),
-    # Classes gain most from moving the topics, and least from smoothing.
-    "softmax": _Restraint(smoothing=0.07, departure=0.06),
-}
-_WEAKEST = 1 / 20
-# AdaGrad's rate, and the floor under its divisor.
-_RATE, _FLOOR = 0.45, 1e-3
-# The coefficients' step is serial, so it is taken on one batch in so many, at this rate.
-_COEF_PERIOD, _COEF_RATE = 4, 0.25
+from fastslda.training import tuning
 
 
 @dataclass(frozen=True)
@@ -54,7 +29,7 @@ class Probe:
     seed: int
     with_sums: bool
     # The share of a document's words that the step leaves out.
-    dropout: float = 0.5
+    dropout: float
 
 
 @dataclass
@@ -68,70 +43,58 @@ class Refinement:
     regression: Regression
     rule: Rule
     penalty: float
-    # The multiple of the tilts' penalty that is now in force.
-    strength: float = 1.0
     n_steps: int = 0
 
     @classmethod
     def start(cls, topics: Topics, regression: Regression, rule: Rule, penalty: float) -> Refinement:
-        whole = topics.smoothed(_restraint(regression).smoothing)
+        whole = topics.smoothed(tuning.TILT_SMOOTHING)
         tilts, squares = aligned_zeros(*whole.counts.shape), aligned_zeros(*whole.counts.shape)
         return cls(aligned_copy(whole.counts), tilts, squares, whole, regression, rule, penalty)
 
-    def move_to(self, topics: Topics) -> None:
-        """Put the same tilts on other topics."""
-        self.base = topics.smoothed(_restraint(self.regression).smoothing).counts
-        table = aligned_copy(self.tilts)
+    def with_tilts(self, tilts: Table) -> Refinement:
+        table = aligned_copy(tilts)
         np.exp(table, out=table)
         table *= self.base
-        self.topics = Topics.of_table(table, topics.n_topics, 0.0, topics.seen)
+        return replace(
+            self, tilts=tilts, topics=Topics.of_table(table, self.topics.n_topics, 0.0, self.topics.seen)
+        )
 
     def run(self, n_steps: int, batches: Sequence[Batch], seed: int, backend: Backend) -> None:
         for _ in range(n_steps):
             n_passes, turn = divmod(self.n_steps, len(batches))
             # Each pass takes the coefficients' steps on other batches.
-            with_sums = len(batches) < _COEF_PERIOD or (n_passes + turn) % _COEF_PERIOD == 0
+            with_sums = len(batches) < tuning.COEF_PERIOD or (n_passes + turn) % tuning.COEF_PERIOD == 0
             view = self.topics.mean(self.topics.seen)
-            probe = Probe(view, self.rule, self.regression, seed * 2**24 + self.n_steps, with_sums)
+            probe = Probe(
+                view, self.rule, self.regression, seed * 2**24 + self.n_steps, with_sums, tuning.DROPOUT
+            )
             self._climb(backend.reduce(gradient_step, batches[turn], probe), len(batches), backend.team)
             self.n_steps += 1
-
-    def ease(self, departure: float) -> None:
-        """Set the strength by how far the log perplexity of held-out words has risen."""
-        excess = max(departure, 0) / _restraint(self.regression).departure
-        self.strength = float(np.clip(self.strength * np.clip(excess**3, 0.25, 2), _WEAKEST, 1))
 
     def _climb(self, gradient: Statistics, n_batches: int, team: Team) -> None:
         words, topics, sums = gradient.words, self.topics, gradient.documents.regression
 
         def update_coefficients() -> None:
             if sums:
-                self.regression = self.regression.step(sums, _COEF_RATE, n_batches, self.penalty)
+                self.regression = self.regression.step(sums, tuning.COEF_RATE, n_batches, self.penalty)
 
         totals = block_totals(len(words.words), len(words.totals))
         drift = pad(words.totals[: topics.n_topics] / topics.totals)
-        restraint, strength = _restraint(self.regression), self.strength / n_batches
-        step = drift, _RATE, restraint.flat * strength, restraint.by_count * strength, _FLOOR
+        penalties = tuning.TILT_FLAT / n_batches, tuning.TILT_BY_COUNT / n_batches
+        step = drift, tuning.TILT_RATE, *penalties, tuning.TILT_FLOOR
         tables = self.tilts, self.squares, topics.counts
         task = engine.TiltTopics(words.words, words.rows, self.base, *step, *tables, totals)
         team.run(task, update_coefficients)
         topics.totals = topics.totals + totals.sum(axis=0)[: topics.n_topics]
 
 
-def _restraint(regression: Regression) -> _Restraint:
-    return _RESTRAINTS.get(str(regression.likelihood.name), _Restraint())
-
-
-def steps_per_round(n_batches: int) -> int:
-    """Steps between two looks at the held-out documents."""
-    return min(4 * n_batches, 32)
-
-
 def gradient_step(chunks: Iterable[Chunk], probe: Probe, team: Team) -> Statistics:
     """The gradient of the labels' log-likelihood in log B, with some words of each document dropped."""
     statistics = Statistics.empty(probe.topics)
     for chunk in chunks:
-        statistics.documents += _add_gradient(chunk, probe, statistics.words, team)
+        statistics.documents += _add_gradient(
+            chunk.first_words(len(probe.topics.table)), probe, statistics.words, team
+        )
     return statistics
 
 

@@ -1,81 +1,103 @@
-"""Where a fit starts."""
+"""Where the themes start: from an earlier model, from seed words, and otherwise from the singular vectors."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-
 import numpy as np
+from numpy.typing import NDArray
 
-from fastslda._kernels.team import Team, trimmed
-from fastslda.data.chunks import Batch, Chunk, Floats, Labels
-from fastslda.families import Softmax
-from fastslda.inference.baseline import Baseline, spread_baseline
-from fastslda.inference.regression import Regression
-from fastslda.inference.seam import Backend
+from fastslda.data.chunks import Floats
+from fastslda.inference.rule import infer
 from fastslda.inference.settings import Settings
-from fastslda.inference.topics import Topics, WordSums, pad
+from fastslda.inference.topics import Table, Topics
+from fastslda.training import tuning
+from fastslda.training.sample import Sample
+from fastslda.training.spectrum import Spectrum
 
 
-def collect_labels(chunks: Iterable[Chunk], state: None, team: Team) -> list[tuple[Labels, Floats]]:
-    """The labels and weights of the labelled documents."""
-    found = []
-    for chunk in chunks:
-        assert chunk.labels is not None
-        rows = chunk.labels.present & (chunk.weights > 0)
-        found.append((chunk.labels[rows], chunk.weights[rows]))
-    return found
-
-
-def start_regression(baseline: Baseline, settings: Settings) -> Regression:
-    """The baseline, with the topics' effects spread out so that the response can tell the topics apart."""
-    n_topics, likelihood, n_outputs = settings.n_topics, baseline.likelihood, baseline.coef.shape[1]
-    coef = spread_baseline(baseline.coef, n_topics)
-    # An earlier model's topics already have their meaning: their effects are learned from nothing.
-    if settings.start is None and isinstance(likelihood, Softmax):
-        seeds = _class_seeds(n_outputs, n_topics).T > 0
-        coef[:n_topics] += 2 * (seeds - seeds.mean(axis=0))
-    elif settings.start is None:
-        curvature = likelihood.terms(likelihood.mean(baseline.coef[:1]), baseline.coef[:1]).curvature[0]
-        deviation = np.minimum(np.sqrt(likelihood.scale / np.maximum(curvature, 1e-12)), 1 + np.abs(coef[0]))
-        for output in range(min(n_outputs, n_topics // 2)):
-            own = coef[output : n_topics : min(n_outputs, n_topics // 2), output]
-            own += np.linspace(-1, 1, len(own)) * min(deviation[output], 1e9)
-    return Regression(likelihood, baseline.units, n_topics, coef)
-
-
-def start_topics(backend: Backend, batches: Sequence[Batch], n_words: int, settings: Settings) -> Topics:
-    """Word frequencies with a little noise; a noisier start is much worse. Classes each seed their topics."""
-    n_topics = settings.n_topics
-    shares = np.full((1, n_topics), 1 / n_topics)
-    if isinstance(settings.likelihood, Softmax):
-        shares = np.vstack([_class_seeds(settings.likelihood.n_classes, n_topics), shares])
-    sums = backend.reduce(_share_words, batches[0], (n_words, shares))
+def start_themes(sample: Sample, spectrum: Spectrum, settings: Settings, n_words: int) -> Topics:
+    """Each theme starts from the words of the documents that lean toward it."""
+    n_themes, weights = settings.n_topics, sample.distinct.weights
+    # Counts are summed in float32, so they are taken for weights of at most 1 and scaled afterwards.
+    unit, weights = weights.max() / sample.share, weights / weights.max()
+    earlier = np.zeros((n_words, n_themes))
     if settings.start is not None:
-        counts = settings.start * (sums.totals.sum() * len(batches) / max(settings.start.sum(), 1e-300))
-        return Topics.of(counts, settings.word_prior, np.zeros(n_words, np.uint8))
-    # By word, whichever chunk met it first.
-    order = np.argsort(sums.words, kind="stable")
-    noise = np.random.default_rng(settings.seed).random((len(order), n_topics), np.float32)
-    sums.rows[order, :n_topics] *= 0.825 + 0.35 * noise
-    topics = Topics.empty(n_words, n_topics, settings.word_prior)
-    topics.blend(sums, 1, len(batches), backend.team)
-    return topics
+        earlier[:, : settings.start.shape[1]] = settings.start[:n_words]
+    is_kept = earlier.any(axis=0)
+    leanings = np.zeros((len(weights), n_themes), np.float32)
+    if not is_kept.all():
+        leanings = _leanings(sample, spectrum, earlier, settings)
+    counts = (sample.by_word @ (leanings * weights[:, None]))[:n_words].astype(float)
+    frequencies = (sample.by_word @ weights)[:n_words, None].astype(float)
+    # A theme that no document leans toward is the corpus's frequencies with a little noise.
+    if (is_empty := ~is_kept & ~counts.any(axis=0)).any():
+        noise = np.random.default_rng(settings.seed).uniform(0.8, 1.2, (n_words, is_empty.sum()))
+        counts[:, is_empty] = frequencies * noise / n_themes
+    even = frequencies * (counts.sum(axis=0) / max(frequencies.sum(), 1e-300))
+    counts += tuning.CORPUS_SHARE * (even - counts)
+    if is_kept.any():
+        kept = earlier * (frequencies.sum() / earlier.sum())
+        for theme, half in settings.halves:
+            part = counts[:, half] / np.maximum(counts[:, half] + counts[:, theme], 1e-300)
+            kept[:, half], is_kept[half] = part * kept[:, theme], True
+            kept[:, theme] -= kept[:, half]
+        counts[:, is_kept] = kept[:, is_kept]
+    themes = Topics.of(counts, settings.word_prior, np.zeros(n_words, np.uint8))
+    themes.gain, themes.totals = unit, unit * themes.totals
+    themes.pin(settings.seeds)
+    return themes
 
 
-def _class_seeds(n_classes: int, n_topics: int) -> Floats:
-    """For each class, its even shares of the topics k with k mod C = c, or of topic c mod K."""
-    period = min(n_classes, n_topics)
-    own = np.arange(n_classes)[:, None] % period == np.arange(n_topics) % period
-    return own / own.sum(axis=1, keepdims=True)
+def _leanings(sample: Sample, spectrum: Spectrum, earlier: Floats, settings: Settings) -> Table:
+    """How each document is shared among the themes: in proportion to its squared positive scores."""
+    n_words, n_themes = earlier.shape
+    scores, is_set = np.zeros((len(sample.distinct), n_themes), np.float32), earlier.any(axis=0)
+    factors = spectrum.factors(n_themes)
+    if is_set.any():
+        scores[:, is_set] = _shares(sample, earlier[:, is_set], settings)
+    for theme, half in settings.halves:
+        halves = Spectrum.of(sample, n_words, 2, scores[:, theme].astype(float) ** 2).factors(2)
+        parts = _normalised(np.maximum(halves, 0) ** 2) * scores[:, [theme]]
+        scores[:, [theme, half][: parts.shape[1]]], is_set[half] = parts, True
+    shares, is_earlier = scores.copy(), is_set.copy()
+    for theme, words in enumerate(settings.seeds):
+        if len(words) and not is_set[theme]:
+            scores[:, theme], is_set[theme] = _seed_scores(sample, spectrum, words), True
+    # Scores of all kinds get the strength of a typical factor, so that they compete evenly.
+    strength = np.sqrt(np.median(np.square(factors).sum(axis=0))) if factors.size else 1.0
+    scores *= strength / np.maximum(np.linalg.norm(scores, axis=0), 1e-30)
+    free = _unclaimed(factors, scores[:, is_set])[: np.count_nonzero(~is_set)]
+    scores[:, np.flatnonzero(~is_set)[: len(free)]] = factors[:, free]
+    leanings = _normalised(np.maximum(scores, 0) ** 2)
+    leanings[:, is_earlier] = shares[:, is_earlier]
+    return leanings
 
 
-def _share_words(chunks: Iterable[Chunk], state: tuple[int, Floats], team: Team) -> WordSums:
-    """Give each document's words to the topics by the shares of its class, or else by the last shares."""
-    n_words, shares = state
-    sums = WordSums(n_words, trimmed(shares.shape[1]))
-    for chunk in chunks:
-        classes = np.full(len(chunk), -1)
-        if len(shares) > 1 and chunk.labels:
-            classes = np.nan_to_num(chunk.labels.y[:, 0], nan=-1).astype(int)
-        sums.add_entries(chunk, (chunk.counts, pad(shares)[classes]), False, None, team, None)
-    return sums
+def _shares(sample: Sample, counts: Floats, settings: Settings) -> Floats:
+    """The documents' shares of the themes with these counts."""
+    themes = Topics.of(counts, settings.word_prior, np.ones(len(counts), np.uint8))
+    rule = tuning.BRIEF_RULE.scaled(settings.document_prior[: themes.n_topics])
+    return infer(sample.distinct, rule.view(themes, sample.team), rule, sample.team)[0]
+
+
+def _seed_scores(sample: Sample, spectrum: Spectrum, words: NDArray[np.intp]) -> Table:
+    """High for the documents with the seed words, and for those that are like them."""
+    is_seed = np.zeros(sample.distinct.n_words)
+    is_seed[words] = 1
+    lengths = sample.lengths(len(is_seed))
+    own = (sample.by_document @ is_seed) / np.sqrt(lengths + np.float32(tuning.ROW_SMOOTHING))
+    return own + tuning.SEED_NEIGHBOURS * spectrum.scores @ ((own @ spectrum.scores) / spectrum.values)
+
+
+def _unclaimed(factors: Table, scores: Table) -> NDArray[np.intp]:
+    """The factors that are left when each of the given themes has taken the one most like it."""
+    is_left = np.ones(factors.shape[1], bool)
+    likeness = (scores - scores.mean(axis=0)).T @ (factors / np.maximum(factors.std(axis=0), 1e-30))
+    for _ in range(min(likeness.shape)):
+        theme, factor = np.unravel_index(likeness.argmax(), likeness.shape)
+        likeness[theme] = likeness[:, factor] = -np.inf
+        is_left[factor] = False
+    return np.flatnonzero(is_left)
+
+
+def _normalised(values: Table) -> Table:
+    return values / np.maximum(values.sum(axis=1, keepdims=True), np.float32(1e-30))

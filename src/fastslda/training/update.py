@@ -10,10 +10,10 @@ from fastslda.data.chunks import Batch, Documents, smallest_keys
 from fastslda.inference.design import Design, without_topics
 from fastslda.inference.e_step import Expectation, e_step
 from fastslda.inference.model import Model, Response
-from fastslda.inference.rule import soft_rule
 from fastslda.inference.seam import Backend
 from fastslda.inference.settings import Settings
 from fastslda.inference.topics import Topics, WordSums
+from fastslda.training import schedule, tuning
 from fastslda.training.features import Features
 from fastslda.training.refine import Probe, gradient_step
 
@@ -25,7 +25,7 @@ _N_TILTS, _TILT_RATE, _EARLIER_VISITS = 3, 0.45, 30
 
 def update_model(model: Model, documents: Documents, settings: Settings, backend: Backend) -> Model:
     """One online step for each batch of the documents. ``model`` itself stays as it is."""
-    n_batches = settings.n_batches(documents.n_documents)
+    n_batches = schedule.n_batches(documents, settings)
     model = replace(model, topics=model.topics.copy(), n_passes=model.n_passes + 1)
     for batch in documents.deal(n_batches, settings.max_entries, settings.seed, backend.team):
         model = _step(model, batch, settings, backend)
@@ -34,7 +34,7 @@ def update_model(model: Model, documents: Documents, settings: Settings, backend
 
 
 def _step(model: Model, batch: Batch, settings: Settings, backend: Backend) -> Model:
-    topics, response, rule = model.topics, model.response, soft_rule(model.document_prior)
+    topics, response, rule = model.topics, model.response, tuning.SOFT_RULE.scaled(model.document_prior)
     # Refined topics have the labels in them already: a supervised E-step, or decay, would wear that away.
     refines = bool(response and response.n_refining_steps)
     regression = response.regression if response and not refines else None

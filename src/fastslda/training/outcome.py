@@ -1,0 +1,134 @@
+"""Outcome topics: what single words say of the response beyond the themes, held as topics.
+
+Each word gives a fixed share of its tokens to them. With a coefficient of +L for a topic of praise and -L for
+one of blame, a word whose weight in the regression on words is v gives |v| / L to one of the two. The model's
+linear predictor is then that regression's. Classes have one topic each. Extra words, which no theme holds,
+give the rest of their tokens to a background topic.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastslda.data.chunks import Floats
+from fastslda.inference.model import Model
+from fastslda.inference.topics import Topics
+from fastslda.training import tuning
+from fastslda.training.word_regression import WordRegression
+
+# A Dirichlet's parameters must be positive, so a word has this many tokens in a topic that it is not part of.
+_TRACE = 1e-6
+
+
+def n_outcome_topics(n_outputs: int, are_classes: bool) -> int:
+    return n_outputs if are_classes else 2 * n_outputs
+
+
+def outcome_shares(weights: Floats, are_classes: bool) -> tuple[Floats, Floats]:
+    """Words × outcome topics of shares, and outcome topics × outputs of coefficients, whose product is
+    ``weights``. For classes it may be higher by the same amount for all of them, which changes nothing."""
+    n_outputs = weights.shape[1]
+    if are_classes:
+        sizes, signs = weights - weights.min(axis=1, keepdims=True), np.eye(n_outputs)
+    else:
+        unit = np.abs(weights).max(axis=0) + 1e-12
+        signs = np.kron(np.eye(n_outputs), [[1.0], [-1.0]])
+        sizes, signs = np.maximum(weights / unit @ signs.T, 0), signs * unit
+    reach = sizes.sum(axis=1).max() / tuning.LARGEST_OUTCOME_SHARE + 1e-12
+    return sizes / reach, signs * reach
+
+
+def start_for_em(themes: Topics, weights: Floats, are_classes: bool) -> Topics:
+    """The themes, and outcome topics of an average theme's size from which the book's EM can go on."""
+    counts = themes.parameters() - themes.prior
+    frequencies = counts.sum(axis=1, keepdims=True) / counts.sum()
+    leaning = (
+        frequencies
+        * outcome_shares(weights - frequencies.T @ weights, are_classes)[0] ** tuning.LEANING_POWER
+    )
+    leaning /= np.maximum(leaning.sum(axis=0), 1e-300)
+    leaning += tuning.CORPUS_SHARE * (frequencies - leaning)
+    table = np.hstack([counts, leaning * counts.sum() / themes.n_topics])
+    return Topics.of(table * (themes.n_topics / table.shape[1]), themes.prior, themes.seen.copy())
+
+
+@dataclass(frozen=True)
+class WithOutcome:
+    """A model whose topics are the themes, the outcome topics and any background, still without its response.
+
+    ``coef`` has the coefficients of the topics and then of the covariates. ``proportions`` are those of the
+    regression's documents.
+    """
+
+    model: Model
+    coef: Floats
+    proportions: Floats
+
+    @classmethod
+    def of(cls, themes: Model, regression: WordRegression, extra_counts: Floats) -> WithOutcome:
+        """``extra_counts`` has the corpus's tokens of each word that follows those of the themes."""
+        features, use, n_themes = regression.features, regression.features.use, themes.topics.n_topics
+        dense = regression.coef[: regression.n_dense].astype(float)
+        for_length, for_themes, for_vectors = (
+            own * scale
+            for own, scale in zip(
+                np.split(dense[1:], [1, features.themes.stop - 1]), features.scales, strict=True
+            )
+        )
+        weights = regression.word_weights.astype(float)
+        weights[features.spectrum.words] += features.vectors @ for_vectors
+        weights -= use.frequencies @ weights
+        # The average tokens that are added to each document act as one more word, which stands for length.
+        are_classes = dense.shape[1] > regression.design.y.shape[1]
+        shares, for_outcome = outcome_shares(np.vstack([weights, for_length]), are_classes)
+        shares, added = shares[:-1], shares[-1]
+
+        def in_order(of_themes: Floats, of_outcome: Floats) -> Floats:
+            """Put the outcome topics' columns between the themes' and the background's."""
+            return np.concatenate([of_themes[..., :n_themes], of_outcome, of_themes[..., n_themes:]], axis=-1)
+
+        def mixed(of_themes: Floats, of_outcome: Floats) -> Floats:
+            return in_order(of_themes * (1 - of_outcome.sum(axis=-1, keepdims=True)), of_outcome)
+
+        table = themes.topics.parameters()
+        if len(extra_counts):
+            table = np.pad(table, ((0, len(extra_counts)), (0, 1)), constant_values=_TRACE)
+            table[-len(extra_counts) :, -1] = np.maximum(extra_counts, 1)
+        tokens = table.sum(axis=1, keepdims=True) / (1 - shares.sum(axis=1, keepdims=True))
+        seen = np.append(themes.topics.seen, np.ones(len(extra_counts), np.uint8))
+        topics = Topics.of(in_order(table, np.maximum(shares * tokens, _TRACE)), 0.0, seen)
+
+        mean, n_fixed = features.mean_shares, topics.n_topics - n_themes
+        mean_proportions = mixed(
+            mean, use.mean_trust * use.frequencies @ shares + (1 - use.mean_trust) * added
+        )
+        of_outcome = (
+            features.per_token * (features.sample.by_document @ shares) + (1 - features.trust) * added
+        )
+        intercept = regression.rest[0] + dense[0] - (1 - use.mean_trust) * for_length[0]
+        coef = intercept + in_order((for_themes - mean @ for_themes).T, for_outcome.T).T
+        odds = mean_proportions[n_themes:] / mean_proportions[:n_themes].sum()
+        model = replace(
+            themes,
+            topics=topics,
+            rule=replace(
+                themes.rule,
+                prior=np.append(themes.rule.prior, np.ones(n_fixed)),
+                damped=True,
+                n_fixed=n_fixed,
+                pseudo_counts=use.shrinkage * mixed(mean, added),
+            ),
+            kinds=("theme",) * n_themes
+            + ("outcome",) * len(added)
+            + ("background",) * (n_fixed - len(added)),
+            document_prior=np.append(
+                themes.document_prior, np.maximum(themes.document_prior.sum() * odds, 1e-6)
+            ),
+            mean_proportions=mean_proportions,
+        )
+        proportions = features.sample.for_each(
+            mixed(features.shares + (1 - features.trust) * mean, of_outcome)
+        )
+        return cls(model, np.vstack([coef, regression.rest[1:]]), proportions)

@@ -1,0 +1,172 @@
+"""A bounded sample of the documents, gathered into one matrix for work that reads it many times."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from fastslda._kernels import engine
+from fastslda._kernels.team import Team, aligned_empty, aligned_zeros, padded
+from fastslda.data.chunks import Batch, Chunk, Floats, Labels, Matrix, joined, within
+from fastslda.inference.seam import Backend
+from fastslda.inference.topics import Table
+from fastslda.training import schedule
+
+
+@dataclass(frozen=True)
+class Sparse:
+    """A CSR matrix that the team multiplies by dense ones."""
+
+    indptr: NDArray[np.int32]
+    indices: NDArray[np.int32]
+    values: Table
+    n_columns: int
+    team: Team
+
+    def __matmul__(self, dense: NDArray[Any]) -> Table:
+        """``dense`` may lack its last rows, which then count as zeros."""
+        columns = dense.reshape(len(dense), 1) if dense.ndim == 1 else dense
+        width = columns.shape[1]
+        table = aligned_zeros(self.n_columns, 1 if width == 1 else padded(width))
+        table[: len(dense), :width] = columns
+        out = aligned_empty(len(self.indptr) - 1, table.shape[1])
+        self.team.run(engine.SparseProduct(self.indptr, self.indices, self.values, table, out))
+        return out[:, :width] if dense.ndim == 2 else out[:, 0]
+
+    def with_values(self, values: Table) -> Sparse:
+        return replace(self, values=values)
+
+    def first_rows(self, n_rows: int) -> Sparse:
+        return replace(self, indptr=self.indptr[: n_rows + 1])
+
+    def as_matrix(self) -> csr_array:
+        return csr_array(
+            (self.values, self.indices, self.indptr), shape=(len(self.indptr) - 1, self.n_columns)
+        )
+
+    def transposed(self) -> Sparse:
+        return Sparse.of(self.as_matrix().tocsc().T, self.team)
+
+    @classmethod
+    def of(cls, matrix: csr_array, team: Team) -> Sparse:
+        indptr, indices = (np.asarray(values, np.int32) for values in (matrix.indptr, matrix.indices))
+        return cls(indptr, indices, matrix.data, matrix.shape[1], team)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Documents in the order of their keys, so that it does not matter in what order or chunks they came.
+
+    ``distinct`` has each different document once, with the total weight of its copies. ``rows`` gives the
+    place there of each document that ``keys``, ``weights`` and ``labels`` describe. They are
+    ``share`` of the documents that they were drawn from, besides those that ``is_added`` marks.
+    """
+
+    distinct: Chunk
+    rows: NDArray[np.intp]
+    keys: NDArray[np.uint64]
+    weights: Floats
+    labels: Labels | None
+    is_added: NDArray[np.bool_]
+    share: float
+    team: Team
+    _lengths: dict[int, Table] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def gather(
+        cls, batches: Sequence[Batch], share: float, backend: Backend, added: Sequence[Batch] = ()
+    ) -> Sample:
+        """About ``share`` of the documents of the batches, and all of the ``added`` ones."""
+        first = schedule.first_batches(batches, share)
+        # Batches are read whole, so only those that are far too large are thinned.
+        kept = share * len(batches) / len(first)
+        kept = kept if kept < 0.5 else 1.0
+        chunks = backend.reduce(_collect, joined(first), kept)
+        n_own = sum(map(len, chunks))
+        chunks += backend.reduce(_collect, joined(added), 1.0) if added else []
+        keys, weights = (np.concatenate([getattr(c, name) for c in chunks]) for name in ("keys", "weights"))
+        order = np.argsort(keys, kind="stable")
+        keys, weights = keys[order], weights[order]
+        is_first = np.append(True, keys[1:] != keys[:-1])
+        rows = np.cumsum(is_first) - 1
+        distinct = _stacked(chunks).chunk(order[is_first])
+        distinct.weights, distinct.keys = np.bincount(rows, weights), keys[is_first]
+        labels = [chunk.labels for chunk in chunks if chunk.labels is not None]
+        return cls(
+            distinct=distinct,
+            rows=rows,
+            keys=keys,
+            weights=weights,
+            labels=Labels.join(labels)[order] if labels else None,
+            is_added=order >= n_own,
+            share=kept * len(first) / len(batches),
+            team=backend.team,
+        )
+
+    @cached_property
+    def by_document(self) -> Sparse:
+        """Distinct documents × words, with a count c above 1 read as 1 + log c, as a damped rule does."""
+        chunk = self.distinct
+        values = np.maximum(chunk.counts, 1)
+        np.log(values, out=values)
+        values += np.minimum(chunk.counts, 1)
+        return Sparse(chunk.indptr.astype(np.int32), chunk.words, values, chunk.n_words, self.team)
+
+    @cached_property
+    def by_word(self) -> Sparse:
+        """The transpose of `by_document`."""
+        return self.by_document.transposed()
+
+    @cached_property
+    def document_frequencies(self) -> NDArray[np.int32]:
+        return np.diff(self.by_word.indptr)
+
+    def lengths(self, n_words: int) -> Table:
+        """Each distinct document's damped count of the first ``n_words`` words."""
+        if n_words not in self._lengths:
+            self._lengths[n_words] = self.by_document @ np.ones(n_words, np.float32)
+        return self._lengths[n_words]
+
+    def for_each(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From a row for each distinct document to a row for each document."""
+        return values if len(values) == len(self.rows) else values[self.rows]
+
+    def over_copies(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Add up the rows of each distinct document."""
+        if len(self.distinct) == len(self.rows):
+            return values
+        total = values[~self._is_copy]
+        np.add.at(total, self.rows[self._is_copy], values[self._is_copy])
+        return total
+
+    @cached_property
+    def _is_copy(self) -> NDArray[np.bool_]:
+        return np.diff(self.rows, prepend=-1) == 0
+
+
+def some_rows(chunk: Chunk, rows: NDArray[np.int64]) -> Chunk:
+    return replace(Matrix.of(chunk.as_matrix()), weights=chunk.weights, labels=chunk.labels).chunk(rows)
+
+
+def _collect(chunks: Iterable[Chunk], share: float, team: Team) -> list[Chunk]:
+    """A share of each chunk with its keys, but without the index by word that a sweep would need."""
+    copies = []
+    for chunk in chunks:
+        # The high bits of the keys choose which documents to hold out.
+        rows = np.flatnonzero(within(chunk.keys << np.uint64(32), 0, share))
+        copies.append(replace(chunk) if len(rows) == len(chunk) else some_rows(chunk, rows))
+        copies[-1].keys = chunk.keys[rows]
+    return copies
+
+
+def _stacked(chunks: Sequence[Chunk]) -> Matrix:
+    sizes = np.concatenate([[0], *(np.diff(chunk.indptr) for chunk in chunks)])
+    counts, words = (np.concatenate([getattr(c, name) for c in chunks]) for name in ("counts", "words"))
+    shape = len(sizes) - 1, chunks[0].n_words
+    return Matrix.of(csr_array((counts, words, np.cumsum(sizes, dtype=np.int32)), shape))

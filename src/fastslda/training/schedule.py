@@ -1,0 +1,73 @@
+"""How many batches, steps and folds a corpus gets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import ceil
+
+from fastslda._kernels.team import Team
+from fastslda.data.chunks import Batch, Documents
+from fastslda.inference.em import Plan
+from fastslda.inference.settings import Settings
+from fastslda.training import tuning
+
+
+def n_batches(documents: Documents, settings: Settings) -> int:
+    """Batches are sized by their entries, so that short texts get as much evidence as long ones."""
+    if settings.full_batch:
+        return 1
+    if settings.batch_size:
+        return ceil(documents.n_documents / settings.batch_size)
+    n_even = documents.n_entries / max(tuning.BATCH_FLOOR, tuning.BATCH_ENTRIES_PER_TOPIC * settings.n_topics)
+    wanted = max(min(round(n_even), tuning.MOST_SOFT_STEPS), int(n_even / tuning.BATCH_GROWTH), 1)
+    return min(wanted, max(documents.n_documents, 1))
+
+
+def deal(documents: Documents, settings: Settings, team: Team, n: int | None = None) -> list[Batch]:
+    """The documents in ``n`` batches, or in as many as they need."""
+    return documents.deal(n or n_batches(documents, settings), settings.max_entries, settings.seed, team)
+
+
+def plan(batches: Sequence[Batch], settings: Settings) -> Plan:
+    """Soft steps as far as ``max_iter`` allows, then one exact pass, or passes until the bound converges."""
+    n = len(batches)
+    wanted = max(min(tuning.SOFT_PASSES * n, tuning.SOFT_STEPS), min(n, tuning.MOST_SOFT_STEPS))
+    if settings.learns_document_prior or settings.learns_word_prior:
+        wanted = max(wanted, tuning.MOST_SOFT_STEPS)
+    wanted = 0 if settings.n_topics == 1 else max(wanted, n) if settings.batch_size else wanted
+    n_soft = min(
+        wanted, (settings.max_passes - 1) // 2 if settings.full_batch else (settings.max_passes - 1) * n
+    )
+    return Plan(
+        batches=batches,
+        n_soft=n_soft,
+        n_exact=1 if settings.tolerance is None else settings.max_passes - ceil(n_soft / n),
+        rate=1.0 if n == 1 else tuning.RATE,
+        soft_rule=tuning.SOFT_RULE,
+        closing_rule=tuning.CLOSING_RULE,
+    )
+
+
+def sample_share(labelled: Documents, settings: Settings, n_outputs: int) -> float:
+    """The share of the labelled documents that a regression may hold in memory."""
+    n_columns = settings.n_topics + 4 * n_outputs
+    n_documents = max(tuning.SAMPLE_NUMBERS / n_columns, 50 * settings.n_topics)
+    return min(
+        n_documents / max(labelled.n_documents, 1), tuning.SAMPLE_ENTRIES / max(labelled.n_entries, 1), 1
+    )
+
+
+def first_batches(batches: Sequence[Batch], share: float) -> Sequence[Batch]:
+    """Each batch is a fair sample, so the first few are one too."""
+    return batches[: ceil(share * len(batches))]
+
+
+def fold_ranges(n_distinct: float, seed: int) -> list[tuple[float, float]]:
+    """The ranges of keys to hold out. They move with the seed, so reruns show how much the split matters."""
+    if n_distinct < tuning.FEWEST_LABELLED:
+        return []
+    share = min(tuning.FOLD_SHARE, tuning.FOLD_DOCUMENTS / n_distinct)
+    n_places = int(1 / share + 1e-9)
+    n_folds = min(ceil(tuning.ENOUGH_HELD_OUT / (share * n_distinct)), n_places)
+    places = [(seed + fold) % n_places for fold in range(n_folds)]
+    return [(place * share, (place + 1) * share) for place in places]

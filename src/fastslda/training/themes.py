@@ -1,0 +1,119 @@
+"""Fitting the themes, which never see a label."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastslda.data.chunks import Batch, Documents, Floats, smallest_keys
+from fastslda.inference.em import EMState, run_em
+from fastslda.inference.model import Model
+from fastslda.inference.rule import Rule, infer, textbook_rule
+from fastslda.inference.seam import Backend, Monitor
+from fastslda.inference.settings import Settings
+from fastslda.inference.topics import Topics
+from fastslda.training import schedule, tuning
+from fastslda.training.sample import Sample, some_rows
+from fastslda.training.spectrum import Spectrum
+from fastslda.training.start import start_themes
+
+# Enough documents to tell whether words come in bursts.
+_DOCUMENTS_FOR_BURSTS = 300
+
+
+@dataclass
+class ThemeFinder:
+    """A corpus in batches, with the sample and the singular vectors from which any number of themes start."""
+
+    documents: Documents
+    settings: Settings
+    backend: Backend
+    monitor: Monitor
+
+    @cached_property
+    def n_words(self) -> int:
+        """The columns that themes may use, which come first."""
+        return self.settings.n_theme_words or self.documents.n_words
+
+    @cached_property
+    def batches(self) -> Sequence[Batch]:
+        return schedule.deal(self.documents, self.settings, self.backend.team)
+
+    @cached_property
+    def sample_share(self) -> float:
+        return min(tuning.START_ENTRIES / max(self.documents.n_entries, 1), 1.0)
+
+    @cached_property
+    def sample(self) -> Sample:
+        return Sample.gather(self.batches, self.sample_share, self.backend)
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return Spectrum.of(self.sample, self.n_words, self.settings.n_topics)
+
+    def fit(self, settings: Settings) -> Model:
+        """``settings`` may ask for fewer topics than the fit's own."""
+        plan = schedule.plan(self.batches, settings)
+        em = run_em("themes", self._start(settings), plan, settings, self.backend, self.monitor)
+        if settings.tolerance is not None:
+            return self.model(em, textbook_rule(em.document_prior, settings.tolerance))
+        return self.model(em, self.rule(em.topics, em.document_prior))
+
+    def model(self, em: EMState, rule: Rule) -> Model:
+        n_topics = em.topics.n_topics
+        return Model(
+            topics=em.topics,
+            rule=rule,
+            document_prior=em.document_prior,
+            word_prior=em.topics.prior,
+            mean_proportions=np.full(n_topics, 1 / n_topics)
+            if em.mean_proportions is None
+            else em.mean_proportions,
+            weight=em.weight,
+            fingerprints=self._fingerprints,
+            bounds=np.array(em.bounds),
+            n_passes=em.n_passes,
+            converged=em.converged,
+        )
+
+    def extra_counts(self, n_words: int) -> Floats:
+        """About how many tokens each extra word has in the corpus, up to column ``n_words``."""
+        sample = self.sample
+        if n_words == self.n_words:
+            return np.empty(0)
+        return (sample.distinct.weights @ sample.distinct.as_matrix())[self.n_words : n_words] / sample.share
+
+    @cached_property
+    def _fingerprints(self) -> NDArray[np.uint64]:
+        return smallest_keys(self.documents.sample_keys())
+
+    def sketch(self) -> Topics:
+        """As many themes as the fit has topics, after a few soft steps."""
+        plan = schedule.plan(self.batches, self.settings)
+        plan = replace(plan, n_soft=min(plan.n_soft, tuning.TRIAL_STEPS), n_exact=0)
+        return run_em(
+            "sketch", self._start(self.settings), plan, self.settings, self.backend, self.monitor
+        ).topics
+
+    def rule(self, themes: Topics, document_prior: Floats) -> Rule:
+        """How to infer proportions. It depends on the words alone, so no label has to be held out for it."""
+        rows = np.arange(min(len(self.sample.distinct), _DOCUMENTS_FOR_BURSTS))
+        chunk = some_rows(self.sample.distinct, rows).first_words(self.n_words)
+        plain = tuning.PLAIN_RULE.scaled(document_prior)
+        shares, lengths = infer(chunk, themes.mean(np.ones_like(themes.seen)), plain, self.backend.team)
+        squares = chunk.as_matrix().power(2) @ np.ones(chunk.n_words)
+        used, counts = lengths >= 2, themes.counts[:, : themes.n_topics]
+        found = ((squares - lengths)[used] / (lengths * (lengths - 1))[used]).sum()
+        shares = shares[used] * (themes.gain / themes.sizes)
+        expected = np.sum(shares @ (counts.T @ counts) * shares)
+        if found <= tuning.BURSTY * expected and lengths.mean() >= tuning.LONG_TOKENS:
+            return plain
+        return tuning.BRIEF_RULE.scaled(document_prior * (1 + tuning.SHORT_TOKENS / max(lengths.mean(), 1)))
+
+    def _start(self, settings: Settings) -> EMState:
+        themes = start_themes(self.sample, self.spectrum, settings, self.n_words)
+        return EMState(themes, settings.document_prior, None)

@@ -1,0 +1,126 @@
+"""Every tuned constant of a fit, each with its reason.
+
+They were chosen together on validation rows of the benchmark corpora, and none depends on the family.
+An entry is one distinct word of one document, so it is the unit of a sweep's work.
+"""
+
+import numpy as np
+
+from fastslda.inference.rule import Rule
+
+# Sizes and priors
+
+
+def default_topics(n_classes: int, fewest: int) -> int:
+    """Enough for an outcome topic for each class, and for more themes than that."""
+    return max(fewest, 2 * n_classes + 1)
+
+
+def default_priors(n_topics: int) -> tuple[float, float]:
+    """For documents and for words. With many topics a document's prior adds up to 15 tokens."""
+    return min(0.3, 15 / n_topics), 0.05
+
+
+# The start
+
+# More entries than this no longer move the leading singular vectors.
+START_ENTRIES = 3_000_000
+# The singular vectors are taken over the words in most documents. Rarer words add only noise.
+START_WORDS = 6000
+# Rows and columns are divided by the root of their sums plus these. Without them a short document or a rare
+# word gets a singular vector of its own. Columns get the larger of a multiple of their mean and a floor.
+ROW_SMOOTHING, COLUMN_SMOOTHING, COLUMN_FLOOR = 29.0, 1.5, 144.0
+# The last singular vectors change most with the rows, so they count less in the rotation.
+ROTATION_POWER = 0.25
+# This share of each theme's start is the corpus's word frequencies, so that no word starts locked out.
+CORPUS_SHARE = 0.3
+# A seeded theme starts from the documents with its words and, with this weight, from those like them.
+SEED_NEIGHBOURS = 1.0
+
+# EM
+
+# A batch has this many entries for each topic, and at least the floor. Smaller batches leave most of a
+# topic's words unseen, which on short texts is worse than no topics.
+BATCH_ENTRIES_PER_TOPIC, BATCH_FLOOR = 4000, 100_000
+# Batches of a large corpus grow by up to this factor, so that more data gives less noise.
+BATCH_GROWTH = 16
+# The share of the topics that a step on a minibatch replaces.
+RATE = 0.45
+# From the start, themes settle in this many passes. More would fit a small corpus's noise, which lowers its
+# recurrence and raises its perplexity. Larger corpora take between the two numbers of steps.
+SOFT_PASSES, SOFT_STEPS, MOST_SOFT_STEPS = 3, 16, 32
+# The steps of the themes that are fitted only to learn whether words predict more than they do.
+TRIAL_STEPS = 6
+# For the steps on minibatches, and for the one exact pass that ends them. Priors are multiples of α.
+SOFT_RULE = Rule(np.ones(1), 6, 2e-3, prune_below=0.01, momentum=0.3)
+CLOSING_RULE = Rule(np.ones(1), 8, 2e-3, momentum=0.5, exact_tokens=60)
+
+# Prediction
+
+# Documents that follow the model are inferred to convergence.
+PLAIN_RULE = Rule(np.ones(1), 20, 2e-3, momentum=0.5)
+# Real words come in bursts, and sweeps run to the end leave a document too few topics to predict from.
+BRIEF_RULE = Rule(np.ones(1), 4, damped=True, momentum=0.4)
+# Two tokens of a document are the same word this much more often than the model expects. Drawn text gives
+# 1, and reviews or posts 3 to 6.
+BURSTY = 1.5
+# Documents of fewer tokens than this on average get the brief rule too, under which their shares recur more.
+LONG_TOKENS = 30
+# That rule's prior is multiplied by 1 + this over the mean length, or a few words would decide a share.
+SHORT_TOKENS = 10.0
+
+# Choosing on held-out documents
+
+# The share of the labelled documents in a fold, and the most documents in one.
+FOLD_SHARE, FOLD_DOCUMENTS = 0.2, 5000
+# Folds are added until this many documents are held out. A choice made on fewer is mostly chance.
+ENOUGH_HELD_OUT = 600
+# With fewer distinct labelled documents nothing is held out.
+FEWEST_LABELLED = 10
+# No held-out document counts for more than this many average ones, nor this share of all, whichever is more.
+LARGEST_DOCUMENT, LARGEST_SHARE = 10.0, 0.02
+# The best of a few candidates shows about this many standard errors of gain by chance.
+CHANCE = 2.0
+# The range of the one factor that calibrates the effects. The smallest still ranks documents.
+SMALLEST_SCALE, LARGEST_SCALE = 0.01, 3.0
+# Ridge penalties, heaviest first, each as a multiple of the curvature of one average document's loss along
+# features whose squares add up to 1. They thus mean the same in every family and any unit.
+PENALTIES = 10.0 * 3.0 ** -np.arange(8)
+# A search ends when a step lowers the held-out loss by less than this share.
+NEGLIGIBLE_GAIN = 0.003
+# A regression's sample holds at most this many entries, and this many numbers for its documents' features.
+SAMPLE_ENTRIES, SAMPLE_NUMBERS = 2**23, 1e7
+
+# Outcome topics
+
+# Words must explain this much more of the deviance than themes alone, or all topics stay themes.
+SMALLEST_GAIN = 0.015
+# Shares are drawn toward the mean by this multiple of the mean length, so that longer documents say more.
+SHRINKAGE = 0.4
+# A word's prior spread is its inverse document frequency times the root of (floor + its association with
+# y), where the association is a mean over its documents and this many neutral ones.
+ASSOCIATION_FLOOR, NEUTRAL_DOCUMENTS = 0.5, 10.0
+# The prior variance of the themes' effects, and of the singular vectors', against 1 for all single words.
+# The singular vectors carry what unlabelled documents know, and matter most when labels are few.
+THEME_VARIANCE, VECTOR_VARIANCE, LENGTH_VARIANCE = 0.4, 1.0, 0.05
+# No word gives more than this share of its tokens to outcome topics, so the themes keep their shares.
+LARGEST_OUTCOME_SHARE = 0.25
+# For the book's EM, an outcome topic starts from each word's count times its weight to this power.
+LEANING_POWER = 1.5
+
+# Tilting the themes, where outcome topics have no room
+
+# The less a word's topic depends on its neighbours, the more directly its tilts move the prediction.
+TILT_RULE = Rule(np.full(1, 10 / 3), 3)
+# Tokens that each word is given in the average topic, so that a rare word can be tilted toward any.
+TILT_SMOOTHING = 0.07
+# The penalty on a tilt W is (flat + by_count × λ) W² / 2. The second term keeps the top words in place.
+TILT_FLAT, TILT_BY_COUNT = 0.0007, 0.0002
+# AdaGrad's rate, the floor under its divisor, and the share of a document's words that a step leaves out.
+TILT_RATE, TILT_FLOOR, DROPOUT = 0.45, 1e-3, 0.5
+# The coefficients' step is serial, so it is taken on one batch in so many, at this rate.
+COEF_PERIOD, COEF_RATE = 4, 0.25
+# Passes, or at most steps, between two looks at the held-out documents, and the most such rounds.
+ROUND_PASSES, ROUND_STEPS, MOST_ROUNDS = 4, 32, 8
+# Once the held-out documents have rejoined the others, tilting goes on for this share of its steps.
+MORE_STEPS = 0.3

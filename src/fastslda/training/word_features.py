@@ -1,0 +1,112 @@
+"""Labelled documents as the regression on words sees them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fastslda.data.chunks import Floats
+from fastslda.inference.rule import Rule, infer
+from fastslda.inference.topics import Table, Topics
+from fastslda.training import tuning
+from fastslda.training.sample import Sample, Sparse
+from fastslda.training.spectrum import Spectrum
+
+
+@dataclass(frozen=True)
+class WordUse:
+    """How the corpus, labelled or not, uses the first ``len(frequencies)`` words."""
+
+    # The tokens of an average document that are added to each one, so that a short one says less.
+    shrinkage: float
+    # The mean of N / (N + shrinkage), and each word's share of the tokens under that weighting.
+    mean_trust: float
+    frequencies: Table
+    rarity: Table
+
+    @classmethod
+    def of(cls, sample: Sample, n_words: int) -> WordUse:
+        lengths, weights = sample.lengths(n_words), sample.distinct.weights
+        weights = weights * (lengths > 0) / max(weights @ (lengths > 0), 1e-300)
+        shrinkage = tuning.SHRINKAGE * max(float(weights @ lengths), 1.0)
+        frequencies = (sample.by_word @ (weights / (lengths + shrinkage)))[:n_words]
+        trust = max(float(frequencies.sum()), 1e-30)
+        rarity = 1 + np.log(
+            (1 + len(lengths)) / (1 + sample.document_frequencies[:n_words]), dtype=np.float32
+        )
+        return cls(shrinkage, trust, frequencies / trust, rarity)
+
+
+class WordFeatures:
+    """Each document's words, singular vectors, themes and length, as departures from the average document.
+
+    ``dense`` has a row for each document: 1, its length, its shares of the themes (and of the background, if
+    there are extra words), and its scores on the singular vectors. Each of those groups is scaled so that the
+    sum of its squares averages the group's prior variance. The words stay sparse.
+    """
+
+    def __init__(self, sample: Sample, use: WordUse, themes: Topics, rule: Rule, spectrum: Spectrum) -> None:
+        self.sample, self.use, self.n_words = sample, use, len(use.frequencies)
+        lengths, n_theme_words = sample.lengths(self.n_words), len(themes.counts)
+        self.has_words = sample.for_each(lengths > 0)
+        self.per_token = (1 / (lengths + use.shrinkage)).astype(np.float32)[:, None]
+        self.trust = (lengths[:, None] * self.per_token).astype(np.float32)
+        shares = infer(sample.distinct, rule.view(themes, sample.team), rule, sample.team)[0]
+        theme_lengths = sample.lengths(n_theme_words)[:, None] * shares.any(axis=1, keepdims=True)
+        tokens = shares * theme_lengths
+        if self.n_words > n_theme_words:
+            tokens = np.hstack([tokens, np.maximum(lengths[:, None] - theme_lengths, 0)])
+        weights = sample.distinct.weights / sample.distinct.weights.sum()
+        self.shares = tokens * self.per_token
+        self.mean_shares = weights @ self.shares + 1e-300
+        self.mean_shares /= self.mean_shares.sum()
+        self.spectrum = spectrum
+        # The first vector is the corpus's word frequencies, in which documents hardly differ.
+        self.vectors = spectrum.loadings[:, 1:]
+        scores = spectrum.project(sample)[:, 1:] * self.per_token
+        groups = [
+            (use.mean_trust - self.trust, tuning.LENGTH_VARIANCE),
+            (self.shares - self.trust * self.mean_shares, tuning.THEME_VARIANCE),
+            (scores - self.trust * (use.frequencies[spectrum.words] @ self.vectors), tuning.VECTOR_VARIANCE),
+        ]
+        self.scales = [
+            (variance / max(weights @ np.square(own).sum(axis=1), 1e-6)) ** 0.5 for own, variance in groups
+        ]
+        scaled = (own * scale for (own, _), scale in zip(groups, self.scales, strict=True))
+        self.dense = sample.for_each(np.hstack([np.ones_like(self.trust), *scaled], dtype=np.float32))
+        self.themes = slice(2, 2 + len(self.mean_shares))
+
+    def product(self, weights: Table) -> Table:
+        """What these weights of the words add to each document's linear predictor."""
+        sums = self.sample.by_document @ weights
+        return self.sample.for_each(
+            self.per_token * sums - self.trust * (self.use.frequencies[: len(weights)] @ weights)
+        )
+
+    def sums(self, values: Floats) -> Table:
+        """The transpose of `product`."""
+        values = self.sample.over_copies(values.astype(np.float32))
+        return self._by_word @ (self.per_token * values) - self.use.frequencies[:, None] * (
+            self.trust.T @ values
+        )
+
+    def squares(self, weights: Floats) -> Table:
+        """For each word, the weighted sum of its feature's squares."""
+        return self._squares_by_word @ (self.sample.over_copies(weights) * self.per_token[:, 0] ** 2)
+
+    def association(self, residuals: Floats, weights: Floats) -> Table:
+        """The size of the mean residual of each word's documents, drawn toward 0 if they are few."""
+        sums = self._by_word @ self.sample.over_copies(
+            np.column_stack([weights, weights[:, None] * residuals])
+        )
+        return np.abs(sums[:, 1:]) / (sums[:, :1] + np.float32(tuning.NEUTRAL_DOCUMENTS))
+
+    @cached_property
+    def _by_word(self) -> Sparse:
+        return self.sample.by_word.first_rows(self.n_words)
+
+    @cached_property
+    def _squares_by_word(self) -> Sparse:
+        return self._by_word.with_values(np.square(self._by_word.values))

@@ -1,0 +1,203 @@
+"""A ridge regression of the response on a document's themes and on its single words."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from fastslda.data.chunks import Floats
+from fastslda.families import Likelihood
+from fastslda.inference.baseline import Baseline
+from fastslda.inference.design import Design
+from fastslda.inference.solver import Solver, lbfgs_direction
+from fastslda.inference.topics import Table
+from fastslda.training import tuning
+from fastslda.training.word_features import WordFeatures
+
+_MOST_STEPS, _HISTORY = 30, 4
+# A solve ends when a step gains less than this, in nats for each document.
+_TOLERANCE = 1e-4
+# Residuals past this many standard deviations say no more of a word's association.
+_LARGEST_RESIDUAL = 3.0
+
+
+class WordRegression:
+    """``coef`` has a row for each dense feature and then for each word, in units of its prior spread.
+
+    ``design`` has the intercept and the covariates, whose coefficients are ``rest``, and weights of 0 for the
+    rows that are not to be fitted. Each `solve` starts where the last one ended.
+    """
+
+    def __init__(
+        self, features: WordFeatures, design: Design, baseline: Baseline, theme_penalty: float | None
+    ) -> None:
+        self.features, self.design, self.theme_penalty = features, design, theme_penalty
+        self.likelihood, self.rest, self.n_steps = baseline.likelihood, baseline.coef, 0
+        self.n_dense, n_outputs = features.dense.shape[1], baseline.coef.shape[1]
+        self.coef = np.zeros((self.n_dense + features.n_words, n_outputs), np.float32)
+        self.text = np.zeros((len(design), n_outputs))
+        self.information = np.maximum(baseline.information, 1e-30)
+        if n_outputs > design.y.shape[1]:
+            self.information = np.full(n_outputs, self.information.mean())
+        # Each distinct document counts once on average, whatever the unit of the weights.
+        weights = design.weights.max(axis=1)
+        self.n_documents = max(np.count_nonzero(features.sample.over_copies(weights)), 1)
+        self.weight_unit = max(weights.sum(), 1e-300) / self.n_documents
+        weights = weights / self.weight_unit
+        self._in_nats = replace(design, weights=design.weights / (self.weight_unit * self.likelihood.scale))
+        self._gram = (features.dense.T * weights.astype(np.float32)) @ features.dense
+        self._fit_rest()
+        self.baseline = self.rest
+        squares = features.squares(weights)[:, None]
+        self.spread = self._prior_spread(weights, squares)
+        self._squares = squares * self.spread**2
+
+    @property
+    def predictor(self) -> Floats:
+        """Of all rows, those of weight 0 too."""
+        return self.design.predictor(self.rest) + self.text
+
+    @property
+    def word_weights(self) -> Table:
+        return self.spread * self.coef[self.n_dense :]
+
+    def theme_ridge(self, penalty: float) -> float:
+        """What ``penalty`` amounts to on the themes' coefficients, in the units of `Solver`."""
+        if self.theme_penalty is not None:
+            return self.theme_penalty
+        curvature = float(np.mean(self.information * self.likelihood.scale))
+        return penalty * curvature * self.weight_unit / self.features.scales[1] ** 2
+
+    def start_from(self, word_weights: Table, likelihood: Likelihood) -> None:
+        """Take up a trial's weights of the words, and the family's parameters that went with them."""
+        self.likelihood = likelihood
+        self.coef[self.n_dense :] = word_weights[: len(self.spread)] / np.maximum(self.spread, 1e-30)
+        self.text = self._product(self.coef).astype(float)
+
+    def solve(self, penalty: float, n_words: int | None = None) -> None:
+        """By L-BFGS. ``n_words`` leaves out the later words, and 0 leaves only the themes."""
+        features, n_dense = self.features, self.n_dense
+        is_used = np.ones(len(self.coef), bool)
+        if n_words is not None:
+            is_used[n_dense + n_words :] = False
+            if not n_words:
+                is_used[1 : features.themes.start] = is_used[features.themes.stop :] = False
+            self.coef *= is_used[:, None]
+            self.text = self._product(self.coef).astype(float)
+        size = np.flatnonzero(is_used)[-1] + 1
+        ridge = np.tile(penalty * self.information, (size, 1))
+        ridge[0] = 0
+        if self.theme_penalty is not None:
+            ridge[features.themes] = (
+                self.theme_penalty * features.scales[1] ** 2 / self.weight_unit / self.likelihood.scale
+            )
+        dense = np.flatnonzero(is_used[:n_dense])
+        matrix = self._gram[np.ix_(dense, dense)] + np.diag(
+            (ridge[dense] / self.information).mean(axis=1) + 1e-4
+        )
+        inverse = np.linalg.inv(matrix).astype(np.float32)
+        diagonal = (1 / (self._squares[: max(size - n_dense, 0)] + np.float32(penalty))).astype(np.float32)
+        per_output, ridge = (1 / self.information).astype(np.float32), ridge.astype(np.float32)
+
+        def precondition(vector: Table) -> Table:
+            gradient = vector.reshape(size, -1)
+            move = np.zeros_like(gradient)
+            move[dense], move[n_dense:] = inverse @ gradient[dense], diagonal * gradient[n_dense:]
+            return (move * per_output).ravel()
+
+        self._descend(self.coef[:size], ridge, precondition)
+        self._fit_rest()
+
+    def _descend(self, coef: Table, ridge: Table, precondition: Callable[[Table], Table]) -> None:
+        """Lower the loss plus the ridge by moving ``coef``, the first rows of the coefficients, in place."""
+        design, known = self._in_nats, self.design.predictor(self.rest)
+
+        def evaluate(coef: Table, text: Floats) -> tuple[float, Floats]:
+            with np.errstate(all="ignore"):  # A trial step may leave the link's range; NaN then rejects it.
+                loss, slope, _ = self.likelihood.evaluate(design.y, known + text, design.weigh)
+            return loss + float(np.vdot(coef, ridge * coef)) / 2, slope
+
+        objective, slope = evaluate(coef, self.text)
+        gradient = (ridge * coef - self._sums(slope, len(coef))).ravel()
+        history: deque[tuple[Table, Table]] = deque(maxlen=_HISTORY)
+        gain = 1.0
+
+        def rescaled(vector: Table) -> Table:
+            return np.float32(gain) * precondition(vector)
+
+        for step in range(_MOST_STEPS):
+            move = -lbfgs_direction(gradient, history, rescaled)
+            promise, shift = -float(gradient @ move), self._product(move.reshape(coef.shape))
+            if not promise > 0:
+                break
+            size = 1.0
+            if not step:
+                # The preconditioner ignores how words go together, so the first step takes Newton's length.
+                bend = np.sum(design.weights * self.likelihood.scale * np.square(shift) * self.information)
+                size = promise / (bend + float(np.vdot(move, ridge.ravel() * move)) + 1e-300)
+            for _ in range(20):
+                trial, text = coef + np.float32(size) * move.reshape(coef.shape), self.text + size * shift
+                reached, slope = evaluate(trial, text)
+                if reached <= objective - 1e-4 * size * promise:
+                    break
+                size *= 0.3
+            else:
+                break
+            coef[:], self.text, gained, objective = trial, text, objective - reached, reached
+            self.n_steps += 1
+            if step > 1 and gained < _TOLERANCE * self.n_documents:
+                break
+            change = (ridge * coef - self._sums(slope, len(coef))).ravel() - gradient
+            gradient += change
+            if (curvature := size * float(change @ move)) > 0:
+                history.append((np.float32(size) * move, change))
+                gain = curvature / max(float(change @ precondition(change)), 1e-30)
+
+    def _product(self, coef: Table) -> Table:
+        """For the first rows of the coefficients, as if the others were 0."""
+        n_words = len(coef) - self.n_dense
+        product = self.features.dense[:, : len(coef)] @ coef[: self.n_dense]
+        if n_words > 0:
+            product += self.features.product(self.spread[:n_words] * coef[self.n_dense :])
+        return product
+
+    def _sums(self, slope: Floats, size: int) -> Table:
+        """The first ``size`` rows of the transpose of `_product`."""
+        sums = self.features.dense[:, :size].T @ slope.astype(np.float32)
+        if size <= self.n_dense:
+            return sums
+        return np.vstack([sums, (self.spread * self.features.sums(slope))[: size - self.n_dense]])
+
+    def _fit_rest(self) -> None:
+        """The covariates and the family's own parameters, given the text's term."""
+        if not self.n_steps or self.design.n_coefficients > 1 or len(self.likelihood.parameters):
+            design = replace(self.design, offset=self.design.offset + self.text)
+            solver = Solver(self.likelihood, design, 1, self.rest)
+            self.rest, self.likelihood = solver.solve(0, 1e-4), solver.likelihood
+
+    def _prior_spread(self, weights: Floats, squares: Table) -> Table:
+        """Larger for rare words, and for those whose documents differ in y, as in Wang and Manning's NBSVM.
+
+        It is scaled so that the words of an average document have a prior variance of 1.
+        """
+        slope = self.likelihood.terms(self.design.y, self.predictor).slope * (self.design.weights > 0)
+        residuals = slope / np.sqrt(weights @ slope**2 / self.n_documents + 1e-300)
+        if slope.shape[1] == self.design.y.shape[1]:
+            residuals = residuals.clip(-_LARGEST_RESIDUAL, _LARGEST_RESIDUAL)
+        association = self.features.association(residuals, weights)
+        rarity = self.features.use.rarity[:, None]
+
+        def normalised(values: Table) -> Table:
+            return values / np.sqrt(
+                np.vdot(squares * rarity**2, np.mean(values**2, axis=1)) + np.float32(1e-30)
+            )
+
+        association = normalised(association) * np.sqrt(np.vdot(squares, rarity**2))
+        return (
+            rarity
+            * normalised(np.sqrt(association + np.float32(tuning.ASSOCIATION_FLOOR)))
+            * np.float32(self.n_documents**0.5)
+        )
