@@ -29,11 +29,14 @@ def cases(y: np.ndarray) -> dict[str, tuple[str, np.ndarray, dict]]:
     return {
         "gaussian": ("gaussian", level, {}),
         "poisson": ("poisson", rng.poisson(np.exp(3 * share)), {}),
+        "ordinal": ("ordinal", np.clip(np.round(10 * level), 1, 10), {}),
+        "negative_binomial": ("negative_binomial", rng.negative_binomial(2, 2 / (2 + np.exp(3 * share))), {}),
         "binomial": ("binomial", rng.binomial(10, share) / 10, {}),
         "gamma": ("gamma", rng.gamma(5, np.exp(share) / 5), {}),
         "2-classes": ("classes", share > 0.5, {}),
         "20-classes": ("classes", classes, {}),
         "covariates": ("gaussian", level, {"covariates": rng.normal(size=(len(y), 5))}),
+        "1000-levels": ("gaussian", level, {"covariates": rng.integers(1000, size=len(y)).astype(str)}),
         "weights": ("gaussian", level, {"sample_weight": rng.uniform(0.5, 1.5, len(y))}),
         "missing-labels": ("gaussian", np.where(rng.random(len(y)) < 0.5, np.nan, level), {}),
     }
