@@ -114,7 +114,6 @@ def changed(column, row, value):
     [
         (changed("price", 7, "n/a"), "'price' has 'n/a' at row 7"),
         (changed("price", 7, None), "'price' has .* at row 7, which is missing"),
-        (TABLE.assign(day=pd.date_range("2020", periods=N)), "'day' holds dates"),
         (TABLE.set_axis(["a", "b", "a"], axis=1), "two columns of one name"),
         ({"price": 3.5}, "'price' must have a row"),
         ([[1, 2], *[[1]] * (N - 1)], "rows of covariates differ in length"),

@@ -1,37 +1,51 @@
-"""Covariates: numbers as they are, and categories by the numbers of their levels."""
+"""Covariates: numbers as they are, dates as days, and categories by the numbers of their levels."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastslda.data.chunks import Floats
+from fastslda.data.dates import BadValue, looks_like_date, parse_date, starts_with_day
 from fastslda.data.values import as_finite, as_rows, is_missing, refuse
 
 MAX_COLUMNS = 2_000
 _FEW_LEVELS = 20
+_EPOCH, _DAY = np.datetime64("1970-01-01", "us"), np.timedelta64(1, "D")
 
 
 @dataclass(frozen=True)
 class Covariates:
-    """``levels`` has each column's categories, or None for numbers. ``named`` columns are matched by name."""
+    """``levels`` has each column's categories, or None for numbers. ``named`` columns are matched by name.
+
+    ``dates`` has the numeric columns that hold dates, and whether their texts start with the day, if known.
+    """
 
     levels: dict[str, list[str] | None]
     named: bool = False
+    dates: dict[str, bool | None] = field(default_factory=dict)
 
     @classmethod
     def learn(cls, values: Any, n_documents: int) -> Covariates:
         if values is None:
             return cls({})
         columns, named = _columns(values, n_documents)
-        learned = cls(
-            {name: _levels(column, _titled(name), n_documents) for name, column in columns.items()}, named
-        )
+        dates = {
+            name: starts_with_day(cell for cell in cells if isinstance(cell, str))
+            for name, column in columns.items()
+            if (cells := _date_cells(column)) is not None
+        }
+        levels = {
+            name: None if name in dates else _levels(column, _titled(name), n_documents)
+            for name, column in columns.items()
+        }
+        learned = cls(levels, named, dates)
         if (size := len(learned.names)) > MAX_COLUMNS:
             raise ValueError(
                 f"covariates expand to {size:,} columns; the limit is {MAX_COLUMNS:,}. Merge rare "
@@ -40,12 +54,12 @@ class Covariates:
         return learned
 
     def check_sizes(self, n_documents: int) -> None:
-        """Refuse ids and dates taken for categories: they fit y alone, and leave the topics nothing."""
+        """Refuse ids taken for categories: they fit y alone, and leave the topics nothing."""
         for name, levels in self.levels.items():
             if levels is not None and len(levels) > max(_FEW_LEVELS, n_documents / 2):
                 raise ValueError(
                     f"{_titled(name)} has {len(levels):,} different values in {n_documents:,} rows: too many "
-                    "for a category. Merge them, turn dates into numbers, or leave it out."
+                    "for a category. Merge them, or leave it out."
                 )
 
     @property
@@ -82,13 +96,23 @@ class Covariates:
             columns = dict(zip(self.levels, columns.values(), strict=True))
         if absent := [name for name in self.levels if name not in columns]:
             raise ValueError(f"covariates lacks the column {absent[0]!r}, which the model was fitted with.")
+        for name, day_first in self.dates.items():
+            columns[name] = _days(columns[name], _titled(name), day_first)
         arrays = {name: as_rows(columns[name], _titled(name), n_documents) for name in self.levels}
         parts = [_coded(arrays[name], _titled(name), levels) for name, levels in self.levels.items()]
         return np.column_stack([np.empty((n_documents, 0)), *parts])
 
 
 def _columns(values: Any, n_documents: int) -> tuple[dict[str, Any], bool]:
-    """The columns by name, and whether the user gave the names."""
+    """The columns by name, with durations as days, and whether the user gave the names."""
+    columns, named = _given_columns(values, n_documents)
+    for name, column in columns.items():
+        if getattr(getattr(column, "dtype", None), "kind", None) == "m":
+            columns[name] = np.asarray(column) / _DAY
+    return columns, named
+
+
+def _given_columns(values: Any, n_documents: int) -> tuple[dict[str, Any], bool]:
     if hasattr(values, "columns") or isinstance(values, Mapping):
         names = list(getattr(values, "columns", values))
         if len(set(map(str, names))) < len(names):
@@ -96,6 +120,8 @@ def _columns(values: Any, n_documents: int) -> tuple[dict[str, Any], bool]:
         return {str(name): values[name] for name in names}, True
     if isinstance(getattr(values, "name", None), str):
         return {values.name: values}, True
+    if isinstance(values, np.ndarray) and values.dtype.kind in "mM":
+        return {f"x{number}": column for number, column in enumerate(np.atleast_2d(values.T))}, False
     array = as_rows(values, "covariates", n_documents)
     columns = [values] if array.ndim == 1 else array.T
     return {f"x{number}": column for number, column in enumerate(columns)}, False
@@ -107,7 +133,7 @@ def category_columns(values: Any, n_documents: int) -> list[NDArray[Any]]:
     return [
         as_rows(column, _titled(name), n_documents)
         for name, column in columns.items()
-        if _levels(column, _titled(name), n_documents) is not None
+        if np.asarray(column).dtype.kind != "M" and _levels(column, _titled(name), n_documents) is not None
     ]
 
 
@@ -119,11 +145,56 @@ def _levels(column: Any, name: str, n_documents: int) -> list[str] | None:
     is_categorical = hasattr(column, "cat") and hasattr(column.cat, "categories")
     if not is_categorical and array.dtype.kind in "biuf":
         return None
-    present = {cell for cell in set(array[~is_missing(array)].tolist()) if str(cell).strip()}
+    present = _filled(array)
     if is_categorical:
         return [_spelled(level) for level in column.cat.categories if level in present] or None
     # Text among numbers, such as "n/a" among prices, is refused by `as_finite`: it makes no category.
     return sorted(present) if present and all(isinstance(level, str) for level in present) else None
+
+
+def _date_cells(column: Any) -> set[Any] | None:
+    """The distinct cells of a column of dates, unless they are NumPy's; None for any other column."""
+    if hasattr(column, "cat") or np.ndim(column) != 1:
+        return None
+    array = np.asarray(column, None if hasattr(column, "dtype") else object)
+    if array.dtype.kind not in "OUT":
+        return set() if array.dtype.kind == "M" else None
+    cells = _filled(array)
+    is_date = (
+        isinstance(c, date | np.datetime64) or (isinstance(c, str) and looks_like_date(c)) for c in cells
+    )
+    return cells if cells and all(is_date) else None
+
+
+def _days(column: Any, name: str, day_first: bool | None) -> Floats:
+    """Days since 1970, with NaN for a missing date."""
+    array = np.asarray(column, None if hasattr(column, "dtype") else object)
+    if array.dtype.kind == "M":
+        return (array.astype(_EPOCH.dtype) - _EPOCH) / _DAY
+    cells = _filled(array)
+    if day_first is None:
+        day_first = starts_with_day(cell for cell in cells if isinstance(cell, str))
+    days = {}
+    for cell in cells:
+        try:
+            moment = parse_date(cell, day_first) if isinstance(cell, str) else cell
+        except BadValue as error:
+            raise ValueError(
+                f"{name} {error.cause.replace('Say which', 'Write it like 2024-01-31')}"
+            ) from None
+        if not isinstance(moment, date | np.datetime64):
+            raise ValueError(
+                f"{name} held dates when the model was fitted, but now has {cell!r:.40}. Pass dates."
+            )
+        if isinstance(moment, datetime) and moment.tzinfo:
+            moment = moment.astimezone(UTC).replace(tzinfo=None)
+        days[cell] = (np.datetime64(moment, "us") - _EPOCH) / _DAY
+    return np.array([days.get(cell, np.nan) for cell in array.ravel().tolist()], float).reshape(array.shape)
+
+
+def _filled(array: NDArray[Any]) -> set[Any]:
+    """The distinct cells that are neither missing nor blank."""
+    return {cell for cell in set(array[~is_missing(array)].tolist()) if str(cell).strip()}
 
 
 def _spelled(level: Any) -> str:

@@ -191,7 +191,8 @@ def _encoding(header: dict[str, Any], words: Words, family: Any) -> Encoding:
     if saved and classes.shape != (size,):
         raise ValueError(f"it names {len(classes)} of its {size} classes")
     likelihood = Softmax(size) if saved else likelihood_of(family or header["family"], size)
-    covariates = Covariates(dict(header["covariates"]["levels"]), bool(header["covariates"]["named"]))
+    columns = header["covariates"]
+    covariates = Covariates(dict(columns["levels"]), bool(columns["named"]), dict(columns.get("dates", {})))
     names = header.get("names")
     if names is not None and not (are_words(names) and len(names) == size):
         raise ValueError("the names of its responses do not match them")

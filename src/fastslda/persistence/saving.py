@@ -50,7 +50,7 @@ def save(topic_model: TopicModel, path: str | PathLike[str]) -> None:
             "n_outputs": topic_model.target.size,
             "flat": topic_model.target.flat,
             "classes": None if classes is None else {"values": classes.tolist(), "dtype": _type_of(classes)},
-            "covariates": {"levels": encoding.covariates.levels, "named": encoding.covariates.named},
+            "covariates": vars(encoding.covariates),
             "names": topic_model.target.names,
             "has_offset": encoding.has_offset,
             "penalty": response.penalty,
