@@ -107,9 +107,13 @@ def _columns(values: Any, n_documents: int) -> tuple[dict[str, Any], bool]:
     """The columns by name, with durations as days, and whether the user gave the names."""
     columns, named = _given_columns(values, n_documents)
     for name, column in columns.items():
-        if getattr(getattr(column, "dtype", None), "kind", None) == "m":
+        if _kind(column) == "m":
             columns[name] = np.asarray(column) / _DAY
     return columns, named
+
+
+def _kind(values: Any) -> str | None:
+    return getattr(getattr(values, "dtype", None), "kind", None)
 
 
 def _given_columns(values: Any, n_documents: int) -> tuple[dict[str, Any], bool]:
@@ -120,8 +124,10 @@ def _given_columns(values: Any, n_documents: int) -> tuple[dict[str, Any], bool]
         return {str(name): values[name] for name in names}, True
     if isinstance(getattr(values, "name", None), str):
         return {values.name: values}, True
-    if isinstance(values, np.ndarray) and values.dtype.kind in "mM":
-        return {f"x{number}": column for number, column in enumerate(np.atleast_2d(values.T))}, False
+    if _kind(values) in ("m", "M"):
+        return {
+            f"x{number}": column for number, column in enumerate(np.atleast_2d(np.asarray(values).T))
+        }, False
     array = as_rows(values, "covariates", n_documents)
     columns = [values] if array.ndim == 1 else array.T
     return {f"x{number}": column for number, column in enumerate(columns)}, False
@@ -133,7 +139,7 @@ def category_columns(values: Any, n_documents: int) -> list[NDArray[Any]]:
     return [
         as_rows(column, _titled(name), n_documents)
         for name, column in columns.items()
-        if np.asarray(column).dtype.kind != "M" and _levels(column, _titled(name), n_documents) is not None
+        if _kind(column) != "M" and _levels(column, _titled(name), n_documents) is not None
     ]
 
 
@@ -188,7 +194,7 @@ def _days(column: Any, name: str, day_first: bool | None) -> Floats:
             )
         if isinstance(moment, datetime) and moment.tzinfo:
             moment = moment.astimezone(UTC).replace(tzinfo=None)
-        days[cell] = (np.datetime64(moment, "us") - _EPOCH) / _DAY
+        days[cell] = (np.array(moment, _EPOCH.dtype) - _EPOCH) / _DAY
     return np.array([days.get(cell, np.nan) for cell in array.ravel().tolist()], float).reshape(array.shape)
 
 

@@ -43,7 +43,7 @@ class Tally:
 
     def _merged(self) -> Tally:
         values, firsts, places = np.unique(self.values, return_index=True, return_inverse=True)
-        counts, kept = np.bincount(places, self.counts), np.arange(len(values))
+        counts, kept = np.bincount(places, self.counts).astype(float), np.arange(len(values))
         if len(values) > _MAX_VALUES:
             kept = np.r_[kept[:_ENDS], kept[_ENDS : -_ENDS : len(values) // _MAX_VALUES + 1], kept[-_ENDS:]]
             counts = np.add.reduceat(counts, kept)

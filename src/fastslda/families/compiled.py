@@ -168,6 +168,11 @@ class Softmax(Likelihood):
         slope[own] += weights[:, 0]
         return Evaluation(float(weights[:, 0] @ (np.log(totals[:, 0]) - margins)), slope)
 
+    def weighted_curvature(self, y: Floats, predictor: Floats, slope: Floats, weigh: Weigh) -> Floats:
+        """The size of a slope is μ or 1 - μ."""
+        size, weights = np.abs(slope), weigh(np.ones((1, 1))).astype(slope.dtype)
+        return np.maximum(size - size * size / (weights + 1e-30), 0)
+
     def expected_terms(self, y: Floats, predictor: Floats, spread: Floats) -> Terms:
         return self.terms(y, predictor + spread)
 

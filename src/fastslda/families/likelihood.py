@@ -192,6 +192,10 @@ class Likelihood:
         """The loss may leave out terms that neither the predictor nor `parameters` change."""
         return Evaluation(float(weigh(self.loss(y, predictor)).sum()), weigh(self.terms(y, predictor).slope))
 
+    def weighted_curvature(self, y: Floats, predictor: Floats, slope: Floats, weigh: Weigh) -> Floats:
+        """The Hessian's diagonal. ``slope`` is that of `evaluate`, from which it may be quicker to find."""
+        return weigh(self.terms(y, predictor).curvature)
+
     def expected_terms(self, y: Floats, predictor: Floats, spread: Floats) -> Terms:
         """`terms` for a z̄ that is uncertain; ``spread`` comes from the exact kernel."""
         return self.terms(y, predictor)
@@ -224,7 +228,8 @@ class Likelihood:
 
     def for_kernel(self, y: Floats, offset: Floats, coef: Table) -> KernelResponse:
         """``coef`` is the centred η as padded rows, and ``offset`` the rest of the linear predictor."""
-        n_outputs, target = len(coef), self.expand(y)
+        n_outputs = len(coef)
+        target: Floats | float = self.expand(y)
         logistic, curve, grid = np.zeros((3, 1, 1), np.float32), np.zeros((1, 3), np.float32), (0.0, 0.0)
         if self.form == engine.Form.LOGISTIC:
             logistic = np.empty((3, *y.shape), np.float32)

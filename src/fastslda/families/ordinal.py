@@ -95,7 +95,7 @@ class Ordinal(Likelihood):
 
     def central_range(self, predictor: Floats, tail: float) -> tuple[Floats, Floats]:
         """The lowest and the highest response whose `tail` is at most this."""
-        reach = max(_logit(tail), 0) + 1e-9
+        reach = _logit(np.maximum(tail, 0.5)) + 1e-9
         first, last = (np.searchsorted(self.thresholds, predictor + side) for side in (-reach, reach))
         return self.lows[first], self.highs[last]
 

@@ -65,12 +65,13 @@ class Errors:
             )
         mean = likelihood.mean(predictor)
         if isinstance(likelihood, Ordinal):
-            low, high = likelihood.central_range(predictor, np.interp(level, _PROBABILITIES, self.quantiles))
+            tail = float(np.interp(level, _PROBABILITIES, self.quantiles))
+            low, high = likelihood.central_range(predictor, tail)
             return np.minimum(low, mean), np.maximum(high, mean)
         unit = _unit(likelihood, mean, self.power)
         limits = np.minimum(self.floor, mean), np.maximum(self.ceiling, mean)
-        low, high = np.interp([(1 - level) / 2, (1 + level) / 2], _PROBABILITIES, self.quantiles)
-        low, high = np.clip(mean + low * unit, *limits), np.clip(mean + high * unit, *limits)
+        errors = np.interp([(1 - level) / 2, (1 + level) / 2], _PROBABILITIES, self.quantiles)
+        low, high = (np.clip(mean + error * unit, *limits) for error in errors)
         # Responses pile up at the ends of a rating scale: stopping at 4.99 would miss every 5.
         margin = _NEAR_AN_END / self.size**0.5 * (high - low) * likelihood.is_valid(np.array([-1.0]))
         return (

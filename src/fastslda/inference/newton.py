@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fastslda.data.chunks import Floats
 from fastslda.inference.levels import Categories
+
+_FIRMNESS = 0.03
 
 
 @dataclass(frozen=True)
@@ -62,4 +64,18 @@ def newton_move(gram: Floats, ridge: Ridge, gradient: Floats, level_damping: Flo
         own, eliminate = gradient[:, n_features:], (cross / diagonal).transpose(0, 2, 1)
         move = np.linalg.solve(matrix - eliminate @ cross, gradient[:, :n_features] - eliminate @ own)
         move = np.concatenate([move, (own - cross @ move) / diagonal], axis=1)
-    return move[0] if len(gram) == 1 else move[:, :, 0].T
+    return np.asarray(move[0] if len(gram) == 1 else move[:, :, 0].T, float)
+
+
+def rescaled_move(gram: Floats, ridge: Ridge, gradient: Floats, diagonal: Floats) -> Floats:
+    """`newton_move` with one Gram matrix, rescaled for each output to the ``diagonal`` of its own.
+
+    A class curves mostly along its own few topics, so this takes a tenth of the steps with 77 classes.
+    """
+    n_features = len(ridge.matrix)
+    shared = np.r_[gram[0].diagonal(), gram[0, n_features:, : ridge.n_topics].sum(axis=1)]
+    penalties = np.r_[ridge.matrix.diagonal(), ridge.pooling]
+    scale = np.sqrt((shared + penalties)[:, None] / (diagonal + penalties[:, None]))
+    # Rescaling turns the directions in which the matrix is singular, so those are made firm.
+    firm = replace(ridge, matrix=ridge.matrix + np.diag(_FIRMNESS * shared[:n_features]))
+    return scale * newton_move(gram, firm, scale * gradient, _FIRMNESS * shared[n_features:, None])

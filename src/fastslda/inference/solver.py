@@ -12,12 +12,14 @@ import numpy as np
 from fastslda.data.chunks import Floats
 from fastslda.families import Likelihood
 from fastslda.inference.design import Design, without_topics
-from fastslda.inference.newton import Ridge, newton_move
+from fastslda.inference.newton import Ridge, newton_move, rescaled_move
 
 _MAX_STEPS = 200
 _STEPS_PER_HESSIAN = 20
-# From this tolerance up, a regression with many outputs takes its products in float32.
-_ROUGH, _MANY_OUTPUTS = 1e-5, 4
+# A regression with this many outputs is wide. From this tolerance up it takes its products in float32.
+_MANY_OUTPUTS, _ROUGH = 9, 1e-5
+# A rare class has little curvature, so a Newton step from afar would overshoot without this limit.
+_FIRST_MOVE = 5.0
 
 
 class _Point(NamedTuple):
@@ -28,6 +30,8 @@ class _Point(NamedTuple):
     loss: float
     gradient: Floats
     statistics: Floats
+    # The diagonal of the Hessian in the coefficients, if many outputs share one Gram matrix.
+    diagonal: Floats | None
 
 
 class Solver:
@@ -44,8 +48,9 @@ class Solver:
         self.likelihood, self.coef = likelihood, start
         self.design, self.n_topics, self.share = design, n_topics, share
         self.total_weight = float(design.weights.sum(axis=0).max())
-        # The design that products are taken with, and what has been computed at the current coefficients.
-        self._working = design
+        self._is_wide = start.shape[1] >= _MANY_OUTPUTS and not np.all(likelihood.additive)
+        # The design that products are taken with, its squares, and what is known at the current coefficients.
+        self._working = self._squared = design
         self._point: _Point | None = None
         self._gram: Floats | None = None
 
@@ -64,14 +69,20 @@ class Solver:
         gradient = _penalised(point, ridge)
 
         def precondition(vector: Floats) -> Floats:
-            move = newton_move(gram, ridge, vector[:size].reshape(self.coef.shape))
+            move = vector[:size].reshape(self.coef.shape)
+            if point.diagonal is None:
+                move = newton_move(gram, ridge, move)
+            else:
+                move = rescaled_move(gram, ridge, move, point.diagonal)
             return np.concatenate([move.ravel(), covariance @ vector[size:]])
 
         for step in range(_MAX_STEPS):
             if step % _STEPS_PER_HESSIAN == 0:
                 gram, covariance = self._hessian(), self.likelihood.parameter_covariance(point.statistics)
                 history.clear()
-            move = -lbfgs_direction(gradient, history, precondition)
+            move = -lbfgs_direction(gradient, history, precondition, rescales=self._is_wide)
+            if point.diagonal is not None and not history:
+                move *= min(_FIRST_MOVE / (np.abs(move).max() + 1e-300), 1)
             promise = -float(gradient @ move)
             if not promise > tolerance * (point.loss + 1e-3 * self.total_weight):
                 break
@@ -96,11 +107,12 @@ class Solver:
         return self.design.gram(self.likelihood.bounding_curvature(self._curvature(coef))) / self.share
 
     def _choose_precision(self, tolerance: float) -> None:
-        rough = tolerance >= _ROUGH and self.coef.shape[1] >= _MANY_OUTPUTS and self.design.y.shape[1] == 1
-        if rough != (self._working is not self.design):
-            features = self.design.features.astype(np.float32) if rough else None
-            self._working = self.design if features is None else replace(self.design, features=features)
-            self._point = None
+        precision: type = np.float32 if self._is_wide and tolerance >= _ROUGH else np.float64
+        if self._point is None or precision != self._working.features.dtype:
+            features: Floats = self.design.features.astype(precision, copy=False)
+            self._working, self._point = replace(self.design, features=features), None
+            if self._is_wide:
+                self._squared = replace(self.design, features=features**2)
 
     def _search(
         self, point: _Point, move: Floats, promise: float, ridge: Ridge
@@ -120,11 +132,17 @@ class Solver:
     def _evaluate(self, coef: Floats, likelihood: Likelihood) -> _Point:
         design = self._working
         with np.errstate(all="ignore"):  # A trial step may leave the link's range; NaN then rejects it.
-            loss, slope, statistics = likelihood.evaluate(design.y, design.predictor(coef), design.weigh)
+            predictor = design.predictor(coef)
+            loss, slope, statistics = likelihood.evaluate(design.y, predictor, design.weigh)
             gradient = np.concatenate(
                 [-design.sums(slope).ravel(), likelihood.parameter_gradient(statistics)]
             )
-        return _Point(coef, likelihood, loss, gradient, statistics)
+            diagonal = None
+            if self._is_wide:
+                diagonal = self._squared.sums(
+                    likelihood.weighted_curvature(design.y, predictor, slope, design.weigh)
+                )
+        return _Point(coef, likelihood, loss, gradient, statistics, diagonal)
 
     def _curvature(self, coef: Floats) -> Floats:
         design = self._working
@@ -145,14 +163,20 @@ def _penalised(point: _Point, ridge: Ridge) -> Floats:
 
 
 def lbfgs_direction(
-    gradient: Floats, history: deque[tuple[Floats, Floats]], precondition: Callable[[Floats], Floats]
+    gradient: Floats,
+    history: deque[tuple[Floats, Floats]],
+    precondition: Callable[[Floats], Floats],
+    rescales: bool = False,
 ) -> Floats:
-    """The two-loop recursion of L-BFGS."""
+    """The two-loop recursion of L-BFGS. ``rescales`` takes the preconditioner's size from the last move."""
     direction, shares = gradient, []
     for move, change in reversed(history):
         shares.append(move @ direction / (move @ change))
         direction = direction - shares[-1] * change
     direction = precondition(direction)
+    if rescales and history:
+        move, change = history[-1]
+        direction = direction * (move @ change / (change @ precondition(change)))
     for (move, change), share in zip(history, reversed(shares), strict=True):
         direction = direction + move * (share - change @ direction / (move @ change))
     return direction
@@ -169,7 +193,10 @@ def fit_with_dispersion(
         if round and coef is before:
             break
         likelihood = solver.likelihood.fit_dispersion(design.y, design.predictor(coef), design.weigh)
-        if np.array_equal(*(own.dispersion / own.scale for own in (likelihood, solver.likelihood))):
+        # A dispersion that only scales the loss leaves the coefficients where they are.
+        if np.array_equal(
+            likelihood.dispersion / likelihood.scale, solver.likelihood.dispersion / solver.likelihood.scale
+        ):
             break
     return likelihood, coef
 
