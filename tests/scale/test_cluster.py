@@ -24,6 +24,7 @@ from fastslda.cli import main
 from fastslda.cli.demo_reviews import synthetic_reviews
 from fastslda.core.encoding import Encoding
 from fastslda.core.progress import Progress
+from fastslda.text.matching import WordChoice
 
 FULL_BATCH = {"batch_size": None, "max_iter": 3, "tol": 0}
 
@@ -115,7 +116,9 @@ def test_sums_of_an_odd_number_of_lanes_are_all_added(client, path, small_blocks
     store, backend = write_store(planted.draw("none", 600).X, path), cluster.ClusterBackend(Team(), client, 1)
     backend.lanes = (3 * backend.lanes)[:5]
     source = source_of(store, backend)
-    [batch] = source.documents(Encoding(source.learn_words(None)).to_fit).deal(1, 10**5, 0, backend.team)
+    [batch] = source.documents(Encoding(source.learn_words(WordChoice())).to_fit).deal(
+        1, 10**5, 0, backend.team
+    )
     sizes = backend.reduce(lambda chunks, state, team: list(map(len, chunks)), batch, None)
     assert (len(sizes), sum(sizes)) == (5, 600)
 
@@ -183,3 +186,14 @@ def test_a_worker_with_another_version_is_refused(client, monkeypatch):
     monkeypatch.setattr(cluster, "__version__", "9.9")
     with pytest.raises(RuntimeError, match="same version on every worker"):
         LDA().fit(sparse_blocks(planted.draw("none").X, 100))
+
+
+def test_a_collection_of_texts_gets_the_extra_words_and_seeds_that_memory_does(client, monkeypatch):
+    monkeypatch.undo()
+    table = pd.DataFrame(synthetic_reviews(600))
+    spread = dd.from_pandas(table, npartitions=3)
+    model = SLDARegressor(8, seed_words={"power": ["batter*"]}, random_state=0)
+    whole = clone(model).fit(table["review"], table["stars"])
+    model.fit(spread["review"], spread["stars"])
+    assert (model.vocabulary_, model.model_.kinds) == (whole.vocabulary_, whole.model_.kinds)
+    assert "battery" in model.themes_.top_words(5)[0]

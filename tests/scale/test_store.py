@@ -72,7 +72,11 @@ def test_texts_are_counted_as_in_memory(path, tmp_path):
     store = write_store(tmp_path / "part-*.csv", path, text="review", target="stars")
     vectorizer = TextVectorizer()
     counts = vectorizer.fit_transform(REVIEWS["review"])
-    assert_same(store, Corpus(counts, vectorizer.vocabulary_, REVIEWS["stars"]))
+    assert "the" in store.vocabulary
+    assert_same(
+        store.with_vocabulary(vectorizer.vocabulary_),
+        Corpus(counts, vectorizer.vocabulary_, REVIEWS["stars"]),
+    )
     model = LDA(3, random_state=0).fit(store)
     assert_array_equal(model.transform(REVIEWS["review"]), model.transform(store))
 
@@ -208,3 +212,16 @@ def test_columns_cannot_be_chosen_again(path, tmp_path):
     assert read_corpus(path, target="stars", classes=True).y.dtype == object
     with pytest.raises(ValueError, match="converted with target='stars'"):
         read_corpus(path, target="price")
+
+
+def test_dates_and_carried_columns_are_stored(path, tmp_path):
+    table = pd.DataFrame(
+        {"text": ["aa bb", "bb cc"], "day": ["2024-01-31", "2024-02-01"], "shop": ["x", "y"]}
+    )
+    table.to_csv(file := tmp_path / "t.csv", index=False)
+    write_store(file, path, covariates=["day"], by="shop").append(file)
+    store = read_corpus(path, by="shop", date="day")
+    assert store.extra["shop"].tolist() == list("xyxy")
+    assert store[:2].extra["day"].astype("datetime64[D]").astype(str).tolist() == table["day"].tolist()
+    with pytest.raises(ValueError, match="without the column 'age'"):
+        read_corpus(path, keep="age")

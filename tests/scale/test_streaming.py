@@ -22,6 +22,7 @@ from fastslda.data import pages as layout
 from fastslda.data.target import Target
 from fastslda.families import likelihood_of
 from fastslda.store import writing as store_writing
+from fastslda.text.matching import WordChoice
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 FULL_BATCH = {"batch_size": None, "max_iter": 8, "tol": 0}
@@ -91,7 +92,7 @@ def test_threads_do_not_change_a_streamed_fit(path, monkeypatch):
 def paged(store):
     source = source_of(store, ThreadBackend(Team()))
     return source.documents(
-        Encoding(source.learn_words(None), Target(1, flat=True), likelihood_of("gaussian")).to_fit
+        Encoding(source.learn_words(WordChoice()), Target(1, flat=True), likelihood_of("gaussian")).to_fit
     )
 
 

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from fastslda.analysis.documents import Described, describe_themes
 from fastslda.analysis.groups import number_groups
 from fastslda.analysis.tables import Numbers, Table, take
-from fastslda.analysis.topics import topic_number, topic_rows
+from fastslda.analysis.topics import topic_rows
 from fastslda.analysis.words import largest, themes_of, word_probabilities
 from fastslda.core import TopicModel
 from fastslda.data.checks import check_count
@@ -69,7 +69,7 @@ def contrast_words(
     n_words: int = 10,
 ) -> Table:
     """For each of two groups, the words that it uses most clearly more than the other within one theme."""
-    themes, number = themes_of(model), topic_number(model, topic)
+    themes, number = themes_of(model), model.topic_number(topic)
     if number >= themes.n_topics:
         raise ValueError(f"topic {topic!r} is not a theme. Choose one of the first {themes.n_topics}.")
     numbers, index = number_groups(by, "by", len(corpus))

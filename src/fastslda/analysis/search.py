@@ -33,8 +33,8 @@ def choose_n_components(
 ) -> TopicSearch:
     """Fit each candidate on most of the documents, and judge it on the rest."""
     predicts, corpus = parameters.task != "lda", corpus.in_memory()
-    words, counts = Words.learn(corpus, parameters.vectorizer)
-    corpus = replace(corpus, documents=counts, vocabulary=words.vocabulary, y=corpus.y if predicts else None)
+    words, counts = Words.learn(corpus, parameters.word_choice())
+    corpus = replace(words.corpus_of(corpus, counts), y=corpus.y if predicts else None)
     train, held_out = _split(corpus)
     if candidates is None:
         candidates = [n for n in _CANDIDATES if n <= max(len(train) / _DOCUMENTS_PER_TOPIC, 5)]

@@ -7,7 +7,6 @@ import numpy as np
 from fastslda.analysis.tables import Numbers, Table, padded, take
 from fastslda.analysis.words import top_words, word_weights
 from fastslda.core import TopicModel
-from fastslda.data.checks import check_number
 from fastslda.data.chunks import Floats
 
 WORDS_IN_TABLES = 8
@@ -21,15 +20,6 @@ def topic_rows(model: TopicModel, n_words: int | None = WORDS_IN_TABLES) -> Tabl
         table["words"] = np.array([", ".join(map(str, words)) for words in lists], object)
         table["kind"] = np.array(model.kinds, object)
     return table
-
-
-def topic_number(model: TopicModel, topic: int | str) -> int:
-    """The number of a topic that is given by number or by name."""
-    if not isinstance(topic, str):
-        return check_number("topic", topic, 0, model.n_topics - 1, whole=True)
-    if topic not in model.topic_names:
-        raise ValueError(f"No topic is called {topic!r}. The names are {model.topic_names!r:.200}.")
-    return model.topic_names.index(topic)
 
 
 def topic_table(model: TopicModel, n_words: int = WORDS_IN_TABLES) -> Table:

@@ -18,8 +18,7 @@ from fastslda.data.corpus import Corpus, take_rows
 from fastslda.data.documents import as_texts
 from fastslda.store.columns import FIELDS, row_fields
 from fastslda.text.learning import WordLearner
-from fastslda.text.matching import Words
-from fastslda.text.options import TextOptions
+from fastslda.text.matching import WordChoice, Words
 
 T = TypeVar("T")
 # Enough texts to tell their languages.
@@ -61,11 +60,11 @@ class Partitioned(Paged):
             [self._submit(n, function, shared, part, int(self.starts[n])) for n, part in self.parts.items()]
         )
 
-    def learn_words(self, options: TextOptions | None) -> Words:
+    def learn_words(self, choice: WordChoice) -> Words:
         if (texts := as_texts(self.head.documents)) is None:
-            words = Words.learn(self.head, None)[0]
+            words = Words.learn(self.head, choice)[0]
         else:
-            learner = WordLearner(list(texts), options or TextOptions())
+            learner = choice.learner(list(texts))
             shared = self.backend.send(learner)
             found = [self._submit(n, _count_documents, part, shared) for n, part in self.parts.items()][::-1]
             counter = learner.finish(found.pop().result() for _ in range(len(found)))

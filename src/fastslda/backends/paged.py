@@ -13,16 +13,14 @@ from scipy.sparse import csr_array
 
 from fastslda.backends.pages import PagedDocuments
 from fastslda.backends.threads import ThreadBackend
-from fastslda.data.chunks import Matrix, smallest_keys
+from fastslda.data.chunks import Documents, Matrix
 from fastslda.data.corpus import Corpus
 from fastslda.data.covariates import category_columns
 from fastslda.data.pages import Keys, Pages, Reader, by_block
 from fastslda.data.splitting import numbered
 from fastslda.data.target import MAX_OUTPUTS
 from fastslda.data.values import is_missing
-from fastslda.text.counter import WordCounter
-from fastslda.text.matching import Words
-from fastslda.text.options import TextOptions
+from fastslda.text.matching import WordChoice, Words
 
 # Adds a corpus's weights and labels to its counts.
 Encode = Callable[[Corpus, Matrix], Matrix]
@@ -40,7 +38,7 @@ class Paged:
     # The model's word for each column of the pages, where they differ.
     columns: NDArray[np.int32] | None = None
 
-    def learn_words(self, options: TextOptions | None) -> Words:
+    def learn_words(self, choice: WordChoice) -> Words:
         raise NotImplementedError
 
     def read_with(self, words: Words) -> Paged:
@@ -69,23 +67,18 @@ class Paged:
             raise ValueError("sample_weight is zero for every document. Give some a positive weight.")
         return documents
 
-    def fingerprints(self, documents: Any) -> Keys:
-        if self.columns is None:
-            return documents.sample_keys()
-        state = self.n_words, self.columns
-        return np.concatenate(list(self.backend.map_pages(_keys, self.reader, by_block(self.pages), state)))
+    def fingerprints(self, documents: Documents) -> Keys:
+        return documents.sample_keys() if self.columns is None else documents.fingerprints()
 
 
 class Stored(Paged):
     def __init__(self, store: Any, backend: ThreadBackend) -> None:
-        self.store, self.backend = store, backend
-        self.head, self.reader, self.pages, self.n_words = store[:1], store.reader, store.pages, store.n_words
+        self.head, self.reader, self.pages, self.backend = store[:1], store.reader, store.pages, backend
 
-    def learn_words(self, options: TextOptions | None) -> Words:
-        if (settings := self.store.text_settings) is None:
-            return Words.learn(self.head, None)[0]
-        tokenizer = options.tokenizer if options and callable(options.tokenizer) else None
-        return Words.of(WordCounter.restore(settings, self.store.vocabulary, tokenizer))
+    def learn_words(self, choice: WordChoice) -> Words:
+        words = Words.learn(self.head, choice)[0]
+        self.read_with(words)
+        return words
 
     def read_with(self, words: Words) -> Stored:
         self.n_words, self.columns = words.n_words, words.match(self.head).words_of_columns
@@ -94,11 +87,6 @@ class Stored(Paged):
 
 def _encode(encode: Encode, n_words: int, columns: NDArray[np.int32] | None, corpus: Corpus) -> Matrix:
     return encode(corpus, Matrix.of(corpus.documents, n_words, columns))
-
-
-def _keys(reader: Reader, pages: Pages, state: tuple[int, NDArray[np.int32]]) -> Keys:
-    matrix = Matrix.of(reader.read(pages).corpus.counts, *state)
-    return smallest_keys(matrix.chunk(matrix.rows).keys)
 
 
 def _map_labels(reader: Reader, pages: Pages, function: Callable[[Corpus], Any]) -> Any:

@@ -175,6 +175,12 @@ class PagedDocuments:
     def n_entries(self) -> int:
         return round(self.pages["n_entries"] / self.pages["n_documents"] @ self.sizes[:, 0])
 
+    def fingerprints(self) -> Keys:
+        keys = np.empty(0, np.uint64)
+        for found in self.runner.map_pages(_fingerprints, self.reader, by_block(self.pages), self.selection):
+            keys = smallest_keys(np.append(keys, found))
+        return keys
+
     def word_parts(self) -> Iterator[NDArray[Any]]:
         return iter(self.runner.map_pages(_words, self.reader, by_block(self.pages), self.selection))
 
@@ -299,6 +305,11 @@ def _count(reader: Reader, pages: Pages, selection: Selection) -> _Census:
         checksum_of(matrix),
         matrix.weight,
     )
+
+
+def _fingerprints(reader: Reader, pages: Pages, selection: Selection) -> Keys:
+    found = selection.of(reader.read(pages))
+    return np.empty(0, np.uint64) if found is None else smallest_keys(found[0].chunk(found[0].rows).keys)
 
 
 def _words(reader: Reader, pages: Pages, selection: Selection) -> NDArray[Any]:

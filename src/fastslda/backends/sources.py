@@ -11,10 +11,10 @@ from fastslda._kernels.team import Team
 from fastslda.backends.paged import Encode, Paged, Stored
 from fastslda.backends.threads import ThreadBackend, n_threads, one_blas_thread
 from fastslda.data.checks import check_jobs
-from fastslda.data.chunks import Matrix
+from fastslda.data.chunks import Documents, Matrix
 from fastslda.data.corpus import Corpus
-from fastslda.text.matching import Words
-from fastslda.text.options import TextOptions
+from fastslda.data.pages import Keys
+from fastslda.text.matching import WordChoice, Words
 
 State = TypeVar("State")
 T = TypeVar("T")
@@ -75,8 +75,8 @@ class InMemory:
     def n_documents(self) -> int:
         return self.counts.n_documents
 
-    def learn_words(self, options: TextOptions | None) -> Words:
-        words, counts = Words.learn(self.corpus, options)
+    def learn_words(self, choice: WordChoice) -> Words:
+        words, counts = Words.learn(self.corpus, choice)
         self.counts = Matrix.of(counts)
         return words
 
@@ -95,6 +95,6 @@ class InMemory:
     def documents(self, encode: Encode) -> Matrix:
         return encode(self.corpus, self.counts).for_fitting(self.backend.team)
 
-    def fingerprints(self, documents: Any) -> Any:
+    def fingerprints(self, documents: Documents) -> Keys:
         """The keys of the documents in the model's columns: all, or at least the smallest."""
         return documents.sample_keys()

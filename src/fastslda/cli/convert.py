@@ -51,7 +51,7 @@ def convert(
     from fastslda.io.writing import count_format, write_corpus
     from fastslda.store.file import STORE_FORMAT, has_store_suffix, is_store
     from fastslda.store.store import write_store
-    from fastslda.text.matching import Words
+    from fastslda.text.matching import WordChoice, Words
 
     text_options, typed = options.pop_text_options(values), options.typed_word_options()
     if append and overwrite:
@@ -78,6 +78,6 @@ def convert(
     options.check_word_options(corpus.has_counts)
     if not corpus.has_counts:
         with working_on(inputs.named(files)):
-            words, counts = Words.learn(corpus, text_options)
+            words, counts = Words.learn(corpus, WordChoice(text_options))
         corpus = replace(corpus, documents=counts, vocabulary=words.vocabulary)
     say(f"Wrote {', '.join(map(str, write_corpus(corpus, output, format)))}.")

@@ -44,6 +44,8 @@ class TopicModel:
     errors: Floats | None = None
     # Any JSON, saved with the model.
     metadata: dict[str, Any] = field(default_factory=dict)
+    # The seed words of the seeded themes, by their numbers.
+    seeds: dict[int, list[str]] = field(default_factory=dict)
     # See `Seen.is_complete`.
     knows_its_documents: bool = True
     n_jobs: int | None = None
@@ -95,12 +97,23 @@ class TopicModel:
     @property
     def themes(self) -> TopicModel | None:
         """The label-free themes as a model of their own. Its topic k is this model's topic k."""
-        return None if self.is_supervised else self
+        if (fitted := self.fitted.themes) is None:
+            return None if self.is_supervised else self
+        n_themes, prior, words = fitted.topics.n_topics, self.parameters.doc_topic_prior, self.words.of_themes
+        prior = prior if np.ndim(prior) == 0 else list(fitted.document_prior)  # type: ignore[arg-type]
+        return replace(
+            self,
+            parameters=replace(self.parameters, task="lda", n_components=n_themes, doc_topic_prior=prior),
+            encoding=Encoding(words, weight_scale=self.encoding.weight_scale),
+            fitted=fitted,
+            errors=None,
+            knows_its_documents=self.knows_its_documents and words is self.words,
+        )
 
     @property
     def kinds(self) -> tuple[str, ...]:
         """Whether each topic is a "theme", an "outcome" topic or the "background"."""
-        return ("theme",) * self.n_topics
+        return self.fitted.kinds or ("theme",) * self.n_topics
 
     @property
     def seen(self) -> Seen:
@@ -115,9 +128,32 @@ class TopicModel:
         return f"The fit stopped at max_iter={limit} before it had converged. Raise max_iter."
 
     @property
-    def topic_names(self) -> list[str]:
+    def given_names(self) -> dict[int, str]:
+        """The names of the topics that have been given one."""
         given = self.metadata.get(TOPIC_NAMES, {})
-        return [str(given.get(str(topic), f"topic {topic}")) for topic in range(self.n_topics)]
+        return {topic: str(given[str(topic)]) for topic in range(self.n_topics) if str(topic) in given}
+
+    @property
+    def topic_names(self) -> list[str]:
+        given = self.given_names
+        return [given.get(topic, f"topic {topic}") for topic in range(self.n_topics)]
+
+    def topic_number(self, topic: int | str) -> int:
+        """The number of the topic that has this number or name."""
+        if not isinstance(topic, str):
+            return int(check_number("A topic", topic, 0, self.n_topics - 1, whole=True))
+        numbers = [number for number, name in enumerate(self.topic_names) if name == topic]
+        if not numbers and topic.isdecimal():
+            return self.topic_number(int(topic))
+        if len(numbers) > 1:
+            raise ValueError(f"The topics {numbers} are all called {topic!r}. Give the number of one.")
+        if not numbers:
+            names = ", ".join(map(repr, self.given_names.values())) or "it has none"
+            raise ValueError(
+                f"No topic is called {topic!r}. Give a number from 0 to {self.n_topics - 1}, or one of the "
+                f"model's names ({names:.300})."
+            )
+        return numbers[0]
 
     def name_topics(self, names: Mapping[int, str] | Sequence[str]) -> None:
         """Name some topics by number, or all in order."""
@@ -157,12 +193,10 @@ class TopicModel:
         return parts[0] if len(parts) == 1 else vstack(parts, format="csr")
 
     def counted(self, corpus: Corpus) -> Corpus:
-        """The corpus with any texts in memory counted, for work that reads it several times."""
-        if not corpus.is_in_memory or corpus.has_counts:
+        """For work that reads a corpus several times: texts in memory counted, and bare counts named."""
+        if not corpus.is_in_memory or corpus.column_names is not None:
             return corpus
-        matched = self.words.match(corpus)
-        counts = matched.counts if matched.words_of_columns is None else matched.tidied()
-        return replace(corpus, documents=counts, vocabulary=self.vocabulary)
+        return self.words.corpus_of(corpus, self.words.match(corpus).in_model_columns())
 
     def count_with_share(self, corpus: Corpus) -> tuple[Corpus, Floats]:
         """A corpus in memory as counts in the model's columns, and the known share of each document."""

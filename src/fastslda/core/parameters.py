@@ -12,7 +12,10 @@ from fastslda.data.checks import MAX_TOPICS, check_jobs, check_number
 from fastslda.data.chunks import Floats
 from fastslda.families import Family
 from fastslda.inference.settings import Settings
+from fastslda.text.counter import ExtraWords
+from fastslda.text.matching import WordChoice
 from fastslda.text.options import TextOptions
+from fastslda.text.seeds import SeedWords, checked_seeds
 from fastslda.training.tuning import default_priors
 
 Task = Literal["lda", "regression", "classification"]
@@ -24,7 +27,10 @@ class Parameters:
     """The estimators' parameters, which `SLDARegressor` describes. ``task`` stands for the estimator."""
 
     task: Task = "lda"
-    n_components: int = 10
+    n_components: int | str = "auto"
+    # What "auto" gives, unless the classes need more.
+    fewest_topics: int = 10
+    seed_words: SeedWords | None = None
     family: str | Family | Sequence[str | Family] = "auto"
     class_weight: Mapping[Any, float] | str | None = None
     doc_topic_prior: float | Sequence[float] | str | None = None
@@ -42,9 +48,20 @@ class Parameters:
     random_state: int | np.random.Generator | np.random.RandomState | None = None
     verbose: bool | int | None = None
 
-    def settings(self) -> Settings:
+    def word_choice(self, seed_words: SeedWords | None = None) -> WordChoice:
+        """The vocabulary to learn from texts. Only topics that are trained for prediction use extra words."""
+        extra: ExtraWords = (
+            "none" if self.task == "lda" else "all" if self.refine == "topics" else "negations"
+        )
+        return WordChoice(self.vectorizer, extra, seed_words or checked_seeds(self.seed_words))
+
+    def settings(self, default_topics: int) -> Settings:
         """The checked values, without the likelihood and the starting topics, which depend on the data."""
-        n_topics = check_number("n_components", self.n_components, 1, MAX_TOPICS, whole=True)
+        n_topics = check_number("n_components", self.n_components, 1, MAX_TOPICS, "auto", whole=True)
+        is_vector = np.ndim(self.doc_topic_prior) == 1
+        n_topics = n_topics or (
+            np.size(self.doc_topic_prior) if is_vector else min(default_topics, MAX_TOPICS)
+        )  # type: ignore[arg-type]
         document_prior, word_prior = default_priors(n_topics)
         given = check_number(
             "topic_word_prior", self.topic_word_prior, _SMALLEST_PRIOR, _LARGEST_PRIOR, None, "auto"
@@ -65,7 +82,6 @@ class Parameters:
             batch_size=check_number("batch_size", self.batch_size, 1, 1e300, "auto", None, whole=True),
             max_passes=check_number("max_iter", self.max_iter, 1, 1e300, whole=True),
             tolerance=1e-4 if tolerance is None and self.batch_size is None else tolerance,
-            seed=_seed(self.random_state),
             dispersion=1.0 if self.task == "classification" else dispersion,
             penalty=check_number("coef_penalty", self.coef_penalty, 0, 1e30, "auto"),
             refine=None if self.task == "lda" else self.refine,
@@ -81,7 +97,7 @@ def _document_prior(value: Any, n_topics: int, default: float) -> Floats:
     return np.array([check_number("doc_topic_prior", item, *limits) for item in np.asarray(value).tolist()])
 
 
-def _seed(random_state: Any) -> int:
+def seed_of(random_state: Any) -> int:
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**32))
     if isinstance(random_state, np.random.RandomState | None):

@@ -35,12 +35,20 @@ class Seen:
         """The share of these documents that were seen: 0 if they are new, and None if that is unknown."""
         from scipy.special import bdtrc
 
-        keys = np.unique(keys)
-        is_sample = len(self.fingerprints) >= N_FINGERPRINTS
-        if is_sample:
-            keys = keys[keys <= self.fingerprints[-1]]
+        keys, is_sample = self._comparable(keys), len(self.fingerprints) >= N_FINGERPRINTS
         n_known = int(np.isin(keys, self.fingerprints).sum())
         if n_known and bdtrc(n_known - 1, len(keys), _USUAL_REPEATS) < 0.01:
             return n_known / len(keys)
         is_enough = len(keys) >= (_SMALLEST_SAMPLE if is_sample else 1) and n_known < len(keys) / 4
         return 0.0 if is_enough and self.is_complete else None
+
+    def covers(self, keys: Keys) -> bool:
+        """Whether all these documents were seen, but for as few as may recur among new ones anyway."""
+        keys = self._comparable(keys)
+        is_enough = len(keys) >= (_SMALLEST_SAMPLE if len(self.fingerprints) >= N_FINGERPRINTS else 1)
+        return is_enough and bool(np.isin(keys, self.fingerprints).mean() >= 1 - _USUAL_REPEATS)
+
+    def _comparable(self, keys: Keys) -> Keys:
+        """The distinct keys that would be among the fingerprints if they had been seen."""
+        keys = np.unique(keys)
+        return keys[keys <= self.fingerprints[-1]] if len(self.fingerprints) >= N_FINGERPRINTS else keys

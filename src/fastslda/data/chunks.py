@@ -130,6 +130,9 @@ class Documents(Protocol):
     def n_entries(self) -> int:
         """The number of distinct words, added over the documents. It may be an estimate."""
 
+    def fingerprints(self) -> NDArray[np.uint64]:
+        """The smallest keys, computed afresh in the present columns."""
+
     def word_parts(self) -> Iterator[NDArray[Any]]:
         """The words that occur, a part of the corpus at a time."""
 
@@ -180,6 +183,13 @@ class Matrix:
     def n_documents(self) -> int:
         return len(self.rows)
 
+    def in_model_columns(self) -> csr_array:
+        """All the counts, copied only if their columns have to move."""
+        return self.counts if self.words_of_columns is None else self.tidied()
+
+    def fingerprints(self) -> NDArray[np.uint64]:
+        return smallest_keys(keys_of(self.in_model_columns(), Team())[self.rows])
+
     @property
     def n_entries(self) -> int:
         return int(self._sizes(self.rows).sum())
@@ -221,7 +231,7 @@ class Matrix:
 
     def for_fitting(self, team: Team) -> Matrix:
         """The rows of positive weight, with their keys."""
-        keys = keys_of(self.counts if self.words_of_columns is None else self.tidied(), team)
+        keys = keys_of(self.in_model_columns(), team)
         rows = self.rows if self.weights is None else self.rows[self.weights[self.rows] > 0]
         return replace(self, rows=rows, keys=keys)
 

@@ -22,6 +22,8 @@ from fastslda.data.documents import as_counts, as_texts
 from fastslda.data.values import as_rows, as_weights, is_missing
 
 _ROW_FIELDS = ("documents", "y", "sample_weight", "covariates", "offset", "ids", "extra")
+# The entry of a corpus's ``source`` that says how its counts were made from texts, if they were.
+TEXT_SETTINGS = "text_settings"
 # Analyses that need their documents in memory take a sample of this size from a store.
 _MOST_IN_MEMORY = 200_000
 
@@ -226,7 +228,10 @@ class Corpus:
         moves = csr_array(
             (np.ones(len(known), self.counts.dtype), (known, columns[known])), (len(columns), len(vocabulary))
         )
-        return replace(self, documents=(self.counts @ moves).sorted_indices(), vocabulary=vocabulary)
+        source = {name: value for name, value in self.source.items() if name != TEXT_SETTINGS}
+        return replace(
+            self, documents=(self.counts @ moves).sorted_indices(), vocabulary=vocabulary, source=source
+        )
 
     @classmethod
     def concatenate(cls, parts: Iterable[Corpus]) -> Corpus:

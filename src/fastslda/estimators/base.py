@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -18,6 +19,7 @@ from fastslda.data.chunks import Floats
 from fastslda.data.corpus import Corpus
 from fastslda.estimators.shell import DocumentEstimator
 from fastslda.text.matching import Words
+from fastslda.text.seeds import SeedWords
 
 
 class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DocumentEstimator):
@@ -52,6 +54,38 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Document
         """exp(-`log_likelihood` per token). Lower is better."""
         return self.model_.perplexity(self._corpus(X))
 
+    def edit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        merge: Iterable[Iterable[int | str]] = (),
+        drop: Iterable[int | str] = (),
+        split: Iterable[int | str] = (),
+        add: SeedWords | None = None,
+        sample_weight: Any = None,
+        covariates: Any = None,
+        offset: Any = None,
+    ) -> Self:
+        """A new fitted model, refitted from this one's themes with some changed. This one stays as it is.
+
+        The other themes keep their meaning, names and order. Themes are given by number or name.
+
+        Parameters
+        ----------
+        X, y, sample_weight, covariates, offset
+            The training data, as for `fit`.
+        merge : list of lists of themes
+            Each group becomes one theme, in the place of its lowest number.
+        drop, split : list of themes
+            The second half of a split theme comes after the present themes.
+        add : dict, optional
+            New themes with their seed words, as in ``seed_words``. They come last among the themes.
+        """
+        corpus = self._corpus(X, y=y, sample_weight=sample_weight, covariates=covariates, offset=offset)
+        model = replace(self.model_, parameters=self.parameters())
+        return self._holding(core.edit(model, corpus, merge=merge, drop=drop, split=split, add=add))
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file that `fastslda.load` reads. It holds no training document."""
         persistence.save(replace(self.model_, parameters=self.parameters()), path)
@@ -62,9 +96,15 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Document
         return core.Parameters(task=self._task, **given)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """The names of the columns of `transform`."""
+        """The names of the columns of `transform`: those that the topics were given, or such as "lda3"."""
         is_column_of_texts = input_features is not None and len(input_features) == 1 and self.vocabulary_
-        return super().get_feature_names_out(None if is_column_of_texts else input_features)
+        names, given = (
+            super().get_feature_names_out(None if is_column_of_texts else input_features),
+            self.model_.given_names,
+        )
+        for topic, name in given.items():
+            names[topic] = name if list(given.values()).count(name) == 1 else f"{name} ({topic})"
+        return names
 
     @property
     def model_(self) -> core.TopicModel:
@@ -86,6 +126,10 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Document
     @metadata_.setter
     def metadata_(self, metadata: dict[str, Any]) -> None:
         self.model_.metadata = metadata
+
+    @property
+    def n_components_(self) -> int:
+        return self.model_.n_topics
 
     @property
     def components_(self) -> Floats:

@@ -20,6 +20,7 @@ from fastslda.estimators.analysis import ClassAnalysis, ResponseAnalysis
 from fastslda.estimators.supervised import SupervisedEstimator
 from fastslda.estimators.topic_analysis import TopicAnalysis
 from fastslda.estimators.vectorizer import TextVectorizer
+from fastslda.text.seeds import SeedWords
 
 
 class SLDAClassifier(ClassifierMixin, TopicAnalysis, ResponseAnalysis, ClassAnalysis, SupervisedEstimator):
@@ -29,6 +30,8 @@ class SLDAClassifier(ClassifierMixin, TopicAnalysis, ResponseAnalysis, ClassAnal
 
     Parameters
     ----------
+    n_components : int or "auto", default="auto"
+        ``"auto"`` is 10, or more where the classes need it.
     class_weight : dict, "balanced" or None, default=None
         Multiplies the weight of each class's documents.
 
@@ -49,8 +52,9 @@ class SLDAClassifier(ClassifierMixin, TopicAnalysis, ResponseAnalysis, ClassAnal
 
     def __init__(
         self,
-        n_components: int = 10,
+        n_components: int | str = "auto",
         *,
+        seed_words: SeedWords | None = None,
         class_weight: Any = None,
         doc_topic_prior: Any = None,
         topic_word_prior: float | str | None = None,
@@ -66,6 +70,7 @@ class SLDAClassifier(ClassifierMixin, TopicAnalysis, ResponseAnalysis, ClassAnal
         verbose: bool | int | None = None,
     ) -> None:
         self.n_components = n_components
+        self.seed_words = seed_words
         self.class_weight = class_weight
         self.doc_topic_prior = doc_topic_prior
         self.topic_word_prior = topic_word_prior

@@ -6,12 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.utils.validation import check_is_fitted
 
 from fastslda.data.corpus import as_corpus
 from fastslda.estimators.base import TopicEstimator
 from fastslda.estimators.topic_analysis import TopicAnalysis
 from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.inference.sampling import draw_documents
+from fastslda.text.seeds import SeedWords
 
 
 class LDA(TopicAnalysis, TopicEstimator):
@@ -30,6 +32,7 @@ class LDA(TopicAnalysis, TopicEstimator):
         self,
         n_components: int = 10,
         *,
+        seed_words: SeedWords | None = None,
         doc_topic_prior: Any = None,
         topic_word_prior: float | str | None = None,
         batch_size: int | str | None = "auto",
@@ -42,6 +45,7 @@ class LDA(TopicAnalysis, TopicEstimator):
         verbose: bool | int | None = None,
     ) -> None:
         self.n_components = n_components
+        self.seed_words = seed_words
         self.doc_topic_prior = doc_topic_prior
         self.topic_word_prior = topic_word_prior
         self.batch_size = batch_size
@@ -62,6 +66,12 @@ class LDA(TopicAnalysis, TopicEstimator):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Update the model with new documents. The first call is `fit`, and fixes the vocabulary."""
         return self._partial_fit(as_corpus(X, sample_weight=sample_weight))
+
+    @property
+    def themes_(self) -> Self:
+        """The estimator itself, since all its topics are themes."""
+        check_is_fitted(self)
+        return self
 
     def score(self, X: Any, y: Any = None) -> float:
         """`log_likelihood`, for model selection. Higher is better."""

@@ -14,6 +14,7 @@ from fastslda.estimators.supervised import SupervisedEstimator
 from fastslda.estimators.topic_analysis import TopicAnalysis
 from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.families import Family, Likelihood, Ordinal
+from fastslda.text.seeds import SeedWords
 
 
 class SLDARegressor(RegressorMixin, TopicAnalysis, ResponseAnalysis, IntervalAnalysis, SupervisedEstimator):
@@ -22,7 +23,10 @@ class SLDARegressor(RegressorMixin, TopicAnalysis, ResponseAnalysis, IntervalAna
     Parameters
     ----------
     n_components : int, default=10
-        The number of topics, K.
+        The number of topics of all kinds, K.
+    seed_words : dict or None, default=None
+        Themes to form around given words, as in ``{"wifi": ["wifi", "router", "connect*"]}``. They come
+        first, in this order and with these names. A seed may be a phrase, and ``*`` matches any letters.
     family : str, Family, or a list with one for each column of y, default="auto"
         "gaussian", "ordinal", "poisson", "negative_binomial", "binomial" or "gamma". ``"auto"`` is ordinal
         for a response with 2 to 21 distinct values, and otherwise Gaussian. It is also Gaussian with
@@ -82,6 +86,7 @@ class SLDARegressor(RegressorMixin, TopicAnalysis, ResponseAnalysis, IntervalAna
         self,
         n_components: int = 10,
         *,
+        seed_words: SeedWords | None = None,
         family: str | Family | Sequence[str | Family] = "auto",
         doc_topic_prior: Any = None,
         topic_word_prior: float | str | None = None,
@@ -98,6 +103,7 @@ class SLDARegressor(RegressorMixin, TopicAnalysis, ResponseAnalysis, IntervalAna
         verbose: bool | int | None = None,
     ) -> None:
         self.n_components = n_components
+        self.seed_words = seed_words
         self.family = family
         self.doc_topic_prior = doc_topic_prior
         self.topic_word_prior = topic_word_prior

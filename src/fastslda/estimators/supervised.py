@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from fastslda.data.chunks import Floats
 from fastslda.data.corpus import Corpus, as_corpus
 from fastslda.estimators.base import TopicEstimator
+from fastslda.estimators.lda import LDA
 from fastslda.inference.sampling import draw_documents
 
 
@@ -89,6 +90,12 @@ class SupervisedEstimator(TopicEstimator):
         A document with no known word gets the prediction of a model without topics.
         """
         return self.model_.predict(self._corpus(X, covariates=covariates, offset=offset))
+
+    @property
+    def themes_(self) -> LDA | None:
+        """The label-free themes, whose topic k is this model's topic k. None for a version 1 model file."""
+        themes = self.model_.themes
+        return None if themes is None else LDA._holding(themes)
 
     @property
     def coef_(self) -> Floats:

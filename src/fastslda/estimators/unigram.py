@@ -20,7 +20,7 @@ from fastslda.estimators.shell import DocumentEstimator
 from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.persistence.loading import SavedUnigram
 from fastslda.persistence.saving import save_unigram
-from fastslda.text.matching import Words
+from fastslda.text.matching import WordChoice, Words
 
 _ENTRIES_PER_CHUNK = 2**18
 
@@ -56,7 +56,7 @@ class BayesianUnigram(DocumentEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Count the words of counts, texts, token lists or a `Corpus`. ``y`` is ignored."""
         corpus = as_corpus(X, sample_weight=sample_weight)
-        words, counts = Words.learn(corpus, self._text_options())
+        words, counts = Words.learn(corpus, WordChoice(self._text_options()))
         prior, totals = _checked_prior(self.prior, words.n_words), _totals(words, corpus, Matrix.of(counts))
         self._words, self.prior_, self.counts_ = words, prior, totals
         self.metadata_: dict[str, Any] = {}

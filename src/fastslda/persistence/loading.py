@@ -29,8 +29,10 @@ from fastslda.persistence.saving import ESTIMATORS, UNIGRAM, UNIT_FIELDS
 from fastslda.text.counter import WordCounter
 from fastslda.text.matching import MAX_WORDS, Words
 from fastslda.text.options import Tokenizer, are_words
+from fastslda.text.seeds import checked_seeds
 
 _TASKS = {estimator: task for task, estimator in ESTIMATORS.items()}
+_OTHER_KINDS = {"outcome", "background"}
 
 
 class SavedUnigram(NamedTuple):
@@ -134,12 +136,37 @@ def _topic_model(
     if task == "regression":
         # A built-in family that was passed as an object is saved by its name alone.
         parameters["family"] = family or parameters["family"] or header["response"]["family"]
+    fitted = _fitted(header, arrays, words.n_words)
+    n_topics, kinds, themes = fitted.topics.n_topics, tuple(header.get("kinds", ())), None
+    if header.get("themes") is not None:
+        # The themes' arrays stand in for the model's. Their counts are left out where they are the same.
+        own = {
+            name.removeprefix("themes/"): array
+            for name, array in arrays.arrays.items()
+            if name.startswith("themes/")
+        }
+        shared = {name: arrays.arrays[name] for name in ("topic_counts", "fingerprints")}
+        themes = _fitted(header["themes"], _Arrays(shared | own), words.n_theme_words)
+    n_themes = n_topics if themes is None else themes.topics.n_topics
+    named = kinds or ("theme",) * n_topics
+    if (
+        len(named) != n_topics
+        or named[:n_themes] != ("theme",) * n_themes
+        or set(named[n_themes:]) - _OTHER_KINDS
+    ):
+        raise ValueError("the kinds of its topics do not match its themes")
+    seeds = {
+        check_number("A seeded theme", topic, 0, n_themes - 1, whole=True): own
+        for topic, own in header.get("seeds", ())
+    }
+    checked_seeds({str(topic): own for topic, own in seeds.items()})
     return TopicModel(
         parameters=Parameters(**parameters),
         encoding=replace(
             encoding, weight_scale=check_number("weight_scale", header.get("weight_scale", 1), 1, 1e300)
         ),
-        fitted=_fitted(header, arrays, words, response),
+        fitted=replace(fitted, response=response, themes=themes, kinds=kinds),
+        seeds=seeds,
         errors=errors,
         metadata=dict(header["metadata"]),
         knows_its_documents=bool(header.get("knows_its_documents", True)),
@@ -147,11 +174,11 @@ def _topic_model(
     )
 
 
-def _fitted(header: dict[str, Any], arrays: _Arrays, words: Words, response: Response | None) -> Model:
+def _fitted(header: dict[str, Any], arrays: _Arrays, n_words: int) -> Model:
     prior, fit, rule = arrays.get("document_prior", None, above=0), header["fit"], header["rule"]
     n_topics = check_number("n_topics", len(prior), 1, MAX_TOPICS, whole=True)
     return Model(
-        topics=_topics(header["topics"], arrays, words.n_words, n_topics),
+        topics=_topics(header["topics"], arrays, n_words, n_topics),
         rule=Rule(
             arrays.get("rule_prior", n_topics, above=0),
             check_number("max_sweeps", rule["max_sweeps"], 1, 10_000, whole=True),
@@ -160,6 +187,10 @@ def _fitted(header: dict[str, Any], arrays: _Arrays, words: Words, response: Res
             soft=bool(rule["soft"]),
             prune_below=check_number("prune_below", rule["prune_below"], 0, 1),
             momentum=check_number("momentum", rule["momentum"], 0, 1),
+            n_fixed=check_number("n_fixed", rule.get("n_fixed", 0), 0, n_topics - 1, whole=True),
+            pseudo_counts=arrays.get("pseudo_counts", n_topics, above=-1e-300)
+            if "pseudo_counts" in arrays.arrays
+            else None,
         ),
         document_prior=prior,
         word_prior=check_number("word_prior", fit["word_prior"], 1e-300, 1e300),
@@ -169,7 +200,6 @@ def _fitted(header: dict[str, Any], arrays: _Arrays, words: Words, response: Res
         bounds=arrays.get("bounds", None),
         n_passes=int(fit["n_passes"]),
         converged=bool(fit["converged"]),
-        response=response,
     )
 
 

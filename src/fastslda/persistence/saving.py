@@ -10,37 +10,38 @@ import numpy as np
 
 from fastslda.core.model import TopicModel
 from fastslda.data.chunks import N_FINGERPRINTS, Floats
+from fastslda.inference.model import Model
 from fastslda.io.archive import write_archive
 from fastslda.text.matching import Words
+from fastslda.text.seeds import checked_seeds
 
 ESTIMATORS = {"lda": "LDA", "regression": "SLDARegressor", "classification": "SLDAClassifier"}
 UNIGRAM = "BayesianUnigram"
-RULE_FIELDS = ("max_sweeps", "tolerance", "damped", "soft", "prune_below", "momentum")
+RULE_FIELDS = ("max_sweeps", "tolerance", "damped", "soft", "prune_below", "momentum", "n_fixed")
 UNIT_FIELDS = ("y_origin", "y_unit", "covariate_origin", "covariate_unit")
 
 
 def save(topic_model: TopicModel, path: str | PathLike[str]) -> None:
     """Write a model file. It holds no pickle and no document."""
-    model, encoding = topic_model.fitted, topic_model.encoding
-    topics, response = model.topics, model.response
+    model, encoding, response = topic_model.fitted, topic_model.encoding, topic_model.fitted.response
     parameters: dict[str, Any] = vars(topic_model.parameters) | {"n_jobs": topic_model.n_jobs}
+    parameters["seed_words"] = checked_seeds(topic_model.parameters.seed_words) or None
     estimator = ESTIMATORS[parameters.pop("task")]
-    header = _common_header(estimator, parameters, encoding.words, topic_model.metadata) | {
+    header, arrays = _topic_parts(model)
+    header |= _common_header(estimator, parameters, encoding.words, topic_model.metadata) | {
+        "kinds": model.kinds,
+        "seeds": list(topic_model.seeds.items()),
         "weight_scale": encoding.weight_scale,
         "knows_its_documents": topic_model.knows_its_documents,
-        "topics": {"gain": topics.gain, "prior": topics.prior},
-        "rule": {name: getattr(model.rule, name) for name in RULE_FIELDS},
-        "fit": {name: getattr(model, name) for name in ("word_prior", "weight", "n_passes", "converged")},
+        "themes": None,
     }
-    arrays = {
-        "topic_counts": topics.counts[:, : topics.n_topics],
-        "topic_totals": topics.totals,
-        "seen": topics.seen,
-        # Padded with repeats, so that the file's size says nothing of the corpus's.
-        "fingerprints": np.resize(model.fingerprints, N_FINGERPRINTS),
-        "rule_prior": model.rule.prior,
-        **{name: getattr(model, name) for name in ("document_prior", "mean_proportions", "bounds")},
-    }
+    # Padded with repeats, so that the file's size says nothing of the corpus's.
+    arrays["fingerprints"] = np.resize(model.fingerprints, N_FINGERPRINTS)
+    if model.themes is not None:
+        header["themes"], own = _topic_parts(model.themes)
+        if model.themes.topics is model.topics:
+            del own["topic_counts"]
+        arrays |= {f"themes/{name}": array for name, array in own.items()}
     if topic_model.errors is not None:
         arrays["extras/errors"] = topic_model.errors
     if response is not None:
@@ -61,6 +62,24 @@ def save(topic_model: TopicModel, path: str | PathLike[str]) -> None:
         arrays |= regression.likelihood.state() | {"pooling": regression.units.pooling}
         arrays["baseline"] = response.baseline
     write_archive(path, _plain(header), arrays)
+
+
+def _topic_parts(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The entries of the header, and the arrays, that a model and its themes each have."""
+    topics, rule = model.topics, model.rule
+    header = {
+        "topics": {"gain": topics.gain, "prior": topics.prior},
+        "rule": {name: getattr(rule, name) for name in RULE_FIELDS},
+        "fit": {name: getattr(model, name) for name in ("word_prior", "weight", "n_passes", "converged")},
+    }
+    arrays = {
+        "topic_counts": topics.counts[:, : topics.n_topics],
+        "topic_totals": topics.totals,
+        "seen": topics.seen,
+        "rule_prior": rule.prior,
+        **{name: getattr(model, name) for name in ("document_prior", "mean_proportions", "bounds")},
+    }
+    return header, arrays if rule.pseudo_counts is None else arrays | {"pseudo_counts": rule.pseudo_counts}
 
 
 def save_unigram(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from datetime import date
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -21,10 +22,11 @@ MAX_LABELS = 100_000
 
 @dataclass
 class Column:
-    """A field of a corpus, or one ``name``d column of its covariates. NaN is a missing value.
+    """A field of a corpus, or one ``name``d column of its covariates or ``extra``. NaN is a missing value.
 
-    ``kind`` is "floats", "integers", "booleans", "labels" or "categories", and None until a value has come.
-    The last two are stored as places in ``labels``; categories also keep their order.
+    ``kind`` is "floats", "integers", "booleans", "dates", "labels" or "categories", and None until a value
+    has come. Dates are stored as seconds since 1970, and the last two kinds as places in ``labels``.
+    Categories also keep their order.
     """
 
     field: str
@@ -34,7 +36,11 @@ class Column:
     labels: list[Any] = dataclasses.field(default_factory=list)
 
     def __str__(self) -> str:
-        name = self.field if self.name is None else f"the covariate {self.name!r}"
+        name = (
+            self.field
+            if self.name is None
+            else f"the {'column' if self.field == 'extra' else 'covariate'} {self.name!r}"
+        )
         return f"{name} ({self.shape[0]} columns)" if self.shape else name
 
     def encode(self, values: Any) -> NDArray[np.float64]:
@@ -45,6 +51,16 @@ class Column:
         numbers = np.full(array.shape, np.nan)
         if not present.any():
             return numbers
+        if array.dtype.kind == "M" or isinstance(array[present].flat[0], date):
+            if self.kind not in (None, "dates"):
+                raise ValueError(
+                    f"{self} holds dates here, but not in the documents before. Make them agree."
+                )
+            self.kind, moments = "dates", pd.to_datetime(array[present], utc=True).tz_localize(None)
+            numbers[present] = moments.to_numpy("datetime64[s]").astype(np.int64)
+            return numbers
+        if self.kind == "dates":
+            raise ValueError(f"{self} holds dates in the documents before, but not here. Make them agree.")
         is_categorical = hasattr(values, "cat") and hasattr(values.cat, "categories")
         kind = "categories" if is_categorical else self._kind_of(array[present])
         if self.kind in (None, kind) or (self.kind, kind) == ("booleans", "integers"):
@@ -75,6 +91,8 @@ class Column:
             import pandas as pd
 
             return pd.Categorical.from_codes(codes, self.labels)
+        if self.kind == "dates":
+            return numbers.astype("datetime64[s]")
         if self.kind in ("integers", "booleans") and not np.isnan(numbers).any():
             return numbers.astype(np.int64 if self.kind == "integers" else bool)
         return numbers.copy()
@@ -159,14 +177,15 @@ class Columns:
 
     def decode(self, numbers: NDArray[np.float64]) -> dict[str, Any]:
         """The fields of a corpus."""
-        fields, table, start = {}, {}, 0
+        fields: dict[str, Any] = {}
+        start = 0
         for column in self.columns:
             values = column.decode(numbers[:, start : (start := start + prod(column.shape))])
             if column.name is None:
                 fields[column.field] = values
             else:
-                table[column.name] = values
-        if table:
+                fields.setdefault(column.field, {})[column.name] = values
+        if isinstance(table := fields.get("covariates"), dict):
             import pandas as pd
 
             fields["covariates"] = pd.DataFrame(table, copy=False)
@@ -201,7 +220,7 @@ def row_fields(corpus: Corpus, n_documents: int) -> dict[str, Any]:
 def _parts(corpus: Corpus) -> dict[tuple[str, str | None], Any]:
     parts: dict[tuple[str, str | None], Any] = {}
     for name, values in row_fields(corpus, len(corpus)).items():
-        if name == "covariates" and hasattr(values, "columns"):
+        if name == "extra" or (name == "covariates" and hasattr(values, "columns")):
             parts |= {(name, str(column)): cells for column, cells in values.items()}
         elif name in FIELDS:
             parts[name, None] = values

@@ -15,12 +15,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from fastslda.data.corpus import Corpus, take_rows
+from fastslda.data.corpus import TEXT_SETTINGS, Corpus, take_rows
 from fastslda.data.pages import Pages, Rows, by_block
 from fastslda.io.files import FileError, PathLike
 from fastslda.io.options import ReadOptions
 from fastslda.store.columns import FIELDS, Columns, row_fields
 from fastslda.store.file import WIDE_ENTRY, damaged, read_indexes, read_records, row_type
+
+# The options of `read_corpus` that name the columns of ``extra``.
+EXTRA_ROLES = ("keep", "by", "date")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class PageReader:
     given: dict[str, Any] = field(default_factory=dict)
     # What ``y`` is read as: `object` for classes, `float` for numbers, or None as it was written.
     y_type: type | None = None
+    # The covariates that are wanted in ``extra`` too.
+    extra: tuple[str, ...] = ()
 
     def read(self, pages: Pages, words: bool = True) -> Rows:
         records = read_records(self.path, pages["rows"].tolist())
@@ -50,6 +55,10 @@ class PageReader:
         fields = self.columns.decode(rows["values"])
         if self.y_type and "y" in fields and fields["y"].dtype != self.y_type:
             fields["y"] = self._classes(fields["y"]) if self.y_type is object else self._numbers(fields["y"])
+        if wanted := [name for name in self.extra if name not in fields.get("extra", ())]:
+            fields["extra"] = fields.get("extra", {}) | {
+                name: np.asarray(fields["covariates"][name]) for name in wanted
+            }
         places = self.places(numbers)
         fields |= {name: take_rows(values, places) for name, values in self.given.items()}
         return Rows(Corpus(counts, **fields), rows["key"].copy(), numbers, own)
@@ -129,7 +138,7 @@ class StoredCorpus(Corpus):
             last = sessions[-1]
             self.source: dict[str, Any] = last["source"]
             # What `TextVectorizer.restore` needs, if the documents were texts.
-            self.text_settings: dict[str, Any] | None = self.source.get("text_settings")
+            self.text_settings: dict[str, Any] | None = self.source.get(TEXT_SETTINGS)
             self.vocabulary = None
             if last["new_words"] is not None:
                 self.vocabulary = list(chain.from_iterable(session["new_words"] for session in sessions))
@@ -148,17 +157,19 @@ class StoredCorpus(Corpus):
     def open(cls, path: PathLike, **options: Any) -> Self:
         """Open it with the options of `read_corpus`, which must agree with those that it was written with."""
         store, given = cls(path), ReadOptions(**options)
-        wanted = {"text": given.columns("text"), "covariates": given.columns("covariates")}
-        wanted |= {
-            name: getattr(given, name)
-            for name in ("target", "offset", "weight", "id", "labels", "vocabulary")
-        }
+        wanted = given.remembered() | {name: getattr(given, name) for name in ("labels", "vocabulary")}
         for name, value in wanted.items():
             if value and value != store.source.get(name):
                 held = f"{name}={store.source[name]!r}" if store.source.get(name) else f"no {name} named"
                 raise FileError(
                     path, None, f"was converted with {held}, not {value!r}. Convert again to change that."
                 )
+        for name in given.columns(*EXTRA_ROLES):
+            if all(column.name != name for column in store.reader.columns.columns):
+                raise FileError(
+                    path, None, f"was converted without the column {name!r}. Convert again, and keep it."
+                )
+        store = store._view(extra=tuple(given.columns(*EXTRA_ROLES)))
         return (
             store.with_target(object if given.classes else float) if given.classes or given.family else store
         )
@@ -183,7 +194,10 @@ class StoredCorpus(Corpus):
 
     def has(self, name: str) -> bool:
         """Whether the documents have this field, without reading it."""
-        if name in ("documents", *self.reader.given) or (name == "ids" and self._id_spans):
+        if name in ("documents", *self.reader.given) or {
+            "ids": self._id_spans,
+            "extra": self.reader.extra,
+        }.get(name):
             return True
         return any(column.field == name for column in self.reader.columns.columns)
 

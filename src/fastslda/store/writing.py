@@ -17,7 +17,7 @@ from scipy.sparse import csr_array, issparse
 from tqdm import tqdm
 
 from fastslda.data.chunks import Matrix
-from fastslda.data.corpus import Corpus
+from fastslda.data.corpus import TEXT_SETTINGS, Corpus
 from fastslda.data.documents import as_counts, as_texts
 from fastslda.data.pages import in_key_order, paginate
 from fastslda.io.atomic import check_writable
@@ -26,7 +26,7 @@ from fastslda.io.options import TABLE_FORMATS, ReadOptions
 from fastslda.store.batches import format_of, read_batches
 from fastslda.store.columns import Columns, row_fields
 from fastslda.store.file import PAGE, STORE_FORMAT, WIDE_ENTRY, Session, alone, row_type, writing
-from fastslda.store.stored import StoredCorpus
+from fastslda.store.stored import EXTRA_ROLES, StoredCorpus
 from fastslda.text.counter import WordCounter
 from fastslda.text.learning import learn_more_words, learn_words_in_batches
 from fastslda.text.options import TextOptions
@@ -74,6 +74,10 @@ def write(
             )
             batches = _batches(documents, options)
         with writing(path, None if old is None else old.index) as session:
+            if carried := {
+                role: ReadOptions(**options).columns(role) for role in EXTRA_ROLES if options.get(role)
+            }:
+                first = replace(first, source=first.source | {"extra": carried})
             writer = _Writer(session, first, old, counter)
             for batch in _shown(batches, "Writing", verbose):
                 writer.add(batch)
@@ -92,13 +96,18 @@ def _recalled(store: StoredCorpus, file: Path, options: dict[str, Any]) -> dict[
     text: Any = None if source.get("format") in ("folder", "lines") else source.get("text") or None
     format, names = format_of(file, ReadOptions(**{"text": text} | options)), ["zero_based"]
     if format in TABLE_FORMATS:
-        names = [] if format in ("folder", "lines") else ["target", "covariates", "offset", "weight", "id"]
+        names = (
+            []
+            if format in ("folder", "lines")
+            else ["target", "covariates", "offset", "weight", "id", "header", "extra"]
+        )
     recalled = {name: source.get(name) for name in names} | {"text": text if "target" in names else None}
+    recalled |= recalled.pop("extra", None) or {}
     for column in (column for column in columns if column.kind):
         if column.field == "y":
             recalled["classes"] = column.kind in ("labels", "categories")
             recalled["known_classes"] = list(map(str, column.labels))
-        elif column.name and column.kind in ("labels", "categories"):
+        elif column.field == "covariates" and column.name and column.kind in ("labels", "categories"):
             recalled["categorical"] = [*(recalled.get("categorical") or ()), column.name]
     return {name: value for name, value in recalled.items() if value is not None} | options
 
@@ -141,7 +150,9 @@ def _learn_words(
     texts: Iterable[Any], old: StoredCorpus | None, options: TextOptions, tokenizer: Any
 ) -> WordCounter:
     if old is None:
-        return learn_words_in_batches(texts, options)
+        return learn_words_in_batches(
+            texts, options, extra_words="all"
+        )  # Each fit takes those that it needs.
     if old.vocabulary is None:
         raise ValueError(f"{old.path} holds counts without words, so texts cannot be added to it.")
     kept = WordCounter.restore(old.text_settings, old.vocabulary, tokenizer)
@@ -164,7 +175,7 @@ class _Writer:
             self.source = {"format": STORE_FORMAT} | first.source
             if (names := getattr(first.y, "columns", None)) is not None:
                 self.source["target"] = [name if isinstance(name, str) else None for name in names]
-            self.source |= {"text_settings": counter.settings()} if counter else {}
+            self.source |= {TEXT_SETTINGS: counter.settings()} if counter else {}
             self.vocabulary: list[str] | None = [] if has_words else None
             self.n_blocks = self.n_words = 0
         else:
@@ -197,6 +208,14 @@ class _Writer:
         self._flush()
         if not self.n_blocks:
             raise ValueError("There are no documents to write.")
+        if (settings := self.source.get(TEXT_SETTINGS)) and self.vocabulary is not None:
+            # The settings say which columns are extra words, and the vocabulary may have grown.
+            counter = self.counter or WordCounter.restore(
+                settings, self.vocabulary[: self.n_old_words or None]
+            )
+            self.source = self.source | {
+                TEXT_SETTINGS: replace(counter, vocabulary=self.vocabulary).settings()
+            }
         description = {
             "n_words": self.n_words,
             "new_words": None if self.vocabulary is None else self.vocabulary[self.n_old_words :],
