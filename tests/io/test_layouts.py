@@ -31,6 +31,8 @@ def test_columns_without_a_header_are_numbered_from_one(write):
         (HEADERLESS, {"target": "label"}),
         ("1\tlate\n2\twarm\n1\tnoisy\n", {"target": 1}),
         ("17\tit came late and broken\n18\twarm and lovely\n", {}),
+        ("awful\t5\nso good\t4\n", {}),
+        ("0\t0\t1\n0\t2\t0\n", {}),
         ("it came late and broken\nwarm and lovely\n", {}),
     ],
 )
@@ -38,6 +40,10 @@ def test_a_first_row_that_looks_like_a_document_is_not_lost(write, content, colu
     with pytest.raises(ValueError, match=r"line 1: .*If the file has no header") as error:
         read_corpus(write("t.tsv", content), **columns)
     assert error.value.option == "no-header"
+
+
+def test_numbers_may_be_words_in_a_header(write):
+    assert read_corpus(write("t.csv", "1,2,cat\n1,0,2\n0,2,1\n")).vocabulary == ["1", "2", "cat"]
 
 
 def test_a_question_may_be_a_header(write):

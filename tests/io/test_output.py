@@ -92,7 +92,7 @@ def test_csv_text_is_what_the_file_holds(tmp_path):
 def test_text_stays_text_in_a_workbook(tmp_path):
     texts = ["=1+1", "{=A1}", "007", "http://example.com", "#N/A", "<r><t>x</t></r>", "a_x0041_\x1b", " a\nb"]
     write_table([{"=head": texts}], tmp_path / "out.xlsx")
-    sheet = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0)
+    sheet = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0, load_merged_cells=False)
     assert sheet.to_python() == [[text] for text in ["=head", *texts]]
     cells = [cell for [cell] in load_workbook(tmp_path / "out.xlsx").active.rows]
     assert {(cell.data_type, cell.hyperlink) for cell in cells} == {("s", None)}

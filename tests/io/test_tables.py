@@ -78,13 +78,13 @@ def test_other_table_formats_read_like_csv(tmp_path):
     ],
 )
 def test_encodings_that_excel_writes(read, encoding, texts):
-    with pytest.warns(UserWarning, match=rf"Reading text as \D+{encoding[2:]}"):
+    with pytest.warns(UserWarning, match=rf"t\.csv as \D+{encoding[2:]}"):
         assert read("\n".join(["review", *texts]).encode(encoding), target=None).documents == texts
 
 
 def test_mac_roman(read):
     text = "“Late again” – it’s what we’ve come to expect from the delivery…"
-    with pytest.warns(UserWarning, match="Reading text as MacRoman"):
+    with pytest.warns(UserWarning, match=r"t\.csv as MacRoman"):
         corpus = read(("review,stars\r" + f"{text},1\r" * 9).encode("mac_roman"))
     assert corpus.documents == [text] * 9
 
@@ -111,7 +111,7 @@ def test_a_few_words_are_too_few_to_tell_the_encoding_so_it_can_be_named(read):
 def test_an_accent_far_down_the_file_decides_the_encoding(read, monkeypatch):
     monkeypatch.setattr(files, "BLOCK_BYTES", 200)
     content = "review,stars\n" + "plain words,1\n" * 100 + f"{FRENCH},2\n"
-    with pytest.warns(UserWarning, match="Reading text as Windows-1252"):
+    with pytest.warns(UserWarning, match=r"t\.csv as Windows-1252"):
         assert read(content.encode("cp1252")).documents[-1] == FRENCH
 
 

@@ -86,7 +86,7 @@ class Column:
 
     def read(self, cells: Sequence[Any], fault: Fault, comma: bool = False, names: Any = None) -> np.ndarray:
         """The values. ``comma`` says that a decimal comma is likely; ``names`` has each cell's own column."""
-        tally = Counter(texts := [as_text(cell).strip() for cell in cells])
+        tally = Counter(texts := list(map(str.strip, map(as_text, cells))))
         filled = [text for text in tally if text not in _NO_VALUE]
         values: dict[str, Any]
         try:

@@ -116,7 +116,7 @@ def read_as(path: Path, description: str) -> Iterator[None]:
         raise FileError(path, None, f"cannot be read as {description} ({error}).") from error
 
 
-def encoding_of(path: Path) -> str:
+def encoding_of(path: Path, shown_as: Path | None = None) -> str:
     """UTF-8, unless most of the file's non-ASCII bytes speak against it and chardet is sure of another."""
     with open_bytes(path) as file:
         head = file.read(HEAD_SIZE)
@@ -129,15 +129,16 @@ def encoding_of(path: Path) -> str:
     import chardet
 
     guess = chardet.detect(sample, include_encodings=_ENCODINGS.split() + _CODE_PAGES, no_match_encoding=None)
-    return (guess["confidence"] * n_foreign**0.5 >= _LEAST_EVIDENCE and guess["encoding"]) or "utf-8"
+    encoding = (guess["confidence"] * n_foreign**0.5 >= _LEAST_EVIDENCE and guess["encoding"]) or "utf-8"
+    if not encoding.lower().startswith("utf"):
+        message = f"Reading {shown_as or path} as {encoding}. If that guess is wrong, name the encoding."
+        warnings.warn(message, stacklevel=1)
+    return encoding
 
 
 def text_blocks(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:
     """The file's text in blocks of whole lines that end in LF, each with the number of its first line."""
-    if encoding is None and not (encoding := encoding_of(path)).lower().startswith("utf"):
-        # Python shows a warning once for each wording, so a folder of such files gives one.
-        warnings.warn(f"Reading text as {encoding}. If that guess is wrong, name the encoding.", stacklevel=1)
-    line = 1
+    encoding, line = encoding or encoding_of(path), 1
     with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding, errors="fastslda.mark") as file:
         while text := file.read(BLOCK_BYTES) + file.readline(MAX_LINE_LENGTH + 1):
             text = text.removeprefix("\ufeff").removesuffix("\n") + "\n"

@@ -63,10 +63,11 @@ class TableReader:
     def _parts(self, table: Table, texts: list[int], n_words: int) -> Iterator[list[Row]]:
         """The rows of each batch."""
         rows, size, most = [], 0, _BATCH_CELLS if n_words else _BATCH_CHARACTERS
+        measured = texts if self.batch_size else []
         for row in table.rows:
             rows.append(row)
             size += n_words
-            for position in texts if self.batch_size else ():
+            for position in measured:
                 size += length_hint(row[1][position])
             if len(rows) == self.batch_size or size >= most:
                 yield rows
@@ -78,11 +79,11 @@ class TableReader:
             return Corpus(["\n".join(map(as_text, parts)) for parts in zip(*columns, strict=True)])
         if set(map(type, cells := columns[0])) == {str} and not self._word_columns:
             return Corpus(cells)
-        cells = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
+        cells = [list(cell) if isinstance(cell, tuple | np.ndarray) else cell for cell in cells]
         if self._word_columns or any(map(_is_word_counts, cells)):
             return self._counted_words(cells, fault)
         for row, cell in enumerate(cells):
-            if isinstance(cell, bytes) or (isinstance(cell, list) and set(map(type, cell)) - {str}):
+            if isinstance(cell, bytes) or (isinstance(cell, list) and set(map(type, cell)) - {str, np.str_}):
                 raise fault(row, f"expected a text or a list of words, got {shown(cell)}.")
         return Corpus([cell if isinstance(cell, list) else as_text(cell) for cell in cells])
 
@@ -146,7 +147,8 @@ def _new_column(role: str, name: str, position: int, options: ReadOptions) -> Co
 
 
 def _check_cells(name: str, cells: list[Any], fault: Fault, is_text: bool) -> None:
-    for row, cell in enumerate(cells):
+    is_plain = set(map(type, cells)) == {str} and UNCALCULATED not in cells
+    for row, cell in enumerate(() if is_plain else cells):
         if cell is UNCALCULATED:
             raise fault(row, f"column {name!r} holds {cell}. Recalculate the workbook, and save it again.")
         if is_text and cell is ABSENT:
@@ -184,7 +186,9 @@ def _with_default_columns(table: Table, options: ReadOptions, format: str) -> tu
     texts = texts or [i for i in wordy if len(free) == 1 or any(map(_has_words, free[i]))]
     if len(texts) == 1:
         name = table.names[texts[0]]
-        if table.header_row and not taken and len(name.split()) > 3 and name[-1] not in "?:":
+        is_sentence = len(name.split()) > 3 and name[-1] not in "?:"
+        has_number = any(map(looks_numeric, keys)) and not (name.isdecimal() or keys[texts[0]] == "text")
+        if table.header_row and (is_sentence or has_number) and all(keys[i].isdecimal() for i in taken):
             cause = f"{shown(name)} looks like a document. If it is a column's name, name it as the text."
             raise table.error(table.header_row, f"{cause} {NO_HEADER}", "no-header")
         return replace(options, text=name), []

@@ -7,6 +7,7 @@ import re
 import warnings
 from collections import OrderedDict
 from collections.abc import Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,6 @@ import numpy as np
 from fastslda.io.cells import Column, as_text, name_key
 from fastslda.io.files import (
     FileError,
-    is_gzip,
     listed,
     natural_order,
     open_bytes,
@@ -29,7 +29,7 @@ from fastslda.io.tables.table import Table, body
 # Stands for a key that a JSON object lacks. As NaN it is an empty cell, but a text may not be absent.
 ABSENT = float("nan")
 _TEXT_SUFFIX = re.compile(r"|\.(txt|text|md|\d+)")
-_ARROW_BATCHES = {"batch_size": 2048, "batch_readahead": 1, "fragment_readahead": 1, "use_threads": False}
+_SMALL_BATCHES = {"batch_size": 2048, "batch_readahead": 1, "fragment_readahead": 1, "use_threads": False}
 _decode = json.JSONDecoder(strict=False).decode
 
 
@@ -53,7 +53,9 @@ def open_jsonl(path: Path, options: ReadOptions) -> Table:
         has_text = options.text or isinstance(keys.get("text"), str)
         if position >= 100 and has_text and keys.keys() >= set(options.columns(*ROLES)):
             break
-    rows = ((number, [record.get(key, ABSENT) for key in keys]) for number, record in objects())
+    if not keys:
+        raise FileError(path, None, "is empty.")
+    rows = ((number, tuple(map(record.get, keys, repeat(ABSENT)))) for number, record in objects())
     return Table(path, list(keys), rows, unit)
 
 
@@ -71,22 +73,25 @@ def _parsed(path: Path, text: str, line: int) -> Any:
 
 def open_parquet(path: Path, options: ReadOptions) -> Table:
     """Open a Parquet file, or a folder of them, whose ``name=value`` subfolders are columns."""
-    from pyarrow import dataset, input_stream, parquet
 
-    def rows() -> Iterator[Any]:
+    def batches(names: list[str] | None) -> Iterator[Any]:
         with read_as(path, "Parquet"):
-            for batch in data.to_batches(columns=names, fragment_scan_options=streamed, **_ARROW_BATCHES):
-                yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+            if path.is_dir():
+                from pyarrow.dataset import dataset
 
-    with read_as(path, "Parquet"):
-        if path.is_file() and is_gzip(path):
-            data = dataset.dataset(parquet.read_table(input_stream(path, "gzip").read_buffer()))
-        else:
-            data = dataset.dataset(path, partitioning="hive" if path.is_dir() else None)
-    streamed = dataset.ParquetFragmentScanOptions(use_buffered_stream=True, pre_buffer=False)
-    names = _needed(data.schema.names, options)
-    index = (data.schema.pandas_metadata or {}).get("index_columns", ())
-    return Table(path, names, enumerate(rows(), start=1), index=index)
+                yield from dataset(path, partitioning="hive").to_batches(columns=names, **_SMALL_BATCHES)
+            else:
+                from pyarrow.parquet import ParquetFile
+
+                with open_bytes(path) as file:
+                    yield from ParquetFile(file, buffer_size=1 << 20).iter_batches(2048, columns=names)
+
+    if (first := next(batches(None), None)) is None:
+        raise FileError(path, None, "holds no documents.")
+    names, about = _needed(first.schema.names, options), first.schema.pandas_metadata or {}
+    parts = ([column.to_pylist() for column in batch.columns] for batch in batches(names))
+    rows = (row for columns in parts for row in zip(*columns, strict=True))
+    return Table(path, names, enumerate(rows, start=1), index=about.get("index_columns", ()))
 
 
 def _needed(names: list[str], options: ReadOptions) -> list[str]:
@@ -100,7 +105,8 @@ def open_frame(frame: Any, options: ReadOptions) -> Table:
     """Open a data frame of pandas, polars, Arrow or any other library that narwhals knows."""
     import narwhals
 
-    table = narwhals.from_native(frame).lazy().collect()
+    if not len(table := narwhals.from_native(frame).lazy().collect()):
+        raise FileError("The data frame", None, "holds no documents.")
     names = _needed(table.columns, options)
     rows = zip(*(table.get_column(name).to_list() for name in names), strict=True)
     return Table("The data frame", list(map(str, names)), enumerate(rows))
@@ -165,7 +171,8 @@ def open_folder(path: Path, options: ReadOptions) -> Table:
     if others := sorted(map(str, set(found) - set(files))):
         warnings.warn(f"{path}: skipped {listed(others)}: not text files.", stacklevel=2)
     folders = [file.parts[0] if len(file.parts) > 1 else "" for file in files]
-    texts = ("\n".join(text_lines(path / file, options.encoding)) for file in files)
+    paths = (path / file for file in files)
+    texts = ("\n".join(text_lines(each, options.encoding or encoding_of(each, path))) for each in paths)
     rows = enumerate(zip(texts, map(Path.as_posix, files), folders, strict=True), start=1)
     return Table(path, ["text", "file", "folder"][: 2 + any(folders)], rows, "file")
 
@@ -180,6 +187,6 @@ def _files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 def open_lines(path: Path, options: ReadOptions) -> Table:
     """Open plain text with a document on each line."""
     table = Table(path, ["text"], iter(()), "line")
-    rows = ([line] if line.strip() else [] for line in text_lines(path, options.encoding))
+    rows = ((line,) if line.strip() else () for line in text_lines(path, options.encoding))
     table.rows = body(table, enumerate(rows, start=1), [], options)
     return table

@@ -58,7 +58,7 @@ def csv_rows(path: Path, lines: Iterable[str], delimiter: str, **dialect: Any) -
     reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, **dialect)
     try:
         for cells in reader:
-            yield line, cells
+            yield line, tuple(cells)  # The garbage collector passes over tuples of strings, but not lists.
             line = reader.line_num + 1
     except csv.Error as error:
         cause = f"a quote in this row is not closed or not doubled ({error}). Mend it, or turn quoting off."

@@ -113,7 +113,9 @@ def below_header(path: PathLike, rows: Iterator[Row], options: ReadOptions, unit
     for name, *cells in zip(header, *below, strict=False):
         texts = {cell.strip() for cell in cells if isinstance(cell, str) and "," in cell[:30]}
         table.decimal_comma_likely |= any(parse_number(t, ",") and not parse_number(t, ".") for t in texts)
-        if number and not found and name and name in map(as_text, cells):
+        # A number may be a word in a table of counts, but not twice.
+        is_telling = name and (not looks_numeric(name) or header.count(name) > 1)
+        if number and not found and is_telling and name in map(as_text, cells):
             raise table.error(number, f"the name {shown(name)} is also a value. {NO_HEADER}", "no-header")
     return table
 
@@ -123,9 +125,13 @@ def body(table: Table, rows: Iterator[Row], header: Sequence[Any], options: Read
     width, n_names, rest = used_width(table.names), len(table.names), header[1:]
     empty: list[Row] = []
     last: Row = (0, ())
+    end = header[-1] if header else None
     for number, cells in rows:
+        # Nearly every row is plainly a document.
+        if len(cells) == n_names and not empty and cells[-1] != end and as_text(cells[-1]).strip():
+            yield (last := (number, cells))
         # CSV writers mark an empty document in a table of one column with a quoted nothing.
-        if not (n_used := used_width(cells)) and (n_names > 1 or cells != [""]):
+        elif not (n_used := used_width(cells)) and (n_names > 1 or cells != ("",)):
             # A blank line is a row only in a table of one column.
             if width == 1 or (options.keep_empty_rows and len(cells) > 1):
                 empty.append((number, [""] * n_names))
