@@ -65,7 +65,7 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(map(shown, names[:12])) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
 
 
-def natural_order(path: PathLike) -> list[Any]:
+def _natural_order(path: PathLike) -> list[Any]:
     """A sort key that puts ``part.2`` before ``part.10``."""
     return [[int(run) if i % 2 else run for i, run in enumerate(re.split(r"(\d+)", str(path)))], str(path)]
 
@@ -77,12 +77,20 @@ def expand(paths: PathLike | Sequence[PathLike]) -> list[Path]:
         path = os.path.expanduser(name)
         if not (matches := [path] if os.path.exists(path) else glob.glob(path, recursive=True)):
             raise FileNotFoundError(errno.ENOENT, "No such file or folder", str(name))
-        found += map(Path, sorted(matches, key=natural_order))
+        found += map(Path, sorted(matches, key=_natural_order))
     if not found:
         raise ValueError("No file was given.")
     for pipe in (path for path in found if not (path.is_file() or path.is_dir())):
         raise FileError(pipe, None, "is a pipe or a device, which cannot be read twice. Save it to a file.")
     return found
+
+
+def walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """The files that are not hidden, in order. Links to folders are followed, unless they form a circle."""
+    real = folder.resolve()
+    for path in () if real in above else sorted(folder.iterdir(), key=_natural_order):
+        if not path.name.startswith((".", "__MACOSX")):
+            yield from walk(path, (*above, real)) if path.is_dir() else filter(Path.is_file, [path])
 
 
 def suffix_of(path: Path) -> str:

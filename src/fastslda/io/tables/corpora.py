@@ -170,6 +170,11 @@ def _with_default_columns(table: Table, options: ReadOptions, format: str) -> tu
         options = replace(options, id=options.id or "file")
     if options.text is not None or format in ("folder", "lines"):
         return replace(options, text="text") if format in ("folder", "lines") else options, []
+    return _text_or_words(table, options)
+
+
+def _text_or_words(table: Table, options: ReadOptions) -> tuple[ReadOptions, list[int]]:
+    """Choose the text column from the first rows, or else the columns that count words."""
     taken, head = set(map(table.position, options.columns(*ROLES))), list(islice(table.rows, HEADER_ROWS))
     table.rows, keys = chain(head, table.rows), list(map(name_key, table.names))
     # The first values of each column that has no role yet.
@@ -186,6 +191,7 @@ def _with_default_columns(table: Table, options: ReadOptions, format: str) -> tu
     texts = texts or [i for i in wordy if len(free) == 1 or any(map(_has_words, free[i]))]
     if len(texts) == 1:
         name = table.names[texts[0]]
+        # In a file without a header, the name is a text, perhaps with a rating beside it.
         is_sentence = len(name.split()) > 3 and name[-1] not in "?:"
         has_number = any(map(looks_numeric, keys)) and not (name.isdecimal() or keys[texts[0]] == "text")
         if table.header_row and (is_sentence or has_number) and all(keys[i].isdecimal() for i in taken):

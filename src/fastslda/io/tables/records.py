@@ -14,15 +14,7 @@ from typing import Any
 import numpy as np
 
 from fastslda.io.cells import Column, as_text, name_key
-from fastslda.io.files import (
-    FileError,
-    listed,
-    natural_order,
-    open_bytes,
-    read_as,
-    suffix_of,
-    text_lines,
-)
+from fastslda.io.files import FileError, encoding_of, listed, open_bytes, read_as, suffix_of, text_lines, walk
 from fastslda.io.options import ROLES, ReadOptions
 from fastslda.io.tables.table import Table, body
 
@@ -163,7 +155,7 @@ def _with_value_labels(path: Path, columns: dict[str, tuple[Any, Any]], options:
 
 def open_folder(path: Path, options: ReadOptions) -> Table:
     """Open a folder as a table of ``text``, ``file`` and ``folder``, the subfolder that holds the file."""
-    found = sorted((file.relative_to(path) for file in _files_in(path)), key=natural_order)
+    found = [file.relative_to(path) for file in walk(path)]
     # Spark leaves a file called _SUCCESS beside its tables.
     files = [file for file in found if _TEXT_SUFFIX.fullmatch(suffix_of(file)) and file.name != "_SUCCESS"]
     if not files:
@@ -175,13 +167,6 @@ def open_folder(path: Path, options: ReadOptions) -> Table:
     texts = ("\n".join(text_lines(each, options.encoding or encoding_of(each, path))) for each in paths)
     rows = enumerate(zip(texts, map(Path.as_posix, files), folders, strict=True), start=1)
     return Table(path, ["text", "file", "folder"][: 2 + any(folders)], rows, "file")
-
-
-def _files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """The files that are not hidden. Links to folders are followed, unless they lead in a circle."""
-    if (real := folder.resolve()) not in above:
-        for path in (path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))):
-            yield from _files_in(path, (*above, real)) if path.is_dir() else filter(Path.is_file, [path])
 
 
 def open_lines(path: Path, options: ReadOptions) -> Table:
