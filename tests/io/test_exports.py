@@ -181,3 +181,9 @@ def test_a_pandas_index_is_not_a_word(tmp_path):
     corpus = read_corpus(tmp_path / "t.parquet")
     assert (corpus.vocabulary, corpus.counts.toarray().tolist()) == (["cat", "dog"], counts.values.tolist())
     assert read_corpus(tmp_path / "t.parquet", id="order").ids == ["90017", "5", "8"]
+
+
+def test_sas(tmp_path):
+    pyreadstat.write_sas7bdat(FRAME, tmp_path / "t.sas7bdat")
+    corpus = read_corpus(tmp_path / "t.sas7bdat", target="stars")
+    assert (corpus.documents, corpus.y.tolist()) == (TEXTS, [1, 5, 4])
