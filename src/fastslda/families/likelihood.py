@@ -113,7 +113,12 @@ class Likelihood:
         return np.stack([weigh(squares).sum(axis=0), weigh(np.ones((1, 1))).sum(axis=0)])
 
     def updated(self, statistics: Floats, rate: float) -> Self:
-        """The M-step of the family's own parameters, which moves them ``rate`` of the way."""
+        """The M-step of the family's own parameters, which moves them ``rate`` of the way.
+
+        The statistics of `evaluate` move only `parameters`.
+        """
+        if not len(statistics):
+            return self
         squares, weight = statistics
         found = np.divide(squares, weight, self.dispersion.copy(), where=weight > 0)
         return self.with_dispersion(np.maximum(rate * found + (1 - rate) * self.dispersion, 1e-6))

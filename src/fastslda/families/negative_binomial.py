@@ -69,6 +69,8 @@ class NegativeBinomial(Likelihood):
 
     def updated(self, statistics: Floats, rate: float) -> Self:
         """A Newton step in log α, of at most 1."""
+        if not len(statistics):
+            return self
         slope, curvature = statistics
         step = slope / np.maximum(curvature, np.abs(slope) + 1e-300)
         return self.with_dispersion(np.clip(self.dispersion * np.exp(rate * step), *_DISPERSION_RANGE))

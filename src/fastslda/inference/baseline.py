@@ -8,7 +8,7 @@ import numpy as np
 
 from fastslda.data.chunks import Floats, Labels
 from fastslda.families import Gaussian, Likelihood
-from fastslda.inference.design import Design, Units
+from fastslda.inference.design import Design, Units, without_topics
 from fastslda.inference.levels import best_pooling
 from fastslda.inference.solver import Solver, fit_with_dispersion
 
@@ -41,6 +41,9 @@ class Baseline:
         design = Design.of(np.ones((len(weights), 1)), units.convert(labels), weights)
         coef = _start(likelihood, design)
         if pooled and design.levels:
+            # Pooling starts from levels that are all alike.
+            n_features, plain = design.features.shape[1], replace(design, levels=None)
+            likelihood, coef[:n_features] = fit_with_dispersion(likelihood, plain, coef[:n_features], 1e-4)
             likelihood, design, coef = _pool(likelihood, design, coef)
             assert design.categories
             units = replace(units, pooling=design.categories.pooling)
@@ -93,19 +96,27 @@ def _start(likelihood: Likelihood, design: Design) -> Floats:
     return start
 
 
+def pooled_again(solver: Solver, units: Units) -> tuple[Units, Floats]:
+    """The pooling and the coefficients, given the topics' term. Less noise is left, so levels say more."""
+    design, n_topics = solver.design, solver.n_topics
+    if not units.pooling.any():
+        return units, solver.coef
+    topics, rest = np.split(solver.coef, [n_topics])
+    design = replace(
+        without_topics(design, n_topics), offset=design.offset + design.features[:, :n_topics] @ topics
+    )
+    _, design, coef = _pool(solver.likelihood, design, np.vstack([0 * topics[:1], rest]))
+    assert design.categories
+    return replace(units, pooling=design.categories.pooling), np.vstack([topics + coef[0], coef[1:]])
+
+
 def _pool(likelihood: Likelihood, design: Design, coef: Floats) -> tuple[Likelihood, Design, Floats]:
-    """Choose each category's ridge by empirical Bayes, starting from levels that are all alike."""
+    """Choose each category's ridge by empirical Bayes."""
     levels, n_features = design.levels, design.features.shape[1]
     assert levels is not None
-    likelihood, coef[:n_features] = fit_with_dispersion(
-        likelihood, replace(design, levels=None), coef[:n_features], 1e-4
-    )
     # Weights that are all large, as a survey's are, do not make the documents more numerous.
-    lightest = (
-        max(float(design.weights[design.weights > 0].min(initial=np.inf)), 1.0)
-        if design.weights.any()
-        else 1.0
-    )
+    weights = design.weights[design.weights > 0]
+    lightest = max(float(weights.min()), 1.0) if weights.size else 1.0
     for _ in range(_POOLING_ROUNDS):
         slope, curvature = likelihood.terms(design.y, design.predictor(coef))
         total = design.weigh(curvature).sum(axis=0) + 1e-300

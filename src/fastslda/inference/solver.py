@@ -11,7 +11,7 @@ import numpy as np
 
 from fastslda.data.chunks import Floats
 from fastslda.families import Likelihood
-from fastslda.inference.design import Design, without_topics
+from fastslda.inference.design import Design
 from fastslda.inference.newton import Ridge, newton_move, rescaled_move
 
 _MAX_STEPS = 200
@@ -199,16 +199,3 @@ def fit_with_dispersion(
         ):
             break
     return likelihood, coef
-
-
-def refit(
-    likelihood: Likelihood, design: Design, coef: Floats, n_topics: int, tolerance: float = 1e-6
-) -> tuple[Likelihood, Floats]:
-    """Fit the intercepts, the covariates and the family's own parameters again, holding the topics' term."""
-    rest = replace(
-        without_topics(design, n_topics),
-        offset=design.offset + design.features[:, :n_topics] @ coef[:n_topics],
-    )
-    start = np.vstack([np.zeros_like(coef[:1]), coef[n_topics:]])
-    likelihood, found = fit_with_dispersion(likelihood, rest, start, tolerance)
-    return likelihood, np.vstack([coef[:n_topics] + found[0], found[1:]])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fastslda._kernels.team import Team
 from fastslda.data.chunks import Batch, Chunk, Documents, Floats, Labels, count_distinct, joined, within
-from fastslda.inference.baseline import Baseline, spread_baseline
+from fastslda.inference.baseline import Baseline, pooled_again, spread_baseline
 from fastslda.inference.design import Design, without_topics
 from fastslda.inference.model import HeldOut, Model, Response
 from fastslda.inference.regression import Regression
@@ -113,8 +113,9 @@ class Labelled:
         """The solver's regression, with its effects scaled and its family's parameters set as held out."""
         scale, likelihood = forecast.calibrated()
         baseline, judge = self.baseline, forecast.judge
-        coef = scale * solver.coef + (1 - scale) * spread_baseline(baseline.coef, solver.n_topics)
-        regression = Regression(likelihood, baseline.units, solver.n_topics, coef, solver.gram(coef))
+        units, coef = pooled_again(solver, baseline.units)
+        coef = scale * coef + (1 - scale) * spread_baseline(baseline.coef, solver.n_topics)
+        regression = Regression(likelihood, units, solver.n_topics, coef, solver.gram(coef))
         response = Response(regression, baseline.coef_under(likelihood), ridge, n_steps)
         # Thresholds have moved since the baseline was fitted, and its means must stay.
         base = (
