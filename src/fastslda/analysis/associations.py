@@ -63,9 +63,9 @@ class Problem:
     n_topics: int
     n_terms: int
     # One more than the largest cluster number, or 0 without clusters.
-    n_clusters: int = 0
+    n_clusters: int
     # A response of 0 or 1 has no dispersion to estimate.
-    is_binary: bool = False
+    is_binary: bool
 
     def mapped(self, change: Callable[[Rows], Rows]) -> Problem:
         return replace(self, batches=lambda: map(change, self.batches()))
@@ -99,11 +99,6 @@ def estimate_associations(problem: Problem) -> Estimates:
     if problem.n_terms > 1:
         parts.append(_of_covariates(plain, baseline, step))
     return Estimates.join(parts)
-
-
-def fit_one(problem: Problem) -> Floats:
-    """The intercept and the slope of a regression with one share and no covariates."""
-    return _solve(problem, np.array([[problem.intercept, 0]])).coef[0]
 
 
 class _Step:

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastslda._kernels import engine
-from fastslda._kernels.team import Team, aligned_zeros
+from fastslda._kernels.team import Team
 from fastslda.analysis.scores import check_labelled
 from fastslda.analysis.spool import spooled
 from fastslda.analysis.tables import Mask, Numbers, Table, stack, take
@@ -248,32 +247,6 @@ def to_pyldavis(model: TopicModel, corpus: Corpus, **options: Any) -> Any:
     )
 
 
-@dataclass(frozen=True)
-class WordShares:
-    """A document's known words, with c φ / N as words × topics. Its columns add up to the proportions."""
-
-    words: NDArray[np.int32]
-    counts: NDArray[np.float32]
-    shares: Floats
-
-
-def word_shares(model: TopicModel, corpus: Corpus) -> list[WordShares]:
+def word_shares(model: TopicModel, corpus: Corpus) -> list[predict.WordShares]:
     """How the words of each document divide among the topics."""
-    return [own for part in model.map_chunks(_word_shares, corpus) for own in part]
-
-
-def _word_shares(chunk: Chunk, model: Model, team: Team) -> list[WordShares]:
-    view, n_topics = model.view, model.view.n_topics
-    proportions, lengths = np.zeros((len(chunk), n_topics)), np.zeros(len(chunk))
-    factors, rows = np.zeros(len(chunk.words), np.float32), aligned_zeros(len(chunk), view.table.shape[1])
-    team.run(engine.Sweeps(chunk, view, model.rule, proportions, lengths, None, (factors, rows)))
-    documents = []
-    for d in range(len(chunk)):
-        entries = chunk.indptr[d] + np.flatnonzero(factors[chunk.indptr[d] : chunk.indptr[d + 1]])
-        words = chunk.words[entries]
-        topics = np.maximum(view.table[words] * view.scale + view.shift, 1e-30)[:, :n_topics]
-        shares = topics * factors[entries, None].astype(np.float64)
-        # The topics' own factors follow from the totals, and this way float32's rounding does not show.
-        shares *= proportions[d] / np.maximum(shares.sum(axis=0), 1e-300)
-        documents.append(WordShares(words, chunk.counts[entries], shares))
-    return documents
+    return [own for part in model.map_chunks(predict.word_shares, corpus) for own in part]

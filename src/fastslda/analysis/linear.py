@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fastslda.analysis.associations import Problem, Rows, fit_one
 from fastslda.analysis.outcomes import covariate_columns, regression_family
 from fastslda.analysis.tables import Numbers
 from fastslda.core import TopicModel
@@ -18,7 +17,8 @@ from fastslda.families import Likelihood
 from fastslda.families.compiled import standard_units
 
 FEWEST_DOCUMENTS = 30
-_PENALTIES = np.array([0.5, 1.5, 5.0])
+_PENALTIES = (30.0, 10.0, 3.0, 1.0, 0.3, 0.1)
+_MOST_REWEIGHTINGS = 6
 # Least squares on classes cares little about the penalty.
 _CLASS_PENALTY = 1.0
 _TOLERANCE = 0.02
@@ -68,37 +68,50 @@ def predict_linearly(likelihood: Likelihood, train: Examples, test: Examples) ->
 def _regress(
     family: Likelihood, features: sparse.csr_array, y: Floats, offset: Floats, weights: Floats
 ) -> tuple[Floats, Floats]:
-    """Least squares on the link's scale, which serves every family at the cost of the Gaussian."""
-    # Going a tenth of the way to the mean keeps a count of 0 inside the link's range.
-    target = family.link(0.9 * y + 0.1 * y.mean()) - offset
-    # Rows that trial fits have not seen choose the penalty, and set the level and the slope.
-    held = np.arange(len(y)) < min(len(y) // 4, 2000)
-    coef, intercept = ridge(features, target.repeat(len(_PENALTIES), 1), weights * ~held[:, None], _PENALTIES)
-    trials = features[: held.sum()] @ coef + intercept
-    best = np.argmin(weights[held, 0] @ (trials - target[held]) ** 2)
-    centre, unit = trials[:, best].mean(), trials[:, best].std() or 1.0
-    scores, ones = (trials[:, [best]] - centre) / unit, np.ones((len(trials), 1))
-    rows = Rows(
-        shares=scores, design=ones, y=y[held], offset=offset[held], weights=weights[held], clusters=None
-    )
-    level, slope = fit_one(Problem(lambda: [rows], family.terms, centre, len(trials), n_topics=1, n_terms=1))
-    if np.isnan(slope):
-        level, slope = centre, unit
-    coef, intercept = ridge(features, target, weights, _PENALTIES[best], start=coef[:, [best]])
-    return coef * (slope / unit), level + (intercept - centre) * slope / unit
+    """The penalty falls for as long as that helps on rows held back. Then those rows are fitted too."""
+    held = np.arange(len(y))[:, None] < min(len(y) // 5, 2000)
+    origin = family.link(np.average(y, axis=0, weights=weights[:, 0])) - offset.mean()
+    unit = family.terms(y, origin + offset)[1].mean()
+
+    def fitted(coef: Floats, intercept: Floats, weights: Floats, penalty: float) -> tuple[Floats, Floats]:
+        """Iteratively reweighted least squares, with steps short enough for an exponential."""
+        for _ in range(_MOST_REWEIGHTINGS):
+            predictor = features @ coef.astype(np.float32) + intercept
+            slope, curvature = family.terms(y, predictor + offset)
+            target = predictor + slope / np.maximum(curvature, 1e-6 * unit)
+            new, level = ridge(features, target, weights * curvature / unit, penalty, start=coef)
+            if family.additive:
+                return new, level
+            move = np.abs(features @ new.astype(np.float32) + level - predictor).max()
+            share = min(np.log1p(move) / max(move, 1e-12) * 1.5, 1)
+            coef, intercept = coef + share * (new - coef), intercept + share * (level - intercept)
+            if share == 1:
+                break
+        return coef, intercept
+
+    best, least, chosen = (np.zeros((features.shape[1], 1)), origin), np.inf, _PENALTIES[0]
+    for penalty in _PENALTIES:
+        trial = fitted(*best, weights * ~held, penalty)
+        loss = np.sum(
+            family.loss(y, features @ trial[0].astype(np.float32) + trial[1] + offset) * weights * held
+        )
+        if not loss < least:
+            break
+        best, least, chosen = trial, loss, penalty
+    return fitted(*best, weights, chosen)
 
 
 def ridge(
     features: sparse.csr_array,
     y: Floats,
     weights: Floats,
-    penalty: Floats | float,
+    penalty: float,
     start: Floats | None = None,
 ) -> tuple[Floats, Floats]:
     """The coefficients and a free intercept for each column of y, by conjugate gradients on all at once."""
     origin, unit = standard_units(y, weights[:, 0])
     # Single precision halves the time of the products, which is nearly all of it.
-    weights, penalty = weights.astype(np.float32), np.asarray(penalty, np.float32)
+    weights = weights.astype(np.float32)
     shares, transposed = weights[:, 0] / weights.sum(), features.T
 
     def apply(coef: NDArray[np.floating]) -> Floats:

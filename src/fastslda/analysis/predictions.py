@@ -31,6 +31,9 @@ def explain(model: TopicModel, document: Corpus, output: object = None) -> Table
     terms |= dict(zip(model.covariates.names, labels.covariates.T * line.covariates, strict=True))
     terms |= {"offset": labels.offset[0]} if document.has("offset") else {}
     shares = own.shares @ (model.fitted.line.topics @ reading)
+    if len(own.words) and model.fitted.rule.pseudo_counts is not None:
+        # A short document's shares are drawn toward the average one's, and that part belongs to no word.
+        terms["length"] = predictor[0] - sum(terms.values()) - own.shares.sum(axis=0) @ line.topics
     order, blank = np.argsort(-shares, kind="stable"), [None] * len(terms)
     topics, names = own.shares.argmax(axis=1)[order].tolist(), model.topic_names
     parts = np.r_[np.array(list(terms.values())) @ reading, shares[order]]

@@ -34,8 +34,8 @@ class ResponseAnalysis(AnalysisMixin):
         -------
         DataFrame
             ``word``, ``count``, its likeliest ``topic`` and ``name``, and its ``share`` c φ·coef / N, in
-            falling order. Rows for ``(baseline)`` and any covariates and offset come first, so that ``share``
-            adds up to the linear predictor.
+            falling order. Rows for ``(baseline)`` and any covariates, offset and ``(length)`` come first, so
+            that ``share`` adds up to the linear predictor or, for ratings, to the prediction.
         """
         corpus = self._corpus(predictions.one_document(document, covariates, offset))
         return frame(predictions.explain(self.model_, corpus, output))
