@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import planted
@@ -8,10 +10,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.sparse import vstack
 
-from fastslda import Corpus, SLDAClassifier, SLDARegressor
+from fastslda import Corpus, SLDAClassifier, SLDARegressor, load, write_store
+from fastslda.analysis.effects import favoured
 from fastslda.analysis.joint import realistic_shifts
 from fastslda.analysis.uncertainty import holm
 
+JOINT = {"given_other_topics": True}
 NUMBERS = ["effect", "std_error", "low", "high", "p_value"]
 
 
@@ -19,7 +23,7 @@ def unseen(family, n_documents=400, **options):
     return planted.draw(family, n_documents, seed=1, **options)
 
 
-@pytest.mark.parametrize(
+EACH_FAMILY = pytest.mark.parametrize(
     ("family", "glm", "scale"),
     [
         ("gaussian", sm.families.Gaussian(), "difference"),
@@ -28,10 +32,101 @@ def unseen(family, n_documents=400, **options):
         ("binomial", sm.families.Binomial(), "odds ratio"),
     ],
 )
-def test_effects_are_those_of_statsmodels_for_a_shift_of_one_deviation(family, glm, scale):
+
+
+@EACH_FAMILY
+@pytest.mark.parametrize("n_levels", [3, 20])
+def test_each_theme_has_a_regression_of_its_own_as_in_statsmodels(family, glm, scale, n_levels):
+    model, data, rng = planted.fitted(family), planted.draw(family), np.random.default_rng(0)
+    year, offset, weights = rng.normal(2020, 3, 300), rng.normal(0, 0.2, 300), rng.uniform(0.5, 2, 300)
+    covariates = pd.DataFrame({"year": year, "shop": [f"shop {n % n_levels:02}" for n in range(300)]})
+    table = model.effects(data.X, data.y, covariates=covariates, offset=offset, sample_weight=weights)
+    design = sm.add_constant(pd.get_dummies(covariates, drop_first=True, dtype=float).to_numpy())
+    effects = table["effect"] if scale == "difference" else np.log(table["effect"])
+    errors = table["std_error"] / (1 if scale == "difference" else table["effect"])
+
+    def fit(features):
+        return sm.GLM(data.y, features, glm, offset=offset, var_weights=weights).fit(cov_type="HC0")
+
+    for topic, share in enumerate(model.themes_.transform(data.X).T):
+        expected, shift = fit(np.c_[design, share]), np.cov(share, aweights=weights, ddof=0) ** 0.5
+        assert effects[topic] == pytest.approx(expected.params[-1] * shift, abs=2e-4)
+        assert 1 <= errors[topic] / shift / expected.bse[-1] < 1.4
+    assert_allclose(effects[4:], fit(design).params[1:], atol=2e-4)
+    assert set(table["scale"]) == {scale}
+
+
+def test_many_documents_give_the_same_effects_from_a_store(tmp_path):
+    data = planted.draw("softmax", 9000, n_tokens=12)
+    model, clusters = planted.fitted("softmax"), np.arange(9000) % 700
+    table = model.effects(data.X, data.y, cluster=clusters)
+    store = write_store(Corpus(data.X, y=data.y), tmp_path / "store")
+    pd.testing.assert_frame_equal(model.effects(store, cluster=clusters), table, rtol=1e-3)
+    share = model.themes_.transform(data.X)[:, 0]
+    expected = sm.Logit(data.y == 0, sm.add_constant(share)).fit(disp=0).params[1] * share.std()
+    assert np.log(table["effect"][0]) == pytest.approx(expected, rel=0.01)
+
+
+def test_ratings_are_in_stars_and_each_response_keeps_its_scale():
+    data = planted.draw("poisson")
+    stars = np.digitize(data.predictor[:, 0], [0, 0.7, 1.4, 2]) + 1.0
+    model = SLDARegressor(4, family=["ordinal", "negative_binomial"], random_state=0)
+    table = model.fit(data.X, np.c_[stars, data.y]).effects(data.X, np.c_[stars, data.y])
+    assert table["scale"].tolist() == ["difference"] * 4 + ["rate ratio"] * 4
+    for topic, share in enumerate(model.themes_.transform(data.X).T):
+        assert table["effect"][topic] == pytest.approx(np.polyfit(share, stars, 1)[0] * share.std())
+    assert (np.sign(table["effect"][:4]) == np.sign(np.log(table["effect"][4:].to_numpy()))).sum() >= 3
+
+
+def test_plain_lda_takes_any_response():
+    model, data = planted.fitted("none"), planted.draw("poisson")
+    assert set(model.effects(data.X, data.y)["scale"]) == {"difference"}
+    assert set(model.effects(data.X, data.y, family="poisson")["scale"]) == {"rate ratio"}
+    assert set(model.effects(data.X, np.where(data.y > 3, "yes", "no"))["output"]) == {"yes"}
+    assert set(model.effects(data.X, data.y % 3, family="classes")["output"]) == {0, 1, 2}
+    assert len(model.effects(data.X, np.c_[data.y, -data.y], given_other_topics=True)) == 8
+    with pytest.raises(ValueError, match="y is None"):
+        model.effects(data.X)
+
+
+def test_what_to_fix_first_is_in_plain_units():
+    model, data = planted.fitted("poisson"), planted.draw("poisson")
+    table, main = model.effects(data.X, data.y), model.themes_.transform(data.X).argmax(axis=1)
+    for topic, row in table.iterrows():
+        own, rest = data.y[main == topic], data.y[main != topic]
+        mended = np.where(main == topic, rest.mean(), data.y)
+        expected = [len(own), own.mean(), rest.mean(), mended.mean() - data.y.mean()]
+        assert_allclose(row[["documents", "mean", "mean_rest", "mean_change"]].astype(float), expected)
+
+
+def test_a_theme_can_have_another_effect_in_each_group():
+    model, X, rng = planted.fitted("none"), planted.draw("gaussian").X, np.random.default_rng(0)
+    share, groups = model.transform(X)[:, 0], np.array(["a", "b"] * 148 + ["tiny"] * 4)
+    y = np.where(groups == "a", 2, -1) * share + rng.normal(0, 0.1, 300)
+    table = model.effects_by_group(X, y, by=groups).query("topic == 0").set_index("group")
+    assert_allclose(table["effect"] / share.std(), [2, -1, np.nan], atol=0.1)
+    assert table["p_differs"].max() < 1e-6
+    assert model.effects_by_group(X, share + rng.normal(size=300), by=groups)["p_differs"].min() > 0.05
+
+
+def test_a_rare_class_is_not_starred_by_chance():
+    model, X, rng = planted.fitted("none"), planted.draw("gaussian").X, np.random.default_rng(0)
+    table = model.effects(X, rng.permutation(300) % 60, family="classes")
+    assert table["p_adjusted"].min() > 0.05
+    assert set(favoured({name: table[name].to_numpy() for name in table}).values()) == {None}
+
+
+def test_a_version_1_model_holds_the_other_topics_fixed():
+    model = load(Path(__file__).parents[1] / "saved_models" / "classes-1.slda")
+    X, y = model.sample(200, random_state=0)
+    pd.testing.assert_frame_equal(model.effects(X, y), model.effects(X, y, given_other_topics=True))
+
+
+@EACH_FAMILY
+def test_effects_given_the_other_topics_are_those_of_statsmodels(family, glm, scale):
     model, data, rng = planted.fitted(family), unseen(family), np.random.default_rng(0)
     age, offset = rng.normal(size=400), rng.normal(0, 0.2, 400)
-    table = model.effects(data.X, data.y, covariates=pd.DataFrame({"age": age}), offset=offset)
+    table = model.effects(data.X, data.y, covariates=pd.DataFrame({"age": age}), offset=offset, **JOINT)
     shares = model.transform(data.X)
     fit = sm.GLM(data.y, np.c_[shares, age], glm, offset=offset).fit(cov_type="HC0")
     mean, contrasts = shares.mean(axis=0), np.eye(5)
@@ -53,7 +148,7 @@ def test_intervals_cover_the_planted_effects():
     for seed in range(1, 61):
         data = planted.draw("gaussian", 200, seed=seed)
         own = planted.match(model, data.topics)[0]
-        table = model.effects(data.X, data.y).iloc[own]
+        table = model.effects(data.X, data.y, **JOINT).iloc[own]
         # The same seed draws the same shares, and the classes' predictors give away the first three.
         shares = planted.draw("softmax", 200, seed=seed).predictor / 4
         truth = realistic_shifts(np.c_[shares, 1 - shares.sum(axis=1)], np.ones(200))[2] @ data.coef[0]
@@ -63,8 +158,7 @@ def test_intervals_cover_the_planted_effects():
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson", "softmax"])
 def test_shuffled_responses_are_significant_one_time_in_twenty(family):
-    train, data, rng = planted.draw(family), unseen(family, 300), np.random.default_rng(0)
-    model = planted.estimator(family).fit(train.X, rng.permutation(train.y))
+    model, data, rng = planted.fitted(family), planted.draw(family), np.random.default_rng(0)
     tables = [
         model.effects(data.X, rng.permutation(data.y)) for _ in range(40 if family == "softmax" else 120)
     ]
@@ -101,26 +195,26 @@ def test_few_clusters_warn_and_bad_ones_are_refused():
 @pytest.mark.parametrize(
     "form", [lambda X: X, lambda X: X.toarray(), lambda X: X.tocsc() * 1.0, lambda X: X[::-2]]
 )
-def test_training_documents_are_refused_in_any_form(form):
+def test_joint_effects_refuse_training_documents_in_any_form(form):
     X = form(planted.draw("gaussian").X)
     with pytest.raises(ValueError, match="About 100% of these documents"):
-        planted.fitted("gaussian").effects(X, np.arange(X.shape[0]))
+        planted.fitted("gaussian").effects(X, np.arange(X.shape[0]), **JOINT)
 
 
 def test_training_documents_are_told_in_a_large_corpus_and_in_other_columns():
     data, words = planted.draw("gaussian", 12_400, n_tokens=15), [f"w{n}" for n in range(80)]
     model = SLDARegressor(4, refine=None).fit(Corpus(data.X[:12_000], words), data.y[:12_000])
     with pytest.raises(ValueError, match="fitted on"):
-        model.effects(Corpus(data.X[:400, ::-1], words[::-1]), data.y[:400])
-    assert len(model.effects(data.X[12_000:], data.y[12_000:])) == 4
+        model.effects(Corpus(data.X[:400, ::-1], words[::-1]), data.y[:400], **JOINT)
+    assert len(model.effects(data.X[12_000:], data.y[12_000:], **JOINT)) == 4
 
 
 def test_a_few_repeats_pass_and_more_warn(recwarn):
     model, train, data = planted.fitted("gaussian"), planted.draw("gaussian"), unseen("gaussian")
-    model.effects(vstack([data.X, train.X[:15]]), np.r_[data.y, train.y[:15]])
+    model.effects(vstack([data.X, train.X[:15]]), np.r_[data.y, train.y[:15]], **JOINT)
     assert not recwarn
     with pytest.warns(UserWarning, match="About 20%"):
-        model.effects(vstack([data.X, train.X[:100]]), np.r_[data.y, train.y[:100]])
+        model.effects(vstack([data.X, train.X[:100]]), np.r_[data.y, train.y[:100]], **JOINT)
 
 
 def test_rows_without_a_label_a_weight_or_a_word_do_not_count():
@@ -163,7 +257,7 @@ def test_what_cannot_be_estimated_is_nan_or_refused():
     table = model.effects(data.X, data.y, covariates=np.ones((400, 1)))
     assert table["effect"].isna().tolist() == [False] * 4 + [True]
     assert model.effects(data.X, np.ones(400))["effect"].isna().all()
-    with pytest.raises(ValueError, match="at least 14 labelled documents with words, got 9"):
+    with pytest.raises(ValueError, match="at least 11 labelled documents with words, got 9"):
         model.effects(data.X[:9], data.y[:9])
 
 

@@ -106,8 +106,9 @@ def test_planted_topics_are_stable_and_those_of_noise_are_not():
     assert table["same_direction"].min() == 1
     assert (table["effect_min"] <= table["effect"]).all()
     assert (table["effect_max"] - table["effect"]).between(0, 0.05).all()
+    assert_allclose(table["effect"], planted.fitted("gaussian").effects(data.X, data.y)["effect"])
     noise = np.random.default_rng(0).poisson(0.02, (300, 500))
-    assert LDA(4, random_state=0).fit(noise).stability(noise, n_runs=2)["stability"].max() < 0.8
+    assert LDA(4, random_state=0).fit(noise).stability(noise, n_runs=2)["recurrence"].max() < 0.8
 
 
 def test_the_range_of_an_effect_is_for_the_class_that_the_topic_favours():

@@ -115,9 +115,10 @@ class _Step:
             noise += np.einsum("nk,nk->k", slope, slope)
         # A faint ridge lets the step go on where covariates repeat one another.
         diagonal = np.einsum("kpp->kp", gram)
+        is_used = diagonal > 0
         diagonal += _OWN_VARIATION / 1000 * diagonal + 1e-100
         self.inverse = np.linalg.inv(gram)
-        self.distinct_terms = np.einsum("kpp->kp", self.inverse) * diagonal < 1 / _OWN_VARIATION
+        self.distinct_terms = is_used & (np.einsum("kpp->kp", self.inverse) * diagonal < 1 / _OWN_VARIATION)
         # Only what is left of a share after its projection on the design tells of its coefficient.
         self.projection = (self.inverse @ cross[:, :-1, None])[..., 0]
         information = cross[:, -1] - np.vecdot(self.projection, cross[:, :-1])

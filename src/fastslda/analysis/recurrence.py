@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,8 +18,9 @@ from fastslda.data.corpus import Corpus
 
 # A theme recurs if its shares of the documents correlate above this with its partner's in a refit.
 RECURS_ABOVE = 0.8
-# The share of the documents that a refit leaves out, so that it differs in more than its seed.
-LEFT_OUT = 0.1
+# The share of the documents that a refit leaves out and is judged on. The data decide where a fit starts,
+# so with another seed alone even the themes of noise would come back.
+_LEFT_OUT = 0.2
 _MOST_TO_REFIT = 30_000
 _MOST_TO_CORRELATE = 3_000
 _SAVED_AS = "theme_quality"
@@ -31,8 +33,7 @@ def theme_quality(model: TopicModel, corpus: Corpus, n_runs: int = 2) -> Table:
     NPMI of its top words. Topics that are not themes have NaN for both, and are not marked.
     """
     themes = themes_of(model)
-    sample = model.counted(sample_of(corpus, _MOST_TO_REFIT))
-    counted = Corpus(themes.counts(sample), themes.vocabulary, sample_weight=sample.sample_weight)
+    counted = themes.counted(sample_of(corpus, _MOST_TO_REFIT))
     figures = np.full((2, model.n_topics), np.nan)
     figures[0, : themes.n_topics] = recurrence(themes, counted, n_runs).mean(axis=0)
     if themes.n_words > 1:
@@ -41,19 +42,28 @@ def theme_quality(model: TopicModel, corpus: Corpus, n_runs: int = 2) -> Table:
 
 
 def recurrence(themes: TopicModel, counted: Corpus, n_runs: int) -> Floats:
-    """Each theme's correlation with its partner, as runs × themes. The corpus holds counts."""
-    test = sample_of(counted, _MOST_TO_CORRELATE)
-    shares, found = themes.proportions(test), []
-    for rerun in reruns(themes, counted, n_runs, task="lda", n_components=themes.n_topics):
-        found.append(correlations(shares, rerun.proportions(test)[:, partners(themes, rerun)]))
+    """Each theme's correlation with its partner in a label-free refit, as runs × themes."""
+    found = []
+    for rerun, left_out in reruns(themes, counted, n_runs, task="lda"):
+        theirs = rerun.proportions(left_out)[:, partners(themes, rerun)]
+        found.append(correlations(themes.proportions(left_out), theirs))
     return np.array(found)
 
 
-def reruns(model: TopicModel, corpus: Corpus, n_runs: int, **changes: object) -> Iterator[TopicModel]:
-    """Fresh fits, each with its own seed and without a random tenth of the documents."""
+def reruns(
+    model: TopicModel, corpus: Corpus, n_runs: int, **changes: object
+) -> Iterator[tuple[TopicModel, Corpus]]:
+    """Fresh fits, each with its own seed and without some documents, and a sample of those documents."""
     for seed in np.random.default_rng(0).integers(2**31, 2**32, check_count("n_runs", n_runs)).tolist():
-        kept = corpus if corpus.is_collection else corpus.without(corpus.held_out_rows(LEFT_OUT, seed))
-        yield refit(model, kept, random_state=seed, verbose=False, **changes)
+        if corpus.is_collection:
+            kept = left_out = corpus
+        else:
+            rows = corpus.held_out_rows(_LEFT_OUT, seed)
+            kept = corpus.without(rows)
+            left_out = corpus[rows[:: 1 + len(rows) // _MOST_TO_CORRELATE]] if len(rows) > 2 else corpus
+        with warnings.catch_warnings(action="ignore"):  # The first fit has already given these warnings.
+            rerun = refit(model, kept, random_state=seed, verbose=False, **changes)
+        yield rerun, left_out
 
 
 def partners(model: TopicModel, rerun: TopicModel) -> Numbers:

@@ -24,27 +24,29 @@ def stability(model: TopicModel, corpus: Corpus, n_runs: int = 5) -> Table:
         if corpus.is_collection or len(corpus) <= _MOST_TO_JUDGE_ON
         else sample_of(corpus, _MOST_TO_JUDGE_ON)
     )
-    shares, effects, names = _read(model, judged)
+    effects, names = _effects(model, judged)
     similarities, recurrences, others = [], [], []
-    for rerun in reruns(model, corpus, n_runs, n_components=model.n_topics):
+    for rerun, left_out in reruns(model, corpus, n_runs):
         partners, similarity = match_topics(model, rerun)
-        their_shares, their_effects, _ = _read(rerun, judged)
+        own, theirs = (describe(each, left_out).shares for each in (model, rerun))
         similarities.append(similarity)
-        recurrences.append(correlations(shares, their_shares[:, partners]))
-        others.append(their_effects[partners])
+        recurrences.append(correlations(own, theirs[:, partners]))
+        others.append(_effects(rerun, judged)[0][partners])
     table = topic_rows(model) | {"stability": np.mean(similarities, 0), "lowest": np.min(similarities, 0)}
     table["recurrence"] = np.mean(recurrences, axis=0)
     return table | _ranges(model, np.array([effects, *others]), names) if names else table
 
 
-def _read(model: TopicModel, corpus: Corpus) -> tuple[Floats, Floats, list[tuple[object, str]]]:
-    """The shares, the effects on the link's scale as topics × outputs, and each output's name and scale."""
-    described, topics = describe(model, corpus), np.arange(model.n_topics)
-    outputs = list(Outcomes(model, described, None, None).outputs()) if model.is_supervised else []
+def _effects(model: TopicModel, corpus: Corpus) -> tuple[Floats, list[tuple[object, str]]]:
+    """The effects on the link's scale, as topics × outputs, and each output's name and scale."""
+    topics = np.arange(model.n_topics)
+    outputs = (
+        list(Outcomes(model, describe(model, corpus), None, None).outputs()) if model.is_supervised else []
+    )
     effects = np.empty((model.n_topics, len(outputs)))
     for column, output in enumerate(outputs):
         effects[:, column] = output.separately(topics).value[topics] * output.shares[1]
-    return described.shares, effects, [(output.name, effect_scale(output.likelihood)) for output in outputs]
+    return effects, [(output.name, effect_scale(output.likelihood)) for output in outputs]
 
 
 def _ranges(model: TopicModel, effects: Floats, outputs: list[tuple[object, str]]) -> Table:

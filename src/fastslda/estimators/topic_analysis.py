@@ -264,7 +264,7 @@ class TopicAnalysis(AnalysisMixin):
         return frame(topics.align(self.model_, model_of(other, "other")))
 
     def stability(self, X: Any, y: Any = None, n_runs: int = 5, **rows: Any) -> pd.DataFrame:
-        """Fit again, with other seeds and without a tenth of the rows, and see what comes back.
+        """Fit again, with other seeds and without a fifth of the rows, and see what comes back.
 
         Pass the training data, with any ``sample_weight``, ``covariates`` and ``offset``.
 
