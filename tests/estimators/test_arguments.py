@@ -206,5 +206,5 @@ def test_progress_is_shown_on_request_and_not_in_a_log(family, capsys):
     planted.assert_same_bits(planted.estimator(family, verbose=True).fit(data.X, data.y), quiet)
     printed = capsys.readouterr()
     assert not printed.out
-    assert "Finding topics: 100%" in printed.err
+    assert "Finding themes: 100%" in printed.err
     assert ("Refining" in printed.err) == (family != "none")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,10 +44,7 @@ class Judge:
         """Each row's weight in a judgement: less for the few that would decide alone, such as a huge count."""
         weights = self.design.weights / self.likelihood.scale
         losses = self._by_document(self._weigh(weights, self.likelihood.loss(self.design.y, self.base)))
-        share = max(tuning.LARGEST_SHARE, tuning.LARGEST_DOCUMENT / max(len(losses), 1))
-        limit = np.inf
-        for _ in range(5):
-            limit = max(share * np.minimum(losses, limit).sum(), 1e-300)
+        limit = np.sort(losses)[-min(tuning.LARGEST_FEW, len(losses)) :][:1].sum() + 1e-300
         return weights * (limit / np.maximum(losses, limit))[self._documents, None]
 
     @cached_property
@@ -56,7 +54,10 @@ class Judge:
     def losses(self, likelihood: Likelihood, predictor: Floats) -> Floats:
         """The loss of each distinct document. Its copies are one piece of evidence."""
         with np.errstate(all="ignore"):
-            return self._by_document(self.weigh(likelihood.loss(self.design.y, predictor)))
+            return self.totals(likelihood.loss(self.design.y, predictor))
+
+    def totals(self, values: Floats) -> Floats:
+        return self._by_document(self.weigh(values))
 
     def weigh(self, values: Floats) -> Floats:
         return self._weigh(self.influence, values)
@@ -70,6 +71,14 @@ class Judge:
     @cached_property
     def _documents(self) -> NDArray[np.intp]:
         return np.unique(self.keys, return_inverse=True)[1]
+
+
+class Calibration(NamedTuple):
+    """The factor on a candidate's effects, what to add to its intercepts, and its final likelihood."""
+
+    scale: float
+    intercepts: Floats
+    likelihood: Likelihood
 
 
 @dataclass(frozen=True)
@@ -114,37 +123,47 @@ class Forecast:
 
     def lead_over(self, losses: Floats) -> float:
         """By how many standard errors its loss is below these losses of the same documents."""
-        gains = losses - self.losses
-        if len(gains) < 2 or not np.isfinite(gains).all():
-            return 0.0 if np.isfinite(self.loss) else -np.inf
-        return float(
-            gains.mean() * (len(gains) - 1) ** 0.5 / (gains.std() + 1e-9 * abs(gains.mean()) + 1e-300)
-        )
+        return _standard_errors(losses - self.losses) if np.isfinite(self.loss) else -np.inf
 
-    def calibrated(self) -> tuple[float, Likelihood]:
-        """The factor on the effects, and the family's own parameters that suit the held-out errors.
+    def calibrated(self) -> Calibration:
+        """Scale the effects, keep the mean, and fit the family's own parameters to the held-out errors."""
+        forecast, judge = self, self.judge
+        has_parameters = len(self.likelihood.parameters) > 0
+        for _ in range(2 * has_parameters):
+            forecast = replace(forecast, likelihood=forecast._refitted(forecast.predictor(forecast.best_scale)))
+        scale = max(self._trust() * forecast.best_scale, tuning.SMALLEST_SCALE)
+        # A curved link moves the mean when the effects are scaled, so the intercepts make up for it.
+        weights, likelihood, part = judge.design.weights + 1e-300, forecast.likelihood, min(scale, 1)
+        means = part * self.likelihood.mean(self.predictor(1)) + (1 - part) * judge.likelihood.mean(judge.base)
+        intercepts, predictor = np.zeros(self.shift.shape[1]), self.predictor(scale)
 
-        The factor fades as far as chance could explain the candidate's gain, so noise in y gives the baseline.
+        def level(values: Floats) -> Floats:
+            with np.errstate(all="ignore"):
+                return likelihood.link((weights * values).sum(axis=0) / weights.sum(axis=0))
+
+        for _ in range(0 if has_parameters else _MOST_STEPS):
+            move = np.nan_to_num(level(means) - level(likelihood.mean(predictor + intercepts)), posinf=0, neginf=0)
+            intercepts += move
+            if np.abs(move).max() < _SMALLEST_MOVE:
+                break
+        predictor += intercepts
+        likelihood = forecast._refitted(predictor) if has_parameters else likelihood
+        return Calibration(scale, intercepts, likelihood.fit_dispersion(judge.design.y, predictor, judge.design.weigh))
+
+    def _trust(self) -> float:
+        """1, fading to 0 as far as chance could explain the gain, so that noise in y gives the baseline.
+
+        The slope at the baseline says whether the shift points the right way, with more power than the loss.
         """
-        forecast, design = self, self.judge.design
-        for _ in range(3 if len(self.likelihood.parameters) else 0):
-            forecast = replace(forecast, likelihood=forecast._refitted(forecast.best_scale))
-        # The slope at 0 says whether the shift points the right way, and has far more power than the loss.
-        slopes = self.judge.likelihood.terms(design.y, self.judge.base).slope
-        pulls = self.judge._by_document(self.judge.weigh(slopes * self.shift))
-        evidence = (
-            pulls.sum() / (np.sqrt(np.sum((pulls - pulls.mean()) ** 2)) + 1e-300) if len(pulls) > 1 else 0
-        )
-        trust = 1 - (tuning.CHANCE / max(evidence, tuning.CHANCE)) ** 4
-        scale = max(trust * forecast.best_scale, tuning.SMALLEST_SCALE)
-        likelihood = forecast._refitted(scale) if len(self.likelihood.parameters) else self.likelihood
-        return scale, likelihood.fit_dispersion(design.y, self.predictor(scale), design.weigh)
+        judge = self.judge
+        pulls = judge.totals(judge.likelihood.terms(judge.design.y, judge.base).slope * self.shift)
+        return 1 - (tuning.CHANCE / max(_standard_errors(pulls), tuning.CHANCE)) ** 4
 
-    def _refitted(self, scale: float) -> Likelihood:
+    def _refitted(self, predictor: Floats) -> Likelihood:
         """After two Newton steps on the family's `parameters`, such as thresholds."""
         likelihood, design = self.likelihood, self.judge.design
         for _ in range(2):
-            statistics = likelihood.evaluate(design.y, self.predictor(scale), design.weigh).statistics
+            statistics = likelihood.evaluate(design.y, predictor, design.weigh).statistics
             likelihood = likelihood.updated(statistics, 1.0)
         return likelihood
 
@@ -154,3 +173,10 @@ class Forecast:
                 self.judge.design.y, self.predictor(scale), self.judge.weigh
             )
         return float(np.nan_to_num(np.vdot(evaluation.slope, self.shift), nan=-1e300))
+
+
+def _standard_errors(values: Floats) -> float:
+    """How far their mean is above 0."""
+    if len(values) < 2 or not np.isfinite(values).all():
+        return 0.0
+    return float(values.mean() * (len(values) - 1) ** 0.5 / (values.std() + 1e-9 * abs(values.mean()) + 1e-300))

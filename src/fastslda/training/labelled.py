@@ -111,8 +111,9 @@ class Labelled:
         self, model: Model, solver: Solver, ridge: float, forecast: Forecast, n_steps: int
     ) -> Result:
         """The solver's regression, with its effects scaled and its family's parameters set as held out."""
-        scale, likelihood = forecast.calibrated()
+        scale, intercepts, likelihood = forecast.calibrated()
         baseline, judge = self.baseline, forecast.judge
+        coef[: solver.n_topics] += intercepts
         units, coef = pooled_again(solver, baseline.units)
         coef = scale * coef + (1 - scale) * spread_baseline(baseline.coef, solver.n_topics)
         regression = Regression(likelihood, units, solver.n_topics, coef, solver.gram(coef))
@@ -121,7 +122,7 @@ class Labelled:
         base = (
             likelihood.link(judge.likelihood.mean(judge.base)) if len(likelihood.parameters) else judge.base
         )
-        return replace(model, response=response), self.held_out(judge.design, forecast.predictor(scale), base)
+        return replace(model, response=response), self.held_out(judge.design, forecast.predictor(scale) + intercepts, base)
 
     def uncalibrated(self, model: Model, solver: Solver, ridge: float, forecast: Forecast | None) -> Result:
         """The solver's regression as it is. Without a forecast, the dispersion is the training errors'."""

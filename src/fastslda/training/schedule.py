@@ -28,10 +28,14 @@ def deal(documents: Documents, settings: Settings, team: Team, n: int | None = N
     return documents.deal(n or n_batches(documents, settings), settings.max_entries, settings.seed, team)
 
 
-def plan(batches: Sequence[Batch], settings: Settings) -> Plan:
-    """Soft steps as far as ``max_iter`` allows, then one exact pass, or passes until the bound converges."""
+def plan(batches: Sequence[Batch], settings: Settings, entries_per_word: float) -> Plan:
+    """Soft steps as far as ``max_iter`` allows, then one exact pass, or passes until the bound converges.
+
+    A corpus with many entries for each word and topic has little noise to fit, so it gets more passes.
+    """
     n = len(batches)
-    wanted = max(min(tuning.SOFT_PASSES * n, tuning.SOFT_STEPS), min(n, tuning.MOST_SOFT_STEPS))
+    n_passes = max(tuning.SOFT_PASSES, int(entries_per_word / settings.n_topics))
+    wanted = max(min(n_passes * n, tuning.SOFT_STEPS), min(n, tuning.MOST_SOFT_STEPS))
     if settings.learns_document_prior or settings.learns_word_prior:
         wanted = max(wanted, tuning.MOST_SOFT_STEPS)
     wanted = 0 if settings.n_topics == 1 else max(wanted, n) if settings.batch_size else wanted

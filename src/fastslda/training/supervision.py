@@ -204,7 +204,7 @@ def _run_em(
     labelled: Labelled, name: str, start: EMState, batches: Sequence[Batch], settings: Settings, **steps: int
 ) -> EMState:
     """``steps`` replace the plan's ``n_soft`` or ``n_exact``."""
-    plan = schedule.plan(batches, settings)
+    plan = labelled.finder.plan(batches, settings)
     plan = replace(plan, n_soft=steps.get("n_soft", plan.n_soft), n_exact=steps.get("n_exact", plan.n_exact))
     return run_em(name, start, plan, settings, labelled.backend, labelled.finder.monitor)
 

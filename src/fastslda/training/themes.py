@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastslda.data.chunks import Batch, Documents, Floats, smallest_keys
-from fastslda.inference.em import EMState, run_em
+from fastslda.inference.em import EMState, Plan, run_em
 from fastslda.inference.model import Model
 from fastslda.inference.rule import Rule, infer, textbook_rule
 from fastslda.inference.seam import Backend, Monitor
@@ -55,9 +55,13 @@ class ThemeFinder:
     def spectrum(self) -> Spectrum:
         return Spectrum.of(self.sample, self.n_words, self.settings.n_topics)
 
+    def plan(self, batches: Sequence[Batch], settings: Settings) -> Plan:
+        frequencies = self.sample.document_frequencies[: self.n_words]
+        return schedule.plan(batches, settings, frequencies.sum() / max(np.count_nonzero(frequencies), 1))
+
     def fit(self, settings: Settings) -> Model:
         """``settings`` may ask for fewer topics than the fit's own."""
-        plan = schedule.plan(self.batches, settings)
+        plan = self.plan(self.batches, settings)
         em = run_em("themes", self._start(settings), plan, settings, self.backend, self.monitor)
         if settings.tolerance is not None:
             return self.model(em, textbook_rule(em.document_prior, settings.tolerance))
@@ -93,7 +97,7 @@ class ThemeFinder:
 
     def sketch(self) -> Topics:
         """As many themes as the fit has topics, after a few soft steps."""
-        plan = schedule.plan(self.batches, self.settings)
+        plan = self.plan(self.batches, self.settings)
         plan = replace(plan, n_soft=min(plan.n_soft, tuning.TRIAL_STEPS), n_exact=0)
         return run_em(
             "sketch", self._start(self.settings), plan, self.settings, self.backend, self.monitor

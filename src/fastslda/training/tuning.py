@@ -77,10 +77,10 @@ FOLD_SHARE, FOLD_DOCUMENTS = 0.2, 5000
 ENOUGH_HELD_OUT = 600
 # With fewer distinct labelled documents nothing is held out.
 FEWEST_LABELLED = 10
-# No held-out document counts for more than this many average ones, nor this share of all, whichever is more.
-LARGEST_DOCUMENT, LARGEST_SHARE = 10.0, 0.02
+# No held-out document counts for more than the last of this many with the largest losses under the baseline.
+LARGEST_FEW = 5
 # The best of a few candidates shows about this many standard errors of gain by chance.
-CHANCE = 2.0
+CHANCE = 2.7
 # The range of the one factor that calibrates the effects. The smallest still ranks documents.
 SMALLEST_SCALE, LARGEST_SCALE = 0.01, 3.0
 # Ridge penalties, heaviest first, each as a multiple of the curvature of one average document's loss along
@@ -93,8 +93,9 @@ SAMPLE_ENTRIES, SAMPLE_NUMBERS = 2**23, 1e7
 
 # Outcome topics
 
-# Words must explain this much more of the deviance than themes alone, or all topics stay themes.
-SMALLEST_GAIN = 0.015
+# Words must explain this much more of the deviance than themes alone, by this many standard errors, or all
+# topics stay themes.
+SMALLEST_GAIN, SMALLEST_LEAD = 0.015, 2.0
 # Shares are drawn toward the mean by this multiple of the mean length, so that longer documents say more.
 SHRINKAGE = 0.4
 # A word's prior spread is its inverse document frequency times the root of (floor + its association with

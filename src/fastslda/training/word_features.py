@@ -14,6 +14,10 @@ from fastslda.training import tuning
 from fastslda.training.sample import Sample, Sparse
 from fastslda.training.spectrum import Spectrum
 
+# Features that hardly vary, as length does in documents of one size, are not magnified beyond this. New
+# documents may differ in them.
+_SMALLEST_SPREAD = 0.05
+
 
 @dataclass(frozen=True)
 class WordUse:
@@ -72,7 +76,8 @@ class WordFeatures:
             (scores - self.trust * (use.frequencies[spectrum.words] @ self.vectors), tuning.VECTOR_VARIANCE),
         ]
         self.scales = [
-            (variance / max(weights @ np.square(own).sum(axis=1), 1e-6)) ** 0.5 for own, variance in groups
+            (variance / max(weights @ np.square(own).sum(axis=1), _SMALLEST_SPREAD**2)) ** 0.5
+            for own, variance in groups
         ]
         scaled = (own * scale for (own, _), scale in zip(groups, self.scales, strict=True))
         self.dense = sample.for_each(np.hstack([np.ones_like(self.trust), *scaled], dtype=np.float32))
