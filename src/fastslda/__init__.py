@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from fastslda.estimators.vectorizer import TextVectorizer as TextVectorizer
     from fastslda.families import Family as Family
     from fastslda.predictor import Predictor as Predictor
-    from fastslda.report.page import write_report as write_report
+    from fastslda.report.group_plots import plot_comparison as plot_comparison
+    from fastslda.report.group_plots import plot_trends as plot_trends
+    from fastslda.report.output import write_report as write_report
     from fastslda.report.plots import plot_convergence as plot_convergence
     from fastslda.report.plots import plot_posterior as plot_posterior
     from fastslda.report.plots import plot_predictions as plot_predictions
@@ -43,6 +45,7 @@ _MODULES = {
     "TextVectorizer": "estimators.vectorizer",
     "choose_n_components": "estimators.search",
     "load": "estimators.loading",
+    "plot_comparison": "report.group_plots",
     "plot_convergence": "report.plots",
     "plot_posterior": "report.plots",
     "plot_predictions": "report.plots",
@@ -50,8 +53,9 @@ _MODULES = {
     "plot_search": "report.plots",
     "plot_topics": "report.plots",
     "read_batches": "store.batches",
+    "plot_trends": "report.group_plots",
     "read_corpus": "store.reading",
-    "write_report": "report.page",
+    "write_report": "report.output",
     "write_store": "store.store",
 }
 __all__ = list(_MODULES)

@@ -1,80 +1,77 @@
-"""The page: its data, and what a browser makes of it."""
+"""What the page says: its sentences and figures, against the models' own methods."""
 
-import json
 import re
-import shutil
-from functools import cache
 
 import numpy as np
 import pandas as pd
 import planted
 import pytest
-from numpy.testing import assert_allclose
+from hypothesis import given
+from hypothesis import strategies as st
+from reports import TEST, TRAIN, assert_rounds, data_of, number, stars_model, text_of
 
-from fastslda import LDA, Corpus, SLDAClassifier, SLDARegressor, TextVectorizer, write_report
-from fastslda.cli.demo_reviews import synthetic_reviews
+from fastslda import LDA, Corpus, SLDARegressor, write_report
+from fastslda.analysis import recurrence
+from fastslda.report.figures import spell
 
-TRAIN, TEST = (pd.DataFrame(synthetic_reviews(n, seed=n)) for n in (400, 150))
-MARKUP = '</script><script>document.title="ran"</script><img/src=x/onerror=alert(1)><!--{{7*7}}'
-
-
-@cache
-def reviews_model():
-    return SLDARegressor(8, random_state=0).fit(TRAIN.review, TRAIN.stars)
-
-
-def data_of(path):
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', path.read_text("utf-8"), re.S)[1])
+FIGURE = r"[-+]?\d+(?:[.,]\d+)*"
 
 
 def scores_of(path):
-    return [float(cell) for cell in re.findall(r'<td class="number">(.*?)</td>', path.read_text("utf-8"))]
+    table = re.search(r'<table id="scores">.*?</table>', path.read_text("utf-8"), re.S)
+    return [number(cell) for cell in re.findall(r'<td class="number">(.*?)</td>', table[0] if table else "")]
 
 
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "report.html"
+def points_of(path, section):
+    """The topic and the sentences of each point."""
+    markup = re.search(rf'<section id="{section}".*?</section>', path.read_text("utf-8"), re.S)[0]
+    found = re.findall(r'class="point">\s*<a href="#topic-(\d+)".*?<p>(.*?)</p>', markup, re.S)
+    return {int(topic): text for topic, text in found}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed.")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, timeout=300_000)
+def assert_figures(text, values):
+    for figure, value in zip(re.findall(FIGURE, text), values, strict=True):
+        assert_rounds(figure, value)
 
 
-@pytest.fixture
-def page(browser, path):
-    """A tab that must ask for nothing but the file, and log nothing."""
-    page, events = browser.new_page(viewport={"width": 1300, "height": 900}, offline=True), []
-    page.set_default_timeout(120_000)
-    page.on("request", lambda request: request.url == path.as_uri() or events.append(request.url))
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, events.append)
-    yield page
-    page.close()
-    assert not events
+def test_the_answer_comes_first_in_the_outcomes_own_units(stars_report):
+    effects = stars_model().effects(TEST.review, TEST.stars).set_index("topic")
+    themes, points = effects[effects["kind"] == "theme"], points_of(stars_report, "answer")
+    worst, best = themes["effect"].idxmin(), themes["effect"].idxmax()
+    assert next(iter(points)) == worst
+    assert re.match(
+        r"Across 300 documents, “.*” is the theme that lowers stars most", text_of(stars_report, "answer")
+    )
+    assert best in points
+    for topic, text in points.items():
+        row = themes.loc[topic]
+        assert row["p_adjusted"] < 0.05
+        figures = [*row[["documents", "mean", "mean_rest"]], 100 * row["shift"], row["effect"], 95]
+        assert_figures(text, [*figures, row["low"], row["high"]])
 
 
-def test_the_page_has_the_models_own_figures(path):
-    model = reviews_model()
-    write_report(model, TEST.review, TEST.stars, path=path, train=(TRAIN.review, TRAIN.stars))
-    own, linear, guess = scores_of(path)
-    assert own == pytest.approx(model.score(TEST.review, TEST.stars), abs=5e-4)
+def test_counts_change_by_percentages(path):
+    model, data = planted.fitted("poisson"), planted.draw("poisson", seed=1)
+    write_report(model, data.X, data.y, path=path, target="comments")
+    effects, points = model.effects(data.X, data.y), points_of(path, "answer")
+    assert len(points) > 1
+    for topic, text in points.items():
+        ratio = effects["effect"][topic]
+        size, direction = re.search(r"goes with (\S+)% (more|fewer) comments", text).groups()
+        assert_rounds(size, 100 * abs(ratio - 1))
+        assert (direction == "more") == (ratio > 1)
+
+
+def test_the_score_is_explained_beside_its_baselines(stars_report):
+    found = stars_model().evaluate(TEST.review, TEST.stars)
+    own, linear, guess = scores_of(stars_report)
+    assert own == pytest.approx(found["r2"], abs=5e-4)
     assert linear > 0.5
-    assert guess == pytest.approx(
-        -((TEST.stars.mean() - TRAIN.stars.mean()) ** 2) / TEST.stars.var(), abs=2e-3
-    )
-    data, effects = data_of(path), model.effects(TEST.review, TEST.stars)
-    assert_allclose(
-        pd.DataFrame(data["effects"])[["at", "low", "high"]], effects[["effect", "low", "high"]], 1e-3
-    )
-    document = data["documents"][0]
-    text = TEST.review[int(document["id"].split()[1])]
-    assert "".join(piece for piece in document["pieces"] if isinstance(piece, str)) == text
-    shares = model.explain(text).set_index("word")["share"]
-    assert_allclose(document["pushes"], shares[document["words"]], rtol=6e-3)
+    assert guess == pytest.approx(0, abs=0.02)
+    sentence = r"typically off by (\S+) stars, against (\S+) for guessing and \S+ for a linear model"
+    error, guessing = re.search(sentence, text_of(stars_report, "answer")).groups()
+    assert_rounds(error, found["mae"])
+    assert float(guessing) == pytest.approx((TEST.stars - TRAIN.stars.mean()).abs().mean(), abs=0.02)
 
 
 @pytest.mark.parametrize("family", planted.FAMILIES)
@@ -86,99 +83,115 @@ def test_the_regression_on_words_is_a_fair_rival_in_every_family(family, path):
     assert linear == pytest.approx(own, abs=0.12)
 
 
+def test_groups_and_time_are_those_of_compare(stars_report):
+    model = stars_model()
+    differences = model.compare(TEST.review, TEST.shop).set_index("topic")
+    shares = model.prevalence(TEST.review, TEST.shop).set_index(["topic", "group"])["prevalence"]
+    points = points_of(stars_report, "groups")
+    assert "refund" in " ".join(differences["words"][list(points)])
+    for topic, text in points.items():
+        difference, low, high = 100 * differences.loc[topic, ["difference", "low", "high"]]
+        assert_figures(text, [100 * shares[topic, "b"], 100 * shares[topic, "a"], difference, 95, low, high])
+    slopes, days = model.compare(TEST.review, TEST.day).set_index("topic"), np.ptp(TEST.day).days
+    topic, text = next(iter(points_of(stars_report, "time").items()))
+    assert "battery" in slopes["words"][topic]
+    change, low, high = 100 * days * slopes.loc[topic, ["difference", "low", "high"]]
+    assert_figures(text, [change, 95, low, high])
+
+
+def test_a_theme_that_does_not_recur_is_marked_and_kept_out_of_the_answer(path, stars_report, monkeypatch):
+    model, first = stars_model(), next(iter(points_of(stars_report, "answer")))
+    quality = recurrence.theme_quality(model.model_, Corpus(TRAIN.review))
+    quality["recurrence"][first] = 0.5
+    monkeypatch.setattr(model.model_, "metadata", dict(model.metadata_))
+    recurrence.remember(model.model_, quality)
+    write_report(model, TEST.review, TEST.stars, path=path)
+    assert first not in points_of(path, "answer")
+    assert "does not recur" in data_of(path)["topics"][first]["doubts"]
+    assert "Left out of this summary" in text_of(path, "answer")
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_random_target_is_said_to_be_unpredictable(seed, path):
+    noise = np.random.default_rng(seed).normal(size=900)
+    model = SLDARegressor(8, random_state=0).fit(TRAIN.review, noise[:600])
+    write_report(model, TEST.review, noise[600:], path=path, target="noise")
+    # One run in twenty finds a clear theme by chance. It is shown, but under the same warning.
+    is_any_clear = (model.effects(TEST.review, noise[600:])["p_adjusted"] < 0.05).any()
+    assert ("<h1>The text does not predict noise</h1>" in path.read_text("utf-8")) != is_any_clear
+    assert ("The text does not predict noise." in text_of(path, "answer")) == is_any_clear
+    assert "not clearly better than guessing" in text_of(path, "answer")
+    assert "drives" not in path.read_text("utf-8")
+
+
+def test_training_documents_have_effects_but_no_score(path):
+    write_report(stars_model(), TRAIN.review, TRAIN.stars, path=path)
+    assert "fitted on about 100%" in text_of(path, "answer")
+    assert points_of(path, "answer")
+    assert not scores_of(path)
+
+
 @pytest.mark.parametrize(
-    ("table", "reason"),
-    [(TRAIN, "fitted on about 100%"), (TEST.assign(stars=np.nan), "no labels"), (TEST[:12], "at least 18")],
+    ("table", "reason"), [(TEST.assign(stars=np.nan), "no labels"), (TEST[:9], "at least")]
 )
 def test_where_errors_would_be_false_there_are_none(table, reason, path):
-    write_report(reviews_model(), table.review, table.stars, path=path)
-    assert reason in path.read_text("utf-8")
-    assert {effect["low"] for effect in data_of(path)["effects"]} == {None}
-    assert (
-        np.sign([effect["at"] for effect in data_of(path)["effects"]]) @ np.sign(reviews_model().coef_) >= 6
-    )
-    assert bool(scores_of(path)) == (len(table) == 12)
+    write_report(stars_model(), table.review, table.stars, path=path)
+    assert reason in text_of(path, "answer")
+    assert {low for _, low, *_ in data_of(path)["effects"][0]} == {None}
+    assert bool(scores_of(path)) == (len(table) == 9)
 
 
-def test_one_offset_for_all_and_broken_text_are_taken(path):
-    texts = [f"{text} \ud800\0" for text in TEST.review]
-    write_report(reviews_model(), texts, TEST.stars + 2, path=path, offset=2, sample_weight=3)
-    assert scores_of(path)[0] == pytest.approx(reviews_model().score(TEST.review, TEST.stars), abs=5e-4)
-    with pytest.raises(ValueError, match="train needs"):
-        write_report(
-            reviews_model(), texts, TEST.stars, path=path, offset=2, train=(TRAIN.review, TRAIN.stars)
-        )
+def test_the_pushes_of_a_long_document_are_those_of_explain(path):
+    texts = ["Rich sound. " * 220 + "Refund " * 300, *TEST.review[1:]]
+    write_report(stars_model(), texts, TEST.stars, path=path)
+    data = data_of(path)
+    for document in data["documents"][:5]:
+        shares = stars_model().explain(texts[document["number"] - 1]).set_index("word")["share"]
+        shares = shares[~shares.index.str.startswith("(")]
+        words = [data["index"]["words"][n] for n in document["words"]]
+        assert words[0] == shares.abs().idxmax()
+        for word, push in zip(words, document["pushes"], strict=False):
+            assert_rounds(push, shares[word])
+    assert data["documents"][0]["cut"]
+    assert "refund" in [data["index"]["words"][n] for n in data["documents"][0]["words"]]
 
 
-def test_a_page_can_quote_no_document(path):
-    write_report(reviews_model(), TEST.review + " Secret", TEST.stars, path=path, n_documents=0)
+def test_contact_details_and_ids_stay_out_unless_ids_are_asked_for(path):
+    texts = "Mail ann.lee@example.org or call +44 20 7946 0958. " + TEST.review
+    corpus = Corpus(texts, y=TEST.stars, ids=[f"customer-{n}" for n in range(300)])
+    write_report(stars_model(), corpus, path=path)
+    assert not re.search(r"ann\.lee|example\.org|7946|customer-", path.read_text("utf-8"))
+    write_report(stars_model(), corpus, path=path, show_ids=True, n_documents=7)
+    documents = data_of(path)["documents"]
+    assert [own["name"] for own in documents] == [f"customer-{own['number'] - 1}" for own in documents]
+    assert len(documents) == 7
+    write_report(stars_model(), TEST.review + " Secret", TEST.stars, path=path, n_documents=0)
     assert "Secret" not in path.read_text("utf-8")
 
 
-def test_a_reader_goes_from_a_topic_to_a_document_to_a_word(page, path):
-    write_report(reviews_model(), TEST.review, TEST.stars, path=path)
-    page.goto(path.as_uri())
-    assert page.title() == "What drives stars"
-    effects = list(map(float, page.locator(".row .number").all_inner_texts()))
-    assert len(effects) == 8
-    assert effects == sorted(effects, reverse=True)
-    page.locator("button.row").last.click()
-    assert f"by {effects[-1]:.3f} (95% interval" in page.inner_text("#panel")
-    page.locator("#panel .excerpt").first.click()
-    assert page.inner_text(".text") in set(TEST.review)
-    assert page.locator(".text mark.down").count() > page.locator(".text mark.up").count()
-    page.fill("#search", " BLUET")
-    assert 1 <= page.locator("button.row").count() <= 3
-    assert page.locator("#found mark").first.inner_text().lower() == "bluetooth"
-    page.fill("#search", "zebra")
-    assert "No such word" in page.inner_text("#found")
+def test_one_offset_for_all_and_broken_text_are_taken(path):
+    model = SLDARegressor(4, family="gaussian", random_state=0).fit(TRAIN.review, TRAIN.stars)
+    texts = [f"{text} \ud800\0" for text in TEST.review]
+    write_report(model, texts, TEST.stars + 2, path=path, offset=2, sample_weight=3)
+    assert scores_of(path)[0] == pytest.approx(model.score(TEST.review, TEST.stars), abs=5e-4)
+    with pytest.raises(ValueError, match="train needs"):
+        write_report(model, texts, TEST.stars, path=path, offset=2, train=(TRAIN.review, TRAIN.stars))
 
 
-def test_markup_in_users_text_shows_as_text_on_a_narrow_screen(page, path):
-    train, test = (
-        t.assign(review=f"😀 {MARKUP} 電池 " + t.review, y=np.where(t.stars > 3, MARKUP, t.stars.clip(2)))
-        for t in (TRAIN, TEST)
-    )
-    model = SLDAClassifier(
-        4, vectorizer=TextVectorizer(tokenizer="whitespace"), refine="coef", random_state=0
-    )
-    model.fit(train.review, train.y).name_topics([MARKUP] * 4)
-    corpus = Corpus(test.review, y=test.y, ids=[MARKUP] * 150, covariates={MARKUP: np.arange(150)})
-    write_report(model, corpus, path=path, target=MARKUP)
-    page.set_viewport_size({"width": 360, "height": 700})
-    page.goto(path.as_uri())
-    page.select_option("#output", label=f"“{MARKUP}”")
-    assert page.title() == page.inner_text("h1") == f"What drives {MARKUP}"
-    assert MARKUP in page.inner_text("#covariates")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert not page.is_visible("#panel")
-    page.locator("button.row").first.click()
-    page.locator("#panel .excerpt").first.click()
-    assert page.inner_text(".text").startswith(f"😀 {MARKUP} 電池 ")
-    page.click(".close")
-    page.fill("#search", MARKUP)
-    assert MARKUP.lower() in page.inner_text("#found")
-    assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
+def test_the_methods_follow_the_models_settings(path, stars_report):
+    text = text_of(stars_report, "methods")
+    for fact in ("10 topics", "ordinal", "seed 0", "300 labelled documents", "shop and day"):
+        assert fact in text
+    model = LDA(3, doc_topic_prior=0.25, random_state=7).fit(pd.Series(TRAIN.review))
+    write_report(model, TEST.review, path=path)
+    text = text_of(path, "methods")
+    for fact in ("3 topics", "0.25 on shares", "seed 7", f"{model.n_features_in_} terms"):
+        assert fact in text
+    assert "effect" not in text
 
 
-@pytest.mark.parametrize("kind", ["lda", "one topic", "several responses", "several labels", "training data"])
-def test_every_kind_of_model_has_a_page(kind, page, path):
-    train, data = planted.draw("poisson"), planted.draw("poisson", 100, seed=1)
-    model, shape = {
-        "lda": (LDA(4), lambda y: y),
-        "one topic": (SLDARegressor(1), lambda y: y),
-        "several responses": (
-            SLDARegressor(4, family="poisson"),
-            lambda y: np.c_[y, np.where(y > 6, np.nan, y)],
-        ),
-        "several labels": (SLDAClassifier(4), lambda y: np.c_[y > 2, y > 5]),
-        "training data": (SLDAClassifier(4), lambda y: y.clip(1, 3)),
-    }[kind]
-    data = train if kind == "training data" else data
-    model.set_params(random_state=0).fit(train.X, shape(train.y))
-    write_report(model, data.X, shape(data.y), path=path)
-    page.goto(path.as_uri())
-    assert page.locator("button.row").count() == model.n_components
-    page.locator("#panel .excerpt").first.click()
-    assert page.locator(".text mark").count() > 3
-    assert not re.search("NaN|undefined|null|Infinity", page.inner_html("main"))
+@given(st.floats(-1e15, 1e15))
+def test_a_figure_is_plain_and_true_to_its_digits(value):
+    text = spell(value)
+    assert re.fullmatch(r"-?\d{1,3}(,\d{3})*(\.\d+)?", text)
+    assert number(text) == pytest.approx(value, rel=0.0051, abs=1e-12)

@@ -8,8 +8,10 @@ import planted
 import pytest
 from matplotlib import font_manager, pyplot
 from numpy.testing import assert_allclose
+from reports import TEST, stars_model
 
 import fastslda
+from fastslda.analysis import recurrence
 from fastslda.analysis.search import TopicSearch
 
 mpl.use("agg")
@@ -66,6 +68,57 @@ def test_convergence_and_the_search():
     )
     axes = fastslda.plot_search(TopicSearch(5, table))
     assert [ax.lines[0].get_ydata().tolist() for ax in axes] == [[0.1, 0.2], [9, 8], [0, 1]]
+
+
+def test_the_search_shows_its_errors_and_recurrence():
+    columns = {
+        "n_components": [2, 5],
+        "score": [0.1, 0.2],
+        "score_error": [0.01, 0.03],
+        "recurrence": [1, 0.6],
+    }
+    score, recurrence = fastslda.plot_search(TopicSearch(5, pd.DataFrame(columns)))
+    assert_allclose(np.array(score.collections[0].get_segments())[:, :, 1], [[0.09, 0.11], [0.17, 0.23]])
+    assert recurrence.lines[0].get_ydata().tolist() == [1, 0.6]
+
+
+def test_outcome_topics_stand_apart_and_doubtful_themes_are_marked(monkeypatch):
+    model = stars_model()
+    monkeypatch.setattr(model.model_, "metadata", {})
+    figures = np.r_[0.1, np.ones(model.n_components - 1)]
+    recurrence.remember(model.model_, {"recurrence": figures, "coherence": figures})
+    effects = model.effects(TEST.review, TEST.stars)
+    shown = labels(fastslda.plot_topics(model, effects))
+    kinds = effects.set_index("name")["kind"][[label.split(":")[0] for label in shown]]
+    assert kinds.eq("theme").is_monotonic_increasing
+    assert [label.endswith("(outcome topic)") for label in shown] == kinds.eq("outcome").tolist()
+    assert [label[:8] for label in shown if label.endswith("(does not recur)")] == ["topic 0:"]
+
+
+@pytest.mark.parametrize("by", ["shop", "day"])
+def test_differences_lie_at_their_points_with_hollow_dots_for_chance(by):
+    table = stars_model().compare(TEST.review, TEST[by]).sort_values("difference")
+    ax, factor = fastslda.plot_comparison(table), 100 * (np.ptp(TEST.day).days if by == "day" else 1)
+    ranges, dots = ax.collections
+    assert_allclose(dots.get_offsets()[:, 0], factor * table["difference"])
+    assert_allclose(np.array(ranges.get_segments())[:, :, 0], factor * table[["low", "high"]])
+    assert ((dots.get_facecolors() == 1).all(axis=1) == (table["p_adjusted"] >= 0.05)).all()
+    assert ("b against a" in ax.get_xlabel()) == (by == "shop")
+    with pytest.raises(ValueError, match="group must be one of"):
+        fastslda.plot_comparison(table, group="c")
+
+
+def test_trends_are_curves_in_bands():
+    table = stars_model().trends(TEST.review, TEST.day)
+    ax, own = fastslda.plot_trends(table, topics=["topic 2", 0]), table[table["topic"] == 2]
+    assert_allclose(ax.lines[0].get_ydata(), own["prevalence"])
+    band = ax.collections[0].get_paths()[0].vertices[:, 1]
+    assert (band.min(), band.max()) == (own["low"].min(), own["high"].max())
+    assert any("battery" in text.get_text() for text in fastslda.plot_trends(table).get_legend().get_texts())
+    with pytest.raises(ValueError, match="no topic 99"):
+        fastslda.plot_trends(table, topics=[99])
+    with pytest.raises(TypeError, match=r"model\.trends"):
+        fastslda.plot_trends(stars_model())
 
 
 def test_the_posterior_peaks_at_its_mode():

@@ -131,7 +131,7 @@ def fit(
         has_effects = len(held_out) > 1 and model.is_supervised and model.target.flat
         findings = None
         if page or effects or has_effects:
-            findings = Findings.of(model, shown, groups if shown is held_out else None)
+            findings = Findings(model, shown, train=train, cluster=groups if shown is held_out else None)
         summaries.print_topics(model, 8, findings if has_effects else None)
         if len(held_out) > 1:
             summaries.print_scores(scores.evaluate(model, held_out), "held-out documents")

@@ -80,7 +80,15 @@ def report(
         train, corpus, groups = holdout.split(corpus, groups)
         say(f"The model was fitted on this file. Using the {len(corpus):,} documents that were held out.")
     with working_on(inputs.named(files)):
-        write(model, corpus, Findings.of(model, corpus, groups), train, output, effects, n_documents)
+        write(
+            model,
+            corpus,
+            Findings(model, corpus, train=train, cluster=groups),
+            train,
+            output,
+            effects,
+            n_documents,
+        )
 
 
 def check_outputs(paths: list[str | None], effects: str | None, *inputs: Any) -> None:
@@ -107,9 +115,9 @@ def write(
 ) -> None:
     """Write those of the page and the table of effects that were asked for."""
     if page is not None:
-        from fastslda.report.page import write_page
+        from fastslda.report import output
 
-        write_page(model, corpus, findings, page, train, None, n_documents)
+        output.write(findings, page, n_documents=n_documents, show_ids=True)
         say(f"Wrote {page}." + (f" {findings.caveat} It has no intervals." if findings.caveat else ""))
     if effects is not None:
         from fastslda.io.results import write_table
@@ -118,4 +126,4 @@ def write(
             cause = "The model predicts nothing." if findings.effects is None else findings.caveat
             raise ValueError(f"{cause} So there are no effects for {effects}.")
         write_table([findings.effects], effects)
-        say(f"Wrote the effects, from {findings.judged.sum():,} unseen documents, to {effects}.")
+        say(f"Wrote the effects, from {corpus.n_labelled():,} unseen documents, to {effects}.")

@@ -12,7 +12,8 @@ from fastslda.analysis.effects import DIFFERENCE
 from fastslda.analysis.topics import topic_table
 from fastslda.cli.console import print_table, printable
 from fastslda.core import TopicModel
-from fastslda.report.findings import Findings, spell_effects, spell_intervals
+from fastslda.report.figures import spell_effects, spell_intervals
+from fastslda.report.findings import Findings
 
 
 def print_topics(model: TopicModel, n_words: int, findings: Findings | None = None) -> None:
@@ -32,7 +33,7 @@ def print_topics(model: TopicModel, n_words: int, findings: Findings | None = No
         what = what if model.target.classes is None else f"the odds of {str(model.target.classes[1])!r}"
         note = (
             f"effect: the change in {what} when the topic's share rises by a standard deviation, from "
-            f"{findings.judged.sum():,} held-out documents.\n"
+            f"{findings.corpus.n_labelled():,} held-out documents.\n"
             "*: beyond chance, allowing for the number of topics."
         )
     elif "coefficient" in table:

@@ -1,194 +1,208 @@
-"""What the page shows, as JSON types: topics, effects, words to search and documents to open."""
+"""What the page's scripts read, as JSON types: topics, effects, words to search and documents to open."""
 
 from __future__ import annotations
 
+from math import isfinite, isnan, log
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from fastslda.analysis import documents, words
+from fastslda.analysis import words
 from fastslda.analysis.effects import DIFFERENCE
-from fastslda.analysis.tables import Table, frame
+from fastslda.analysis.tables import Numbers
 from fastslda.core import TopicModel
-from fastslda.data.corpus import Corpus
-from fastslda.data.documents import as_texts
-from fastslda.data.values import as_rows, is_missing
-from fastslda.report.findings import Findings, spell_intervals
+from fastslda.io.results import csv_text
+from fastslda.report.answer import outcome_heading
+from fastslda.report.figures import spell, spell_count, spell_points, spell_share
+from fastslda.report.findings import Row, is_clear
+from fastslda.report.quotes import Choice, quoted_documents
+from fastslda.report.sections import commonest_mistakes
+from fastslda.report.wording import SURENESS, Output, Wording, sureness
 
 _TOP_WORDS = 15
+# The search covers this many of the commonest words, and every word that the page lists.
 _SEARCHED_WORDS = 30_000
-_TYPICAL_DOCUMENTS = 5
-_CHARACTERS = 2_500
-_BAG_WORDS = 200
-# With more classes than this, a topic has effects for only so many: its strongest.
-_OUTPUTS_PER_TOPIC = 50
+_TOPICS_FOR_A_WORD, _LEAST_PERCENT = 3, 5
+# A longer table would swell the page, so only the workbook has it.
+_MOST_ROWS_TO_DOWNLOAD = 20_000
+_EFFECT_FIELDS = ("at", "low", "high", "text", "interval", "clear", "sureness", "mean", "rest", "change")
+_QUOTE_HEADINGS = {
+    "typical": "Typical documents",
+    "low": "Typical of its low {}",
+    "high": "Typical of its high {}",
+}
 
 
-def topics_of(model: TopicModel, findings: Findings) -> list[dict[str, Any]]:
-    components, described = words.word_weights(model), findings.described
-    leading = words.top_columns(model, _TOP_WORDS)
-    distinct = words.top_columns(model, _TOP_WORDS, "distinctiveness")
-    coherence = words.coherence(model, described.corpus) if leading.shape[1] > 1 else np.zeros(len(leading))
-    shares = described.shares[described.has_words].mean(axis=0)
-    return [
-        {
-            "name": "" if name == f"topic {topic}" else name,
-            "words": _spelled(model, leading[topic]),
-            "probabilities": _rounded(components[topic, leading[topic]] / components[topic].sum()),
-            "distinct": _spelled(model, distinct[topic]),
-            "share": float(shares[topic]),
-            "coherence": float(coherence[topic]),
-        }
-        for topic, name in enumerate(model.topic_names)
+def contents_of(wording: Wording, n_documents: int, show_ids: bool) -> dict[str, Any]:
+    findings, model, outputs = wording.findings, wording.findings.model, wording.outputs
+    choice = Choice.of(findings, n_documents)
+    documents = quoted_documents(wording, choice.rows, show_ids)
+    place_of = {row: place for place, row in enumerate(choice.rows)}
+    leading, distinct = (
+        words.top_columns(model, _TOP_WORDS, by) for by in ("probability", "distinctiveness")
+    )
+    index = _index(model, [leading.ravel(), distinct.ravel()], documents)
+    topics = [
+        _topic(wording, row, leading[topic], distinct[topic], weights[leading[topic]])
+        | {"quotes": _quotes(wording, choice.of_topics[topic], place_of)}
+        for topic, (row, weights) in enumerate(zip(wording.topics, words.word_weights(model), strict=True))
     ]
-
-
-def effects_of(effects: Table) -> list[dict[str, Any]]:
-    """``at``, ``low`` and ``high`` are places on the axis, on which ratios lie by their logarithm."""
-    table = frame(effects)
-    places = table[["effect", "low", "high"]].to_numpy(float)
-    if table["scale"].iloc[0] != DIFFERENCE:
-        places = np.log(places)
-    text, interval = spell_intervals(effects)
-    rows = pd.DataFrame(
-        {
-            "output": pd.factorize(table["output"])[0] if "output" in table else 0,
-            "topic": table["topic"],
-            "name": (table["name"] + " " + table["words"]).where(table["topic"].isna()),
-            **dict(zip(("at", "low", "high"), places.T, strict=True)),
-            **{"text": text, "interval": interval, "p": table["p_adjusted"], "shift": table["shift"]},
-        }
-    )
-    rank = (
-        rows["low"]
-        .fillna(rows["at"])
-        .groupby(rows["topic"].fillna(-1))
-        .rank("first", ascending=False, na_option="bottom")
-    )
-    records = rows[(rank <= _OUTPUTS_PER_TOPIC) | rows["topic"].isna()].to_dict("records")
-    return [{name: _plain(value) for name, value in row.items()} for row in records]
-
-
-def index_of(model: TopicModel) -> dict[str, Any]:
-    """The commonest words, each with its main topics and their percentages of its uses."""
-    columns = np.argsort(-model.fitted.components.sum(axis=0), kind="stable")[:_SEARCHED_WORDS]
-    uses = np.maximum(model.fitted.components[:, columns].T - model.fitted.word_prior, 1e-12)
-    topics = np.argsort(-uses, axis=1)[:, :3]
-    percents = np.rint(100 * np.take_along_axis(uses, topics, 1) / uses.sum(axis=1, keepdims=True))
     return {
-        "words": _spelled(model, columns),
-        "topics": topics.tolist(),
-        "percents": percents.astype(int).tolist(),
+        "topics": topics,
+        "kinds": _kinds(wording),
+        "outputs": [output.name for output in outputs],
+        "choosesClass": wording.chooses_class,
+        "ratios": [output.scale != DIFFERENCE for output in outputs],
+        "effectFields": _EFFECT_FIELDS,
+        "effects": [[_effect(output, row) for row in output.topics] for output in outputs],
+        "covariates": [[_covariate(row) for row in output.covariates] for output in outputs],
+        "subjects": [output.subject for output in outputs],
+        "means": [f"Share of “{own.name}”" if own.is_class else f"Mean of {own.name}" for own in outputs],
+        "meanings": [_meaning(wording, output, output.subject) for output in outputs],
+        "meaning": _meaning(wording, outputs[0], "the odds of its class") if outputs else _SHARES_MEANING,
+        "sureness": list(SURENESS.values()),
+        "pushHeading": "Largest pushes"
+        + ", on the log scale" * (bool(outputs) and outputs[0].scale != DIFFERENCE),
+        "index": index,
+        "documents": documents,
+        "mistakes": {
+            place: _mistake(row) | {"documents": [place_of[own] for own in choice.of_mistakes[place]]}
+            for place, row in commonest_mistakes(findings).items()
+            if place in choice.of_mistakes
+        },
+        "tables": {
+            name: csv_text(table)
+            for name, table in findings.tables().items()
+            if len(table[next(iter(table))]) <= _MOST_ROWS_TO_DOWNLOAD
+        },
     }
 
 
-def choose_documents(
-    model: TopicModel, findings: Findings, n_documents: int
-) -> tuple[list[int], list[list[int]]]:
-    """The rows to show, typical ones and then a sample; and the places among them of each topic's own."""
-    described = findings.described
-    each = min(max(n_documents // model.n_topics, 1), _TYPICAL_DOCUMENTS)
-    typical = documents.typical_rows(described, each).tolist()
-    sample = np.random.default_rng(0).permutation(np.flatnonzero(described.has_words))[:n_documents]
-    rows = list(dict.fromkeys([row for own in typical for row in own] + sample.tolist()))[:n_documents]
-    places = {row: place for place, row in enumerate(rows)}
-    return rows, [[places[row] for row in own if row in places] for own in typical]
+_SHARES_MEANING = (
+    "Each theme's share of the average document, and the documents of which it is the main theme."
+)
 
 
-def documents_of(
-    model: TopicModel, corpus: Corpus, findings: Findings, rows: list[int]
-) -> list[dict[str, Any]]:
-    if not rows:
-        return []
-    counted, texts = findings.to_predict(model, rows), as_texts(corpus[rows].documents)
-    shares = documents.word_shares(model, counted)
-    verdicts = _verdicts(model, counted) if model.is_supervised else [({}, None)] * len(rows)
-    ids = [f"row {row}" for row in rows] if counted.ids is None else list(map(str, counted.ids))
-    shown = []
-    for own, (verdict, coef), text, name in zip(
-        shares, verdicts, [None] * len(rows) if texts is None else texts, ids, strict=True
-    ):
-        mixture = own.shares.sum(axis=0)
-        main = [topic for topic in np.argsort(-mixture)[:4].tolist() if mixture[topic] >= 0.03]
-        pushes = own.shares.sum(axis=1) if coef is None else own.shares @ coef
-        order = np.argsort(-np.abs(pushes), kind="stable")
-        columns = own.words[order]
-        if isinstance(text, str) and model.words.counter:
-            is_cut = len(text) > _CHARACTERS
-            pieces, used = _pieces(model.words.counter.spans(text[:_CHARACTERS]), text[:_CHARACTERS], columns)
-        else:
-            used, is_cut = np.arange(min(len(order), _BAG_WORDS)), len(order) > _BAG_WORDS
-            pieces = _bag(_spelled(model, columns[used]), own.counts[order[used]])
-        shown.append(
-            {
-                **verdict,
-                "id": name,
-                "pieces": pieces,
-                "cut": is_cut,
-                "mixture": [[topic, round(float(mixture[topic]), 3)] for topic in main],
-                "words": _spelled(model, columns[used]),
-                "pushes": _rounded(pushes[order[used]]),
-                "topics": own.shares[order[used]].argmax(axis=1).tolist(),
-            }
+def _meaning(wording: Wording, output: Output, subject: str) -> str:
+    text = (
+        f"The {'change in' if output.scale == DIFFERENCE else 'factor on'} {subject} that goes with a "
+        "typical rise (one standard deviation) in a theme's share, and the documents that are mainly about it."
+    )
+    marks = " Lines are 95% intervals. A filled dot and * are beyond chance, allowing for many tests."
+    return text if wording.findings.caveat else text + marks
+
+
+def _kinds(wording: Wording) -> list[dict[str, str]]:
+    outcome = (
+        f"These topics were shaped by {wording.target} itself, so they say how people write, not what about. "
+        "Their intervals rest on unseen documents alone, and they have an axis of their own."
+    )
+    background = "Common and rare words that help to predict, and that belong to no theme."
+    return [
+        {"kind": "theme", "heading": "", "note": ""},
+        {"kind": "outcome", "heading": outcome_heading(wording), "note": outcome},
+        {"kind": "background", "heading": "Background words", "note": background},
+    ]
+
+
+def _topic(wording: Wording, row: Row, leading: Numbers, distinct: Numbers, weights: Any) -> dict[str, Any]:
+    model, topic, is_theme = wording.findings.model, row["topic"], row["kind"] == "theme"
+    size = f"{spell_share(row['prevalence'])} of the average document"
+    size += f", and the main theme of {spell_count(row['documents'], 'document')}" * is_theme
+    trust = [
+        f"{name} {spell(row[column], 2)}"
+        for column, name in (("recurrence", "recurrence"), ("coherence", "coherence (NPMI)"))
+        if not isnan(row[column])
+    ]
+    doubts = {
+        "does not recur": (row["recurs"], "It did not come back when the model was fitted again."),
+        "loose words": (row["coheres"], "Its words seldom occur together."),
+    }
+    doubts = {badge: doubt for badge, doubt in doubts.items() if not doubt[0]}
+    warning = " ".join([*(reason for _, reason in doubts.values()), "Do not build on this theme."])
+    return {
+        "name": row["name"],
+        "title": row["title"],
+        "kind": row["kind"],
+        "words": _spelled(model, leading),
+        "bars": np.rint(100 * weights / weights[0]).astype(int).tolist(),
+        "distinct": _spelled(model, distinct),
+        "size": row["prevalence"],
+        "share": spell_share(row["prevalence"]),
+        "documents": f"{row['documents']:,.0f}" * is_theme,
+        "step": spell_points(wording.outputs[0].topics[topic]["shift"]) if wording.outputs else "",
+        "favours": wording.favours.get(topic),
+        "doubts": list(doubts),
+        "warning": warning if doubts else "",
+        "facts": [["Size", f"{size}."]] + [["Trust", f"It has {' and '.join(trust)}."]] * bool(trust),
+    }
+
+
+def _quotes(wording: Wording, rows: dict[str, list[int]], place_of: dict[int, int]) -> list[Any]:
+    """Headings with their documents. None stands under two headings of one topic."""
+    shown: set[int] = set()
+    quotes = []
+    for kind, own in rows.items():
+        quotes.append(
+            [_QUOTE_HEADINGS[kind].format(wording.target), [place_of[r] for r in own if r not in shown]]
         )
-    return shown
+        shown.update(own)
+    return quotes
 
 
-def _verdicts(model: TopicModel, corpus: Corpus) -> list[tuple[dict[str, str], Any]]:
-    """For each document: its prediction and label in words, and the coefficients that its words push by."""
-    predictors, classes = model.linear_predictor(corpus), model.target.classes
-    means = model.response.likelihood.mean(predictors)
-    labels = np.full(len(corpus), None) if corpus.y is None else as_rows(corpus.y, "y", len(corpus))
-    labels = labels.reshape(len(corpus), -1)[:, 0]
-    verdicts = []
-    for predictor, mean, label, missing in zip(predictors, means, labels, is_missing(labels), strict=True):
-        output, reading = model.target.reading(None, predictor)
-        verdict = {"toward": "" if output is None else str(output)}
-        if classes is None:
-            verdict |= {"predicted": f"{mean[0]:.3g}", "actual": "" if missing else f"{float(label):.6g}"}
-        else:
-            chance = ">99%" if mean.max() > 0.99 else f"{mean.max():.0%}"
-            verdict["predicted"] = f"{classes[mean.argmax()]} ({chance})"
-            verdict["actual"] = "" if missing else str(label)
-        verdicts.append((verdict, model.fitted.line.topics @ reading))
-    return verdicts
+def _effect(output: Output, row: Row) -> list[Any]:
+    """The `_EFFECT_FIELDS`. The first three are places on the axis, where ratios lie by their log."""
+    places = [row[name] for name in ("effect", "low", "high")]
+    places = places if output.scale == DIFFERENCE else [log(max(place, 1e-300)) for place in places]
+    rounded = [float(f"{place:.4g}") if isfinite(place) else None for place in places]
+    rounded[1:] = [None, None] if None in rounded else rounded[1:]
+    return [*rounded, row["text"], row["interval"], int(is_clear(row)), sureness(row), *output.means(row)]
 
 
-def _pieces(spans: list[tuple[int, int, int]], text: str, columns: Any) -> tuple[list[Any], Any]:
-    """Plain text, a word, its number among those used, and so on; and their places in ``columns``.
-
-    Where phrases overlap, the one with the largest push is coloured.
-    """
-    place_of = {column: place for place, column in enumerate(columns.tolist())}
-    taken, chosen = bytearray(len(text)), []
-    for place, start, end in sorted((place_of[c], start, end) for start, end, c in spans if c in place_of):
-        if end > start and not any(taken[start:end]):
-            taken[start:end] = b"\1" * (end - start)
-            chosen.append((start, end, place))
-    number_of = {place: number for number, place in enumerate(sorted({place for *_, place in chosen}))}
-    pieces: list[Any] = []
-    position = 0
-    for start, end, place in sorted(chosen):
-        pieces += [text[position:start], text[start:end], number_of[place]]
-        position = end
-    return [*pieces, text[position:]], np.array(list(number_of), int)
+def _covariate(row: Row) -> list[str]:
+    return [f"{row['name']} {row['words']}".strip(), row["text"], row["interval"]]
 
 
-def _bag(names: list[str], counts: Any) -> list[Any]:
-    pieces: list[Any] = [""]
-    for number, (name, count) in enumerate(zip(names, counts, strict=True)):
-        pieces += [name, number, " " if count == 1 else f" ×{count:g} "]
-    return pieces
+def _mistake(row: Row) -> dict[str, str]:
+    return {
+        "heading": f"“{row['actual']}” taken for “{row['predicted']}”",
+        "note": f"This happened to {spell_count(row['documents'], 'unseen document')}, such as:",
+    }
 
 
-def _spelled(model: TopicModel, columns: Any) -> list[str]:
+def _index(model: TopicModel, listed: list[Numbers], documents: list[dict[str, Any]]) -> dict[str, Any]:
+    """The words to search, each with its main topics. The documents' ``words`` become places among them."""
+    weights, counter = words.word_weights(model), model.words.counter
+    by_frequency = np.argsort(-weights.sum(axis=0), kind="stable")
+    is_kept = np.zeros(model.n_words, bool)
+    for own in (by_frequency[:_SEARCHED_WORDS], *listed, *(document["words"] for document in documents)):
+        is_kept[own] = True
+    columns = by_frequency[is_kept[by_frequency]]
+    places = np.zeros(model.n_words, int)
+    places[columns] = np.arange(len(columns))
+    names, forms = _spelled(model, columns), {}
+    for document in documents:
+        own = document["words"] = places[document["words"]].tolist()
+        pieces = document["pieces"]
+        forms.update(zip(pieces[1::3], map(own.__getitem__, pieces[2::3]), strict=True))
+    uses = np.maximum(weights[:, columns].T - model.fitted.word_prior, 1e-12)
+    totals, rows, main = uses.sum(axis=1), np.arange(len(uses)), []
+    for _ in range(min(_TOPICS_FOR_A_WORD, model.n_topics)):
+        main += [topics := uses.argmax(axis=1), np.rint(100 * uses[rows, topics] / totals).astype(int)]
+        uses[rows, topics] = 0
+    lengths = 2 * np.maximum(1, (np.array(main[1::2]) >= _LEAST_PERCENT).sum(axis=0))
+    return {
+        "words": names,
+        # For each word: a topic, its percentage of the word's uses, the next topic, and so on.
+        "uses": [own[:n] for own, n in zip(np.column_stack(main).tolist(), lengths.tolist(), strict=True)],
+        # The other ways in which the quoted documents spell a word.
+        "forms": [[form, place] for form, place in forms.items() if form.lower() != names[place]],
+        "leftOut": [] if counter is None else sorted(counter.stop_words),
+        "whyAbsent": "is not among the model's words: it is rare in the documents, or absent."
+        if is_kept.all()
+        else f"is not among the {len(columns):,} commonest words of the model, which this page can search.",
+    }
+
+
+def _spelled(model: TopicModel, columns: Numbers) -> list[str]:
     return list(map(str, model.words.named(columns)))
-
-
-def _rounded(values: Any) -> list[float]:
-    return [float(f"{value:.3g}") for value in values.tolist()]
-
-
-def _plain(value: Any) -> Any:
-    return None if pd.isna(value) else float(f"{value:.4g}") if isinstance(value, float) else value

@@ -1,71 +1,207 @@
-"""What some documents say of a model's topics: with error bars where those would be true, else without."""
+"""The tables that the terminal, the page and the workbook share. All come from `fastslda.analysis`."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastslda.analysis.documents import MOST_SEEN, Described, describe
-from fastslda.analysis.effects import DIFFERENCE, effects, fitted_effects
-from fastslda.analysis.tables import Mask, Table
-from fastslda.analysis.uncertainty import TooFewDocuments
+from fastslda.analysis import baselines, documents, effects, recurrence, scores, topics
+from fastslda.analysis.groups import as_column, read_variable
+from fastslda.analysis.tables import Numbers, Table
+from fastslda.analysis.uncertainty import SIGNIFICANCE, TooFewDocuments
 from fastslda.core import TopicModel
 from fastslda.data.corpus import Corpus
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = dict[str, Any]
+
+
+def rows_of(table: Table | pd.DataFrame) -> list[Row]:
+    columns = {str(name): table[name].tolist() for name in table}
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+def is_clear(row: Row) -> bool:
+    return bool(row["p_adjusted"] < SIGNIFICANCE)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A value for each document, such as its group or its date, and what to call it."""
+
+    name: str
+    values: ArrayLike
+
+    def series(self, n_documents: int) -> pd.Series:
+        return as_column(self.values, self.name, n_documents).rename(self.name)
 
 
 @dataclass(frozen=True)
 class Findings:
-    """``effects`` is None for plain LDA. ``caveat`` says why it has no errors, if it has none."""
+    """What a corpus says of a model. Each table is computed when it is first used.
 
-    described: Described
-    # The documents that a score can rest on.
-    judged: Mask
-    effects: Table | None
-    caveat: str | None
+    ``held_out`` has the positions of the documents that the fit did not see, if it saw the others. Without it
+    the corpus counts as unseen only where the model can tell, and ``train`` may give the training documents.
+    """
 
-    def to_predict(self, model: TopicModel, rows: ArrayLike) -> Corpus:
-        """Some of the counted documents, without covariates that only the effects hold fixed."""
-        corpus = self.described.corpus[rows]
-        return corpus if model.covariates.levels else replace(corpus, covariates=None)
+    model: TopicModel
+    corpus: Corpus
+    held_out: Numbers | None = None
+    train: Corpus | None = None
+    cluster: ArrayLike | None = None
+    by: Column | None = None
+    date: Column | None = None
 
-    @classmethod
-    def of(cls, model: TopicModel, corpus: Corpus, cluster: ArrayLike | None = None) -> Findings:
-        described, caveat = describe(model, corpus), None
+    @cached_property
+    def described(self) -> documents.Described:
+        described = documents.describe(self.model, self.corpus)
         if not described.has_words.any():
             raise ValueError("The documents have no word of the model's vocabulary.")
-        judged = corpus.labelled() if model.is_supervised else described.has_words
-        if not judged.any():
-            caveat = "These documents have no labels."
-        elif (seen := model.seen_share(described.corpus[judged])) is None:
-            caveat = "It cannot be told whether the model was fitted on these documents."
-        elif seen > MOST_SEEN:
-            caveat = f"The model was fitted on about {seen:.0%} of these documents, or on copies of them."
-        judged = judged & (caveat is None)
-        if not model.is_supervised:
-            return cls(described, judged, None, caveat)
-        if caveat is None:
+        return described
+
+    def to_predict(self, corpus: Corpus) -> Corpus:
+        """The documents without covariates that only the effects hold fixed."""
+        is_extra = corpus.has("covariates") and not self.model.covariates.levels
+        return corpus.with_fields(covariates=None) if is_extra else corpus
+
+    @cached_property
+    def why_no_score(self) -> str | None:
+        """None if some documents are known to be unseen, and have labels if the model needs them."""
+        if self.model.is_supervised and not self.corpus.n_labelled():
+            return "These documents have no labels."
+        if self.held_out is not None:
+            return None if len(self.held_out) > 1 else "No documents were held out of the fit."
+        seen = self.model.seen_share(self.described.corpus)
+        if seen is None:
+            return "It is not known whether the model was fitted on these documents."
+        return f"The model was fitted on about {seen:.0%} of these documents, or on copies." if seen else None
+
+    @cached_property
+    def unseen(self) -> Corpus | None:
+        """The counted documents that a score can rest on."""
+        if self.why_no_score:
+            return None
+        corpus = self.described.corpus
+        return self.to_predict(corpus if self.held_out is None else corpus[self.held_out])
+
+    @cached_property
+    def scores(self) -> dict[str, float] | None:
+        return None if self.unseen is None else scores.evaluate(self.model, self.unseen)
+
+    @cached_property
+    def baselines(self) -> baselines.Baselines | None:
+        if self.unseen is None:
+            return None
+        train = self.train if self.held_out is None else self.described.corpus.without(self.held_out)
+        return baselines.baselines(self.model, self.unseen, None if train is None else self.to_predict(train))
+
+    @property
+    def has_classes(self) -> bool:
+        return self.model.is_supervised and self.model.target.classes is not None
+
+    @cached_property
+    def class_scores(self) -> Table | None:
+        return scores.class_scores(self.model, self.unseen) if self.has_classes and self.unseen else None
+
+    @cached_property
+    def confusions(self) -> Table | None:
+        return scores.confusions(self.model, self.unseen) if self.has_classes and self.unseen else None
+
+    @property
+    def effects(self) -> Table | None:
+        """None for plain LDA."""
+        return self._effects[0]
+
+    @property
+    def caveat(self) -> str | None:
+        """Why the effects are the model's own, without intervals; None if they were estimated."""
+        return self._effects[1]
+
+    @cached_property
+    def _effects(self) -> tuple[Table | None, str | None]:
+        if not self.model.is_supervised:
+            return None, None
+        caveat = self.why_no_score
+        if caveat is None or (self.model.themes is not None and self.corpus.n_labelled()):
             try:
-                return cls(described, judged, effects(model, described, cluster=cluster), None)
+                return self._estimated_effects(), None
             except TooFewDocuments as error:
                 caveat = str(error)
-        return cls(described, judged, fitted_effects(model, described), caveat)
+        return effects.fitted_effects(self.model, self.described), caveat
 
+    def _estimated_effects(self) -> Table:
+        if self.model.themes is not None or self.held_out is None:
+            return effects.effects(self.model, self.described, cluster=self.cluster, held_out=self.held_out)
+        # The topics of a version 1 file were all fitted to the labels, so only unseen documents test them.
+        cluster = None if self.cluster is None else np.asarray(self.cluster)[self.held_out]
+        return effects.effects(self.model, self.described.corpus[self.held_out], cluster=cluster)
 
-def spell_effects(values: ArrayLike, scale: str) -> list[str]:
-    """Factors, or differences with as many decimals as give the largest three digits."""
-    values = np.asarray(values, float)
-    if scale != DIFFERENCE:
-        return ["" if np.isnan(v) else f"×{v:.2f}" if 0.1 <= v < 10 else f"×{v:.3g}" for v in values]
-    decimals = max(0, 2 - int(np.floor(np.log10(np.nanmax(np.abs(values), initial=0) or 1))))
-    return ["" if np.isnan(value) else f"{value:+,.{decimals}f}" for value in values]
+    @property
+    def n_tested(self) -> int:
+        """The number of labelled documents that the effects rest on."""
+        if self.model.themes is None and self.held_out is not None:
+            return len(self.held_out)
+        return self.corpus.n_labelled()
 
+    @cached_property
+    def favoured(self) -> dict[int, Any]:
+        """The class that each topic clearly favours, or None. It is empty without classes."""
+        return effects.favoured(self.effects) if self.effects and self.has_classes else {}
 
-def spell_intervals(table: Table) -> tuple[list[str], list[str]]:
-    """Each row's effect and interval. Topics share their decimals; a covariate has units of its own."""
-    values = np.column_stack([table["effect"], table["low"], table["high"]])
-    cells, is_topic = np.empty(values.shape, object), np.array([own is not None for own in table["topic"]])
-    for rows in [np.flatnonzero(is_topic), *np.flatnonzero(~is_topic)[:, None]]:
-        cells[rows] = np.reshape(spell_effects(values[rows].ravel(), table["scale"][0]), (-1, 3))
-    return cells[:, 0].tolist(), [f"{low} to {high}" if low else "" for _, low, high in cells]
+    @cached_property
+    def topics(self) -> Table:
+        """Each topic's words, its size in these documents, and how far to trust it."""
+        quality = recurrence.recall(self.model)
+        if quality is None:
+            quality = recurrence.theme_quality(self.model, self.train or self.described.corpus)
+        return topics.topic_rows(self.model) | documents.topic_sizes(self.model, self.described) | quality
+
+    @cached_property
+    def groups(self) -> tuple[pd.DataFrame | None, pd.DataFrame] | None:
+        """The themes' shares in each group of ``by``, and their differences. A number has only slopes."""
+        if self.by is None:
+            return None
+        from fastslda.analysis.comparison import compare
+        from fastslda.analysis.prevalence import prevalence
+
+        by = self.by.series(len(self.corpus))
+        differences = compare(self.model, self.described, by, cluster=self.cluster)
+        if (variable := read_variable(by, len(self.corpus))).groups is None:
+            return None, differences
+        # The documents without a group are left out, as `compare` leaves them out.
+        shares = prevalence(self.model, self.described, np.nan_to_num(variable.values, nan=-1).astype(int))
+        shares = shares[shares["group"] >= 0].reset_index(drop=True)
+        return shares.assign(group=shares["group"].map(variable.groups.__getitem__)), differences
+
+    @cached_property
+    def trends(self) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+        """The themes' smooth trends over ``date``, and their slopes."""
+        if self.date is None:
+            return None
+        from fastslda.analysis.comparison import compare, trends
+
+        date = self.date.series(len(self.corpus))
+        curves = trends(self.model, self.described, date, cluster=self.cluster)
+        return curves, compare(self.model, self.described, date, cluster=self.cluster)
+
+    def tables(self) -> dict[str, Table | pd.DataFrame]:
+        """Those that exist, by the names under which readers take them away."""
+        (shares, differences), (curves, slopes) = self.groups or (None, None), self.trends or (None, None)
+        tables = {
+            "themes": self.topics,
+            "effects": self.effects,
+            "groups": shares,
+            "comparison": differences,
+            "trends": curves,
+            "slopes": slopes,
+            "scores": self.baselines and self.baselines.table(),
+            "classes": self.class_scores,
+            "confusions": self.confusions,
+        }
+        return {name: table for name, table in tables.items() if table is not None}

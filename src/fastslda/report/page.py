@@ -10,113 +10,56 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from fastslda import __version__
-from fastslda.analysis.baselines import baselines
-from fastslda.core import TopicModel, model_of
-from fastslda.data.checks import check_number
-from fastslda.data.corpus import Corpus, as_corpus
-from fastslda.io.atomic import check_writable, replacing
-from fastslda.report import contents
-from fastslda.report.findings import Findings
+from fastslda.io.atomic import replacing
+from fastslda.report import sections
+from fastslda.report.answer import answer_of
+from fastslda.report.contents import contents_of
+from fastslda.report.methods import methods_of
+from fastslda.report.quotes import shortened
+from fastslda.report.wording import Wording
 
 N_DOCUMENTS = 400
+# The scripts run as one, in this order.
+_SCRIPTS = ("common", "address", "keys", "topics", "panel", "search", "main")
+_QUOTE_CHARACTERS = 150
 
 
-def write_report(
-    model: object,
-    X: Any,
-    y: Any = None,
-    *,
-    path: str | PathLike[str],
-    train: Any = None,
-    cluster: Any = None,
-    target: str | None = None,
-    n_documents: int = N_DOCUMENTS,
-    **rows: Any,
-) -> None:
-    """Write a page on which to explore a model's score, effects, topics and documents. It works offline.
-
-    Parameters
-    ----------
-    model : fitted SLDARegressor, SLDAClassifier or LDA
-    X, y : documents that the model has not seen, and their responses
-        With training data, or without ``y``, the page has no score and no intervals, and says why.
-    train : (X, y) or Corpus, optional
-        The training data, for the regression on word vectors. Without it that is cross-validated on ``X``.
-    cluster : array-like of shape (n_documents,), optional
-        As in ``effects``.
-    target : str, optional
-        What to call the response.
-    n_documents : int, default=400
-        The most documents whose text goes into the page. 0 makes a page that quotes none.
-    **rows
-        Any ``sample_weight``, ``covariates`` and ``offset``.
-    """
-    model = model_of(model)
-    check_writable(path)
-    n_documents = check_number("n_documents", n_documents, 0, 100_000, whole=True)
-    if isinstance(train, tuple | list) and len(train) == 2:
-        train = as_corpus(train[0], y=train[1])
-    elif not isinstance(train, Corpus | None):
-        raise TypeError(f"train must be (X, y) or a Corpus, got {train!r:.60}.")
-    corpus = as_corpus(X, y=y, **rows).in_memory()
-    needed = {"covariates": model.covariates.levels, "offset": corpus.has("offset")}
-    if train is not None and not all(train.has(name) for name in needed if needed[name]):
-        raise ValueError(
-            "train needs its covariates and offset too. Pass Corpus(X, y=y, covariates=, offset=)."
-        )
-    target = target or getattr(corpus.y, "name", None)
-    write_page(model, corpus, Findings.of(model, corpus, cluster), path, train, target, n_documents)
-
-
-def write_page(
-    model: TopicModel,
-    corpus: Corpus,
-    findings: Findings,
-    path: str | PathLike[str],
-    train: Corpus | None,
-    target: str | None,
-    n_documents: int,
-) -> None:
-    effects, target = findings.effects, str(target or corpus.source.get("target") or "the response")
-    rows, typical = contents.choose_documents(model, findings, n_documents)
-    outputs = (
-        [] if effects is None or "output" not in effects else list(map(str, dict.fromkeys(effects["output"])))
+def write_page(wording: Wording, path: str | PathLike[str], n_documents: int | None, show_ids: bool) -> int:
+    """Return the number of documents quoted."""
+    data = contents_of(wording, N_DOCUMENTS if n_documents is None else n_documents, show_ids)
+    groups, trends = sections.group_sentences(wording), sections.trend_sentences(wording)
+    script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    data = {
-        "target": target,
-        "scale": None if effects is None else effects["scale"][0],
-        "outputs": outputs,
-        "classes": model.is_supervised and model.target.classes is not None,
-        "topics": contents.topics_of(model, findings),
-        "effects": [] if effects is None else contents.effects_of(effects),
-        "index": contents.index_of(model),
-        "typical": typical,
-        "documents": contents.documents_of(model, corpus, findings, rows),
-    }
-    unseen = findings.to_predict(model, findings.judged)
-    scores = baselines(model, unseen, train) if len(unseen) > 1 else None
-    template, script, style = (
-        (files(__package__) / f"page.{kind}").read_text("utf-8") for kind in ("html", "js", "css")
-    )
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.policies["json.dumps_kwargs"] = {
         "ensure_ascii": False,
         "allow_nan": False,
         "separators": (",", ":"),
     }
-    page = environment.from_string(template).render(
+    page = environment.from_string(_asset("page.html")).render(
+        answer=answer_of(wording),
+        quotes=[_short_quote(data, topic) for topic in data["topics"]],
+        groups=groups and vars(groups) | sections.group_tables(wording),
+        trends=trends and vars(trends) | sections.trend_drawings(wording),
+        scores=sections.score_tables(wording.findings),
+        methods=methods_of(wording),
         data=data,
-        n_documents=len(corpus),
-        n_judged=int(findings.judged.sum()),
-        n_words=model.n_words,
-        caveat=findings.caveat,
-        measure=scores and scores.measure,
-        rivals=scores and scores.rows,
-        version=__version__,
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-        style=style,
+        style=_asset("page.css"),
     )
     with replacing(path) as temporary:
         temporary.write_bytes(page.encode(errors="replace"))
+    return len(data["documents"])
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text("utf-8")
+
+
+def _short_quote(data: dict[str, Any], topic: dict[str, Any]) -> str:
+    """The start of the topic's most typical document, if the page has it as text."""
+    typical = [data["documents"][place] for place in topic["quotes"][0][1][:1]]
+    pieces = [piece for own in typical if own["isText"] for piece in own["pieces"] if isinstance(piece, str)]
+    return shortened("".join(pieces), _QUOTE_CHARACTERS)

@@ -2,34 +2,28 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib import font_manager, ticker
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.tri import Triangulation
 from sklearn.metrics import confusion_matrix
 
 from fastslda.analysis.effects import DIFFERENCE, effect_scale
+from fastslda.analysis.recurrence import recall
 from fastslda.analysis.words import largest, top_words
 from fastslda.core import TopicModel, model_of
 from fastslda.data.checks import check_count
 from fastslda.data.corpus import as_corpus
 from fastslda.data.values import as_rows, is_missing
+from fastslda.report.drawing import GREY, UP, as_text, axes, draw_dots
 
 if TYPE_CHECKING:
     from fastslda.analysis.search import TopicSearch
     from fastslda.estimators.unigram import BayesianUnigram
 
-_UP, _DOWN, _GREY = "#1f6fc5", "#c9560f", "#7b8594"
-# matplotlib's own font has no Japanese, Chinese or Korean. A glyph comes from the first font that has it.
-_WIDE_FONTS = (
-    *("Noto Sans CJK JP", "Noto Sans JP", "IPAexGothic", "IPAGothic", "Hiragino Sans", "PingFang SC"),
-    *("Apple SD Gothic Neo", "Yu Gothic", "Meiryo", "Microsoft YaHei", "Malgun Gothic"),
-)
 _GRID_STEPS = 120
 
 
@@ -42,7 +36,7 @@ def plot_topics(
     n_topics: int = 30,
     ax: Axes | None = None,
 ) -> Axes:
-    """The topics with their top words, placed along their effect.
+    """The topics with their top words, placed along their effect. Outcome topics stand apart, at the bottom.
 
     Parameters
     ----------
@@ -56,19 +50,12 @@ def plot_topics(
     model = model_of(model)
     table, label, is_ratio = _places(model, effects, output)
     distance = (np.log(table["effect"]) if is_ratio else table["effect"]).abs()
-    table = table.loc[distance.nlargest(check_count("n_topics", n_topics)).index].sort_values("effect")
-    ax, rows, neutral = _axes(ax, 9, 1.2 + 0.28 * len(table)), np.arange(len(table)), float(is_ratio)
-    colours = np.where(table["effect"] < neutral, _DOWN, _UP)
-    ax.axvline(neutral, color=_GREY, linewidth=0.8)
-    if "low" in table:
-        ax.hlines(rows, table["low"], table["high"], colors=colours.tolist())
-    faces = np.where(table["p_adjusted"] < 0.05, colours, "white") if "p_adjusted" in table else colours
-    ax.scatter(table["effect"], rows, c=faces.tolist(), edgecolors=colours.tolist(), zorder=3)
-    words, names = top_words(model, n_words, "distinctiveness"), model.topic_names
-    labels = [f"{names[topic]}: {', '.join(map(str, words[topic]))}" for topic in table["topic"]]
-    ax.set_yticks(rows, labels, **_as_text())
-    ax.set_ylim(-0.7, len(table) - 0.3)
-    ax.grid(axis="y", color="#eceff3")
+    table = table.loc[distance.nlargest(check_count("n_topics", n_topics)).index]
+    table = table.assign(is_theme=[model.kinds[topic] == "theme" for topic in table["topic"]])
+    table = table.sort_values(["is_theme", "effect"])
+    ax = draw_dots(ax, table, "effect", _labels(model, n_words, table["topic"].tolist()), float(is_ratio))
+    if 0 < (n_apart := int((~table["is_theme"]).sum())) < len(table):
+        ax.axhline(n_apart - 0.5, color=GREY, linewidth=0.8, linestyle="--")
     if is_ratio:
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter("{x:g}")
@@ -77,8 +64,17 @@ def plot_topics(
             ax.xaxis.set_major_locator(
                 ticker.AutoLocator() if span < 0.7 else ticker.LogLocator(subs=(1, 2, 5))
             )
-    ax.set_xlabel(label, **_as_text())
+    ax.set_xlabel(label, **as_text())
     return ax
+
+
+def _labels(model: TopicModel, n_words: int, topics: list[int]) -> list[str]:
+    """Each topic's name and words, and its kind or the doubt about it unless it is a sound theme."""
+    words, names, quality = top_words(model, n_words, "distinctiveness"), model.topic_names, recall(model)
+    notes = ["" if kind == "theme" else f" ({kind} topic)" for kind in model.kinds]
+    for column, note in (("coheres", " (loose words)"), ("recurs", " (does not recur)")) if quality else ():
+        notes = [own if is_sound else note for own, is_sound in zip(notes, quality[column], strict=True)]
+    return [f"{names[topic]}: {', '.join(map(str, words[topic]))}{notes[topic]}" for topic in topics]
 
 
 def _places(model: TopicModel, effects: pd.DataFrame | None, output: Any) -> tuple[pd.DataFrame, str, bool]:
@@ -123,13 +119,13 @@ def plot_predictions(
     if model.parameters.task == "classification":
         classes = np.arange(2) if model.target.classes is None else model.target.classes
         size = min(4 + 0.3 * len(classes), 14)
-        ax = _confusion(_axes(ax, size + 1, size), actual.tolist(), predicted.tolist(), classes.tolist())
+        ax = _confusion(axes(ax, size + 1, size), actual.tolist(), predicted.tolist(), classes.tolist())
     else:
-        ax, actual = _axes(ax, 5.5, 5), actual.astype(float)
+        ax, actual = axes(ax, 5.5, 5), actual.astype(float)
         opacity = float(np.clip(8 / max(len(actual), 1) ** 0.5, 0.03, 0.7))
-        ax.scatter(predicted, actual, s=14, color=_UP, alpha=opacity, linewidths=0, rasterized=True)
+        ax.scatter(predicted, actual, s=14, color=UP, alpha=opacity, linewidths=0, rasterized=True)
         line = np.linspace(predicted.min(), predicted.max(), 200)
-        ax.plot(line, line, color=_GREY, linewidth=1)
+        ax.plot(line, line, color=GREY, linewidth=1)
         if effect_scale(model.likelihood.output(output)) in ("ratio", "rate ratio"):
             for set_scale in (ax.set_xscale, ax.set_yscale):
                 set_scale("symlog", linthresh=actual[actual > 0].min(initial=predicted.max()))
@@ -145,8 +141,8 @@ def _confusion(ax: Axes, actual: list[Any], predicted: list[Any], classes: list[
         ax.imshow(shares, cmap="Blues", vmin=0, vmax=1), ax=ax, label="Share of the row", shrink=0.7
     )
     names = list(map(str, classes))
-    ax.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor", **_as_text())
-    ax.set_yticks(range(len(names)), names, **_as_text())
+    ax.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor", **as_text())
+    ax.set_yticks(range(len(names)), names, **as_text())
     for row, column in np.argwhere(counts) if len(names) <= 25 else ():
         colour = "white" if shares[row, column] > 0.5 else "black"
         ax.text(column, row, counts[row, column], ha="center", va="center", color=colour, fontsize=8)
@@ -156,33 +152,38 @@ def _confusion(ax: Axes, actual: list[Any], predicted: list[Any], classes: list[
 def plot_convergence(model: object, *, ax: Axes | None = None) -> Axes:
     """The bound after each exact pass. A default fit makes one; set ``tol`` for more."""
     fitted = model_of(model).fitted
-    bounds, ax = fitted.bounds, _axes(ax, 6, 4)
-    ax.plot(np.arange(1, len(bounds) + 1), bounds, marker="o", markersize=3, color=_UP)
+    bounds, ax = fitted.bounds, axes(ax, 6, 4)
+    ax.plot(np.arange(1, len(bounds) + 1), bounds, marker="o", markersize=3, color=UP)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, min_n_ticks=1))
     ax.yaxis.set_major_formatter("{x:,.10g}")
-    title = "Converged" if fitted.converged else "Stopped at max_iter"
+    title = "Converged" if fitted.converged else "Stopped before it had converged"
     ax.set(xlabel="Exact pass", ylabel="Lower bound on the log-likelihood")
     ax.set_title(title if len(bounds) > 1 else "One exact pass; fit with tol=1e-5 to follow more")
     return ax
 
 
 def plot_search(search: TopicSearch, *, ax: Any = None) -> Any:
-    """The held-out score, perplexity and coherence that `choose_n_components` found at each size.
+    """What `choose_n_components` found at each size, with bars of one standard error where it has them.
 
-    ``ax`` is an axes for each of those, or one to divide among them. Returns the list of axes.
+    ``ax`` is an axes for each of the score, perplexity, coherence and recurrence, or one to divide among
+    them. The last may be left out. Returns the list of axes.
     """
     table = search.table
-    measures = [name for name in ("score", "perplexity", "coherence") if name in table]
+    measures = [name for name in ("score", "perplexity", "coherence", "recurrence") if name in table]
     if ax is None or isinstance(ax, Axes):
-        whole = _axes(ax, 6, 2 * len(measures))
+        whole = axes(ax, 6, 2 * len(measures))
         whole.set_axis_off()
         height = 1 / len(measures)
         ax = [whole.inset_axes((0, 1 - (n + 1) * height, 1, 0.88 * height)) for n in range(len(measures))]
         for upper in ax[:-1]:
             upper.tick_params(labelbottom=False)
+    if len(ax) == len(measures) - 1 and "recurrence" in measures:
+        measures.remove("recurrence")
     for own, measure in zip(ax, measures, strict=True):
-        own.plot(table["n_components"], table[measure], marker="o", color=_UP)
-        own.axvline(search.n_components, color=_GREY, linestyle=":")
+        own.plot(table["n_components"], table[measure], marker="o", color=UP)
+        if (errors := table.get(f"{measure}_error")) is not None:
+            own.vlines(table["n_components"], table[measure] - errors, table[measure] + errors, color=UP)
+        own.axvline(search.n_components, color=GREY, linestyle=":")
         own.set(xscale="log", ylabel=measure.capitalize())
         own.set_xticks(table["n_components"], table["n_components"])
         own.minorticks_off()
@@ -208,13 +209,13 @@ def plot_posterior(model: BayesianUnigram, words: Any = None, *, ax: Axes | None
     grid = (np.column_stack([steps, _GRID_STEPS - 1 - steps.sum(axis=1)]) + 1 / 3) / _GRID_STEPS
     draws = np.random.default_rng(0).dirichlet(own / 4 + 0.75, 3000)
     points = np.vstack([grid, draws[draws.min(axis=1) > grid.min()]])
-    ax, density = _axes(ax, 6, 4.6), dirichlet.pdf(points.T, own)
+    ax, density = axes(ax, 6, 4.6), dirichlet.pdf(points.T, own)
     levels = ticker.MaxNLocator(12).tick_values(0, density.max())
     filled = ax.tricontourf(Triangulation(*(points @ corners).T), density, levels, cmap="Blues")
     ax.figure.colorbar(filled, ax=ax, label="Posterior density", shrink=0.8)
-    ax.fill(*corners.T, fill=False, color=_GREY)
+    ax.fill(*corners.T, fill=False, color=GREY)
     for name, (x, y) in zip(model.words_.named(columns), corners, strict=True):
-        ax.text(x, y + (0.04 if y else -0.05), str(name), ha="center", va="center", **_as_text())
+        ax.text(x, y + (0.04 if y else -0.05), str(name), ha="center", va="center", **as_text())
     ax.set_aspect("equal")
     ax.set_axis_off()
     return ax
@@ -225,10 +226,10 @@ def plot_predictive(
 ) -> Axes:
     """A `BayesianUnigram`'s probabilities for the likeliest next words, with credible intervals."""
     columns = largest(model.predictive_[None], check_count("n_words", n_words))[0][::-1]
-    ax, rows = _axes(ax, 6, 1.2 + 0.25 * len(columns)), np.arange(len(columns))
+    ax, rows = axes(ax, 6, 1.2 + 0.25 * len(columns)), np.arange(len(columns))
     ax.barh(rows, model.predictive_[columns], color="#9cc0e8")
     ax.hlines(rows, *(end[columns] for end in model.credible_interval(level)), color="black", linewidth=1)
-    ax.set_yticks(rows, list(map(str, model.words_.named(columns))), **_as_text())
+    ax.set_yticks(rows, list(map(str, model.words_.named(columns))), **as_text())
     ax.set_xlabel(f"Predictive probability, with {level:.0%} credible intervals")
     return ax
 
@@ -238,24 +239,3 @@ def _columns(model: BayesianUnigram, words: Any) -> Any:
     if (unknown := (columns < 0) | (columns >= model.words_.n_words)).any():
         raise ValueError(f"The model has no word {list(words)[unknown.argmax()]!r}.")
     return columns
-
-
-def _axes(ax: Axes | None, width: float, height: float) -> Axes:
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
-
-
-def _as_text() -> dict[str, Any]:
-    """Properties for users' words: in any script, and with no formula between two dollar signs."""
-    return {"fontfamily": [*mpl.rcParams["font.family"], *_wide_fonts()], "parse_math": False}
-
-
-@cache
-def _wide_fonts() -> list[str]:
-    installed = set(font_manager.get_font_names())
-    return [name for name in _WIDE_FONTS if name in installed]

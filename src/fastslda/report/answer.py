@@ -1,0 +1,197 @@
+"""The top of a report: what was found, in sentences."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from fastslda.report.figures import decimals_for, spell, spell_count, spell_points, spell_share
+from fastslda.report.findings import Row, is_clear
+from fastslda.report.wording import Output, Point, Wording, how_sure, listed
+
+_POINTS = 6
+_MOST_OUTPUTS = 3
+
+
+@dataclass(frozen=True)
+class Side:
+    """Themes that go together. ``tone`` is "up" if they raise the outcome, and "down" if they lower it."""
+
+    heading: str
+    tone: str
+    points: list[Point]
+
+
+@dataclass(frozen=True)
+class Answer:
+    title: str
+    lead: str
+    notices: list[str]
+    sides: list[Side]
+    remarks: list[str]
+
+
+def answer_of(wording: Wording) -> Answer:
+    findings, target = wording.findings, wording.target
+    documents = spell_count(len(findings.corpus), "document")
+    remarks = [score_sentences(wording), _outcome_topics(wording), _doubts(wording)]
+    notices = []
+    if not wording.outputs:
+        title, sides = f"The themes of {documents}", _largest(wording)
+        themes = spell_count(len(wording.topics), "theme")
+        largest = f" The largest is {wording.title(sides[0].points[0].topic)}." if sides else ""
+        lead = f"The model describes these documents as mixtures of {themes}.{largest}"
+    elif findings.caveat:
+        title, sides = f"Themes and {target}", []
+        lead = f"These {documents} cannot show which themes go with {target}."
+        notices.append(
+            f"{findings.caveat} So the effects are the model's own, unchecked and without intervals."
+        )
+    else:
+        sides = _by_class(wording) if wording.chooses_class else _by_direction(wording)
+        title, lead = f"What drives {target}" if sides else f"Themes and {target}", _lead(wording, sides)
+    if wording.outputs and findings.baselines and not findings.baselines.beats_guessing:
+        rival = "the covariates alone" if findings.model.covariates.levels else "guessing"
+        doubt = f"On unseen documents the model is not clearly better than {rival}."
+        if sides:
+            title = f"Themes and {target}"
+            weak = "Read the themes below as weak tendencies at most."
+            notices.append(f"The text does not predict {target}. {doubt} {weak}")
+        else:
+            title, lead = f"The text does not predict {target}", f"{doubt} {lead}"
+    return Answer(title, lead, notices, sides, list(filter(None, remarks)))
+
+
+def _lead(wording: Wording, sides: list[Side]) -> str:
+    findings = wording.findings
+    across = f"Across {spell_count(findings.n_tested, 'document')}"
+    if not sides:
+        doubtful = any(
+            is_clear(row) and row["kind"] == "theme" for own in wording.outputs for row in own.topics
+        )
+        return f"{across}, no theme {'that can be trusted ' * doubtful}is clearly tied to {wording.target}."
+    if wording.chooses_class:
+        themes = [row["topic"] for row in wording.topics if row["kind"] == "theme"]
+        classes = [wording.favours[topic] for topic in themes if topic in wording.favours]
+        return (
+            f"{across}, {len(classes)} of the {len(themes)} themes clearly point to one class. "
+            f"{len(set(classes))} of the {len(wording.outputs)} classes have a theme of their own."
+        )
+    parts = [
+        f"{wording.title(side.points[0].topic)} is the theme that {side.heading[0].lower()}{side.heading[1:]}"
+        for side in sides[:2]
+    ]
+    return f"{across}, {', and '.join(parts)}."
+
+
+def _by_direction(wording: Wording) -> list[Side]:
+    outputs, sides = wording.outputs[:_MOST_OUTPUTS], []
+    for output in outputs:
+        rows = [row for row in output.topics if is_clear(row) and wording.is_trusted_theme(row["topic"])]
+        for rises, verb, tone in ((False, "Lowers", "down"), (True, "Raises", "up")):
+            own = [row for row in rows if output.rises(row) == rises]
+            own.sort(key=lambda row: row["effect"], reverse=rises)
+            points = [_point(output, row) for row in own[: _POINTS // 2 // len(outputs)]]
+            sides += [Side(f"{verb} {output.subject} most", tone, points)] if points else []
+    return sides
+
+
+def _by_class(wording: Wording) -> list[Side]:
+    """The surest theme of each class, then the second surest, and so on."""
+    signs: dict[int, list[tuple[Output, Row]]] = {}
+    pairs = [(place, wording.outputs[place].topics[topic]) for topic, place in wording.favours.items()]
+    for place, row in sorted(pairs, key=lambda pair: -pair[1]["low"] if is_clear(pair[1]) else 0):
+        if is_clear(row) and wording.is_trusted_theme(row["topic"]):
+            signs.setdefault(place, []).append((wording.outputs[place], row))
+    chosen = [pair for rank in zip_longest(*signs.values()) for pair in rank if pair][:_POINTS]
+    headings = dict.fromkeys(output.name for output, _ in chosen)
+    return [
+        Side(
+            f"Points to “{name}”",
+            "up",
+            [_point(output, row) for output, row in chosen if output.name == name],
+        )
+        for name in headings
+    ]
+
+
+def _point(output: Output, row: Row) -> Point:
+    mean, rest, _ = output.means(row)
+    text = f"The main theme of {spell_count(row['documents'], 'document')}"
+    if mean and output.is_class:
+        text += f": {mean} of them are “{output.name}”, against {rest} of the rest"
+    elif mean:
+        text += f", with a mean of {mean}{f' {output.name}' * output.is_unit} against {rest} for the rest"
+    step = f"A typical rise in its share ({spell_points(row['shift'])})"
+    return Point(row["topic"], f"{text}. {step} goes with {output.change(row)}. {how_sure(row)}")
+
+
+def _largest(wording: Wording) -> list[Side]:
+    rows = [row for row in wording.topics if row["trusted"]]
+    points = [
+        Point(
+            row["topic"],
+            f"It makes up {spell_share(row['prevalence'])} of the average document, and is the main theme of "
+            f"{spell_count(row['documents'], 'document')}.",
+        )
+        for row in sorted(rows, key=lambda row: -row["prevalence"])[:_POINTS]
+    ]
+    halves = {"The largest themes": points[: _POINTS // 2], "The next largest": points[_POINTS // 2 :]}
+    return [Side(heading, "", own) for heading, own in halves.items() if own]
+
+
+def _outcome_topics(wording: Wording) -> str:
+    titles = [wording.title(row["topic"]) for row in wording.topics if row["kind"] == "outcome"]
+    more = [f"{len(titles) - _MOST_OUTPUTS} more"] * (len(titles) > _MOST_OUTPUTS)
+    words = listed(titles[:_MOST_OUTPUTS] + more)
+    return f"{outcome_heading(wording)} are kept apart from the themes: {words}." if titles else ""
+
+
+def outcome_heading(wording: Wording) -> str:
+    return "Words that give the class away" if wording.chooses_class else "Words of praise and blame"
+
+
+def _doubts(wording: Wording) -> str:
+    themes = [row for row in wording.topics if row["kind"] == "theme"]
+    if not (n_doubtful := sum(not row["trusted"] for row in themes)):
+        return ""
+    return (
+        f"Left out of this summary, and marked below: {n_doubtful} of the {len(themes)} themes, "
+        "which did not come back when the model was fitted again, or whose words seldom occur together."
+    )
+
+
+def score_sentences(wording: Wording) -> str:
+    """The score beside its baselines, or why there is none."""
+    findings = wording.findings
+    if findings.baselines is None or findings.scores is None:
+        needed = "labelled documents" if wording.outputs else "documents"
+        cause = "" if findings.caveat == findings.why_no_score else f"{findings.why_no_score} "
+        return f"{cause}A score needs {needed} that the model has not seen."
+    rows = {row.key: row for row in findings.baselines.rows}
+    own = rows.pop("model")
+    start = f"On {spell_count(findings.scores['documents'], 'document')} that it had not seen, the model"
+    if not wording.outputs:
+        plain = next(iter(rows.values()))
+        return (
+            f"{start} has a perplexity of {spell(own.score, 0)}, against {spell(plain.score, 0)} for word "
+            "frequencies with no themes. Lower is better."
+        )
+    rivals = {
+        "guess": "guessing",
+        "covariates": "the covariates alone",
+        "linear": "a linear model of the words",
+    }
+    if findings.has_classes:
+        claim = f"chooses the right class for {own.score:.1%}"
+        figures = {key: f"{row.score:.1%}" for key, row in rows.items()}
+    elif len(wording.outputs) > 1 or wording.outputs[0].is_class:
+        claim = f"explains {own.score:z.1%} of the variation"
+        figures = {key: f"{row.score:z.1%}" for key, row in rows.items()}
+    else:
+        decimals = decimals_for([row.typical_error for row in findings.baselines.rows])
+        unit = f" {wording.target}" * wording.outputs[0].is_unit
+        claim = f"is typically off by {spell(own.typical_error, decimals)}{unit}"
+        figures = {key: spell(row.typical_error, decimals) for key, row in rows.items()}
+    against = listed([f"{figures[key]} for {name}" for key, name in rivals.items() if key in figures])
+    return f"{start} {claim}, against {against}."
