@@ -20,7 +20,7 @@ from fastslda.data.corpus import Corpus
 RECURS_ABOVE = 0.8
 # The share of the documents that a refit leaves out and is judged on. The data decide where a fit starts,
 # so with another seed alone even the themes of noise would come back.
-_LEFT_OUT = 0.2
+LEFT_OUT = 0.2
 _MOST_TO_REFIT = 30_000
 _MOST_TO_CORRELATE = 3_000
 _SAVED_AS = "theme_quality"
@@ -58,7 +58,7 @@ def reruns(
         if corpus.is_collection:
             kept = left_out = corpus
         else:
-            rows = corpus.held_out_rows(_LEFT_OUT, seed)
+            rows = corpus.held_out_rows(LEFT_OUT, seed)
             kept = corpus.without(rows)
             left_out = corpus[rows[:: 1 + len(rows) // _MOST_TO_CORRELATE]] if len(rows) > 2 else corpus
         with warnings.catch_warnings(action="ignore"):  # The first fit has already given these warnings.

@@ -86,7 +86,7 @@ _SHARES_MEANING = (
 def _meaning(wording: Wording, output: Output, subject: str) -> str:
     text = (
         f"The {'change in' if output.scale == DIFFERENCE else 'factor on'} {subject} that goes with a "
-        "typical rise (one standard deviation) in a theme's share, and the documents that are mainly about it."
+        "typical rise (one standard deviation) in a theme's share, and the documents mainly about it."
     )
     marks = " Lines are 95% intervals. A filled dot and * are beyond chance, allowing for many tests."
     return text if wording.findings.caveat else text + marks
