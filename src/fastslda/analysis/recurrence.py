@@ -10,7 +10,7 @@ import numpy as np
 from fastslda.analysis.documents import sample_of
 from fastslda.analysis.tables import Numbers, Table
 from fastslda.analysis.topics import pair_off
-from fastslda.analysis.words import coherence, themes_of, word_probabilities, word_weights
+from fastslda.analysis.words import co_occurrence, lift, npmi, themes_of, word_probabilities, word_weights
 from fastslda.core import TopicModel, refit
 from fastslda.data.checks import check_count
 from fastslda.data.chunks import Floats
@@ -18,27 +18,38 @@ from fastslda.data.corpus import Corpus
 
 # A theme recurs if its shares of the documents correlate above this with its partner's in a refit.
 RECURS_ABOVE = 0.8
+# It coheres if either figure is high enough. In short texts the synonyms of a sound theme never meet, which
+# sinks the NPMI; in long texts its words are in so many documents that their lift cannot be large.
+_LEAST_NPMI, _LEAST_LIFT = 0.1, 1.2
 # The share of the documents that a refit leaves out and is judged on. The data decide where a fit starts,
 # so with another seed alone even the themes of noise would come back.
 LEFT_OUT = 0.2
 _MOST_TO_REFIT = 30_000
 _MOST_TO_CORRELATE = 3_000
+_SMALL = 2_500
+_RUNS_IF_SMALL = 3
+_FIGURES = ("recurrence", "coherence", "lift")
 _SAVED_AS = "theme_quality"
 
 
-def theme_quality(model: TopicModel, corpus: Corpus, n_runs: int = 2) -> Table:
+def theme_quality(model: TopicModel, corpus: Corpus, n_runs: int | None = None) -> Table:
     """A row for each topic, from label-free refits on the training documents or a large sample of them.
 
-    ``recurrence`` is the mean correlation of the theme's shares with its partner's, and ``coherence`` the
-    NPMI of its top words. Topics that are not themes have NaN for both, and are not marked.
+    ``recurrence`` is the mean correlation of the theme's shares with its partner's, ``coherence`` the NPMI of
+    its top words, and ``lift`` how much more often than by chance they meet. Other kinds of topic have NaN,
+    and are not marked. By default a small corpus, whose refits are quick and vary more, gets several.
     """
     themes = themes_of(model)
-    counted = themes.counted(sample_of(corpus, _MOST_TO_REFIT))
-    figures = np.full((2, model.n_topics), np.nan)
+    counted = themes.counted(
+        corpus if corpus.is_in_memory and len(corpus) <= _MOST_TO_REFIT else sample_of(corpus, _MOST_TO_REFIT)
+    )
+    n_runs = (_RUNS_IF_SMALL if len(counted) < _SMALL else 1) if n_runs is None else n_runs
+    figures = np.full((len(_FIGURES), model.n_topics), np.nan)
     figures[0, : themes.n_topics] = recurrence(themes, counted, n_runs).mean(axis=0)
     if themes.n_words > 1:
-        figures[1, : themes.n_topics] = coherence(themes, counted)
-    return _marked(*figures)
+        together = co_occurrence(themes, counted)
+        figures[1:, : themes.n_topics] = npmi(together), lift(together)
+    return _marked(dict(zip(_FIGURES, figures, strict=True)))
 
 
 def recurrence(themes: TopicModel, counted: Corpus, n_runs: int) -> Floats:
@@ -83,13 +94,10 @@ def correlations(first: Floats, second: Floats) -> Floats:
 
 def remember(model: TopicModel, quality: Table) -> None:
     """Keep the result of `theme_quality` with the model, and so in its file."""
-    figures = {
-        name: np.where(np.isnan(quality[name]), np.array(None), quality[name])
-        for name in ("recurrence", "coherence")
+    saved = {
+        name: np.where(np.isnan(quality[name]), np.array(None), quality[name]).tolist() for name in _FIGURES
     }
-    model.metadata[_SAVED_AS] = {name: own.tolist() for name, own in figures.items()} | {
-        "weight": model.fitted.weight
-    }
+    model.metadata[_SAVED_AS] = saved | {"weight": model.fitted.weight}
 
 
 def recall(model: TopicModel) -> Table | None:
@@ -97,11 +105,11 @@ def recall(model: TopicModel) -> Table | None:
     saved = model.metadata.get(_SAVED_AS)
     if not saved or saved["weight"] != model.fitted.weight:
         return None
-    return _marked(np.array(saved["recurrence"], float), np.array(saved["coherence"], float))
+    return _marked({name: np.array(saved[name], float) for name in _FIGURES})
 
 
-def _marked(recurrence: Floats, coherence: Floats) -> Table:
-    # Words cohere if they share documents more often than chance would have them, which is an NPMI of 0.
-    recurs, coheres = ~(recurrence <= RECURS_ABOVE), ~(coherence <= 0)
-    table: Table = {"topic": np.arange(len(recurs)), "recurrence": recurrence, "coherence": coherence}
-    return table | {"recurs": recurs, "coheres": coheres, "trusted": recurs & coheres}
+def _marked(figures: Table) -> Table:
+    recurs = ~(figures["recurrence"] <= RECURS_ABOVE)
+    coheres = ~((figures["coherence"] <= _LEAST_NPMI) & (figures["lift"] <= _LEAST_LIFT))
+    marks = {"recurs": recurs, "coheres": coheres, "trusted": recurs & coheres}
+    return {"topic": np.arange(len(recurs))} | figures | marks

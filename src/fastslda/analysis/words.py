@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from fastslda.analysis.tables import Numbers
 from fastslda.core import TopicModel
@@ -68,21 +67,40 @@ def top_words(model: TopicModel, n_words: int = 10, by: str = "probability") -> 
 
 def coherence(model: TopicModel, corpus: Corpus, n_words: int = 10) -> Floats:
     """For each topic, the mean NPMI of the pairs of its top words, by co-occurrence in documents."""
+    return npmi(co_occurrence(model, corpus, n_words))
+
+
+def co_occurrence(model: TopicModel, corpus: Corpus, n_words: int = 10) -> Floats:
+    """The share of the documents that have both of two top words, as topics × words × words."""
     columns = top_columns(model, check_number("n_words", n_words, 2, 1000, whole=True))
-    words, places = np.unique(columns, return_inverse=True)
-    together, n_documents, n_entries = csr_array((len(words), len(words))), 0, 0
-    for occurs, size in model.map_chunks(partial(_occurrences, words), corpus):
-        together, n_documents = together + occurs.T @ occurs, n_documents + occurs.shape[0]
-        n_entries += size
+    together, n_documents, n_entries = np.zeros((*columns.shape, columns.shape[1])), 0, 0
+    for counts, size, entries in model.map_chunks(partial(_count_pairs, columns), corpus):
+        together, n_documents, n_entries = together + counts, n_documents + size, n_entries + entries
     if not n_entries or columns.shape[1] < 2:
         raise ValueError("X has no pair of the model's words, so they have no coherence in it.")
-    first, second = (places.reshape(columns.shape)[:, side] for side in np.triu_indices(columns.shape[1], 1))
-    joint = together[first.ravel(), second.ravel()].reshape(first.shape) / n_documents
-    alone = together.diagonal() / n_documents
+    return together / n_documents
+
+
+def npmi(together: Floats) -> Floats:
+    """The mean over each topic's pairs of words: -1 for two that never meet, and 1 for two that always do."""
+    first, second = np.triu_indices(together.shape[1], 1)
+    joint, alone = together[:, first, second], together.diagonal(axis1=1, axis2=2)
     with np.errstate(divide="ignore", invalid="ignore"):
-        npmi = np.log(joint / (alone[first] * alone[second])) / -np.log(joint)
-    return np.select([joint == 0, joint > 1 - 1e-12], [-1.0, 1.0], npmi).mean(axis=1)
+        values = np.log(joint / (alone[:, first] * alone[:, second])) / -np.log(joint)
+    return np.select([joint == 0, joint > 1 - 1e-12], [-1.0, 1.0], values).mean(axis=1)
 
 
-def _occurrences(words: Numbers, chunk: Chunk, *_: object) -> tuple[csr_array, int]:
-    return (chunk.as_matrix()[:, words] > 0).astype(np.float64), len(chunk.words)
+def lift(together: Floats) -> Floats:
+    """How many times as often as by chance a topic's median top word shares a document with the others."""
+    alone = together.diagonal(axis1=1, axis2=2)
+    expected = alone * (alone.sum(axis=1, keepdims=True) - alone)
+    return np.median((together.sum(axis=2) - alone) / np.maximum(expected, 1e-300), axis=1)
+
+
+def _count_pairs(columns: Numbers, chunk: Chunk, *_: object) -> tuple[Floats, int, int]:
+    """The chunk's counts of pairs, from a bit for each word in each document; its documents and entries."""
+    words, places = np.unique(columns, return_inverse=True)
+    occurs = chunk.as_matrix()[:, words].astype(bool).toarray(order="F")
+    bits = np.packbits(occurs.T, axis=1)[places.reshape(columns.shape)]
+    counts = [np.bitwise_count(bits[:, [word]] & bits).sum(axis=2) for word in range(columns.shape[1])]
+    return np.stack(counts, axis=1), len(chunk), len(chunk.words)

@@ -228,7 +228,7 @@ class TopicAnalysis(AnalysisMixin):
         """
         return frame(likeness.similar_themes(self.model_, None if X is None else self._corpus(X), n_pairs))
 
-    def theme_quality(self, X: Any, n_runs: int = 2, sample_weight: Any = None) -> pd.DataFrame:
+    def theme_quality(self, X: Any, n_runs: int | None = None, sample_weight: Any = None) -> pd.DataFrame:
         """Each theme's ``recurrence`` in quick refits on the training documents, and its ``coherence``.
 
         ``recurs``, ``coheres`` and ``trusted`` (both) say which themes to build on.
