@@ -130,11 +130,15 @@ class Forecast:
         forecast, judge = self, self.judge
         has_parameters = len(self.likelihood.parameters) > 0
         for _ in range(2 * has_parameters):
-            forecast = replace(forecast, likelihood=forecast._refitted(forecast.predictor(forecast.best_scale)))
+            forecast = replace(
+                forecast, likelihood=forecast._refitted(forecast.predictor(forecast.best_scale))
+            )
         scale = max(self._trust() * forecast.best_scale, tuning.SMALLEST_SCALE)
         # A curved link moves the mean when the effects are scaled, so the intercepts make up for it.
         weights, likelihood, part = judge.design.weights + 1e-300, forecast.likelihood, min(scale, 1)
-        means = part * self.likelihood.mean(self.predictor(1)) + (1 - part) * judge.likelihood.mean(judge.base)
+        means = part * self.likelihood.mean(self.predictor(1)) + (1 - part) * judge.likelihood.mean(
+            judge.base
+        )
         intercepts, predictor = np.zeros(self.shift.shape[1]), self.predictor(scale)
 
         def level(values: Floats) -> Floats:
@@ -142,13 +146,17 @@ class Forecast:
                 return likelihood.link((weights * values).sum(axis=0) / weights.sum(axis=0))
 
         for _ in range(0 if has_parameters else _MOST_STEPS):
-            move = np.nan_to_num(level(means) - level(likelihood.mean(predictor + intercepts)), posinf=0, neginf=0)
+            move = np.nan_to_num(
+                level(means) - level(likelihood.mean(predictor + intercepts)), posinf=0, neginf=0
+            )
             intercepts += move
             if np.abs(move).max() < _SMALLEST_MOVE:
                 break
         predictor += intercepts
         likelihood = forecast._refitted(predictor) if has_parameters else likelihood
-        return Calibration(scale, intercepts, likelihood.fit_dispersion(judge.design.y, predictor, judge.design.weigh))
+        return Calibration(
+            scale, intercepts, likelihood.fit_dispersion(judge.design.y, predictor, judge.design.weigh)
+        )
 
     def _trust(self) -> float:
         """1, fading to 0 as far as chance could explain the gain, so that noise in y gives the baseline.
@@ -179,4 +187,6 @@ def _standard_errors(values: Floats) -> float:
     """How far their mean is above 0."""
     if len(values) < 2 or not np.isfinite(values).all():
         return 0.0
-    return float(values.mean() * (len(values) - 1) ** 0.5 / (values.std() + 1e-9 * abs(values.mean()) + 1e-300))
+    return float(
+        values.mean() * (len(values) - 1) ** 0.5 / (values.std() + 1e-9 * abs(values.mean()) + 1e-300)
+    )

@@ -113,16 +113,18 @@ class Labelled:
         """The solver's regression, with its effects scaled and its family's parameters set as held out."""
         scale, intercepts, likelihood = forecast.calibrated()
         baseline, judge = self.baseline, forecast.judge
-        coef[: solver.n_topics] += intercepts
         units, coef = pooled_again(solver, baseline.units)
         coef = scale * coef + (1 - scale) * spread_baseline(baseline.coef, solver.n_topics)
+        coef[: solver.n_topics] += intercepts
         regression = Regression(likelihood, units, solver.n_topics, coef, solver.gram(coef))
         response = Response(regression, baseline.coef_under(likelihood), ridge, n_steps)
         # Thresholds have moved since the baseline was fitted, and its means must stay.
         base = (
             likelihood.link(judge.likelihood.mean(judge.base)) if len(likelihood.parameters) else judge.base
         )
-        return replace(model, response=response), self.held_out(judge.design, forecast.predictor(scale) + intercepts, base)
+        return replace(model, response=response), self.held_out(
+            judge.design, forecast.predictor(scale) + intercepts, base
+        )
 
     def uncalibrated(self, model: Model, solver: Solver, ridge: float, forecast: Forecast | None) -> Result:
         """The solver's regression as it is. Without a forecast, the dispersion is the training errors'."""
