@@ -149,7 +149,8 @@ def test_a_bad_edit_is_refused(model, change, cause):
 
 def test_a_refit_with_other_words_knows_its_documents_if_the_earlier_ones_came_again(plain):
     new, grown = Corpus(reviews(100, seed=3)[0]), [*TEXTS, *["novel word"] * 3]
-    assert LDA(5, init=plain).fit(grown).model_.seen_share(new) == 0
+    weights = np.arange(len(grown)) % 100
+    assert LDA(5, init=plain).fit(grown, sample_weight=weights).model_.seen_share(new) == 0
     assert LDA(5, init=plain).fit(grown[300:]).model_.seen_share(Corpus(TEXTS[:300])) is None
 
 

@@ -105,11 +105,11 @@ def test_a_damaged_checkpoint_is_an_error(tmp_path):
 
 
 def test_a_full_disk_harms_no_earlier_checkpoint(tmp_path, steps, disk_of):
-    model, X, steps.stops = planted.estimator("none"), planted.draw("none").X, {5}
+    model, X, steps.stops = planted.estimator("none"), planted.draw("none").X, {2}
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, checkpoint=Checkpoints(tmp_path, 0))
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    with disk_of(1000), pytest.raises(OSError, match=r"em\.fastslda-state"):
+    with disk_of(1000), pytest.raises(OSError, match=r"themes\.fastslda-state"):
         model.fit(X, checkpoint=Checkpoints(tmp_path, 0))
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
     planted.assert_same_bits(model.fit(X, checkpoint=tmp_path), clone(model).fit(X))
@@ -121,7 +121,7 @@ def test_a_killed_command_resumes_to_the_same_model(path, tmp_path):
     command = [sys.executable, "-m", "fastslda", "fit", path, "-k", "4", "-o", tmp_path / "m.slda", "-q"]
     command += ["--holdout", "0", "--checkpoint", folder]
     with subprocess.Popen([*command, "--checkpoint-every", "0"], stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None and not list(folder.glob("em*")):
+        while process.poll() is None and not list(folder.glob("[!.]*-state")):
             time.sleep(0.005)
         os.kill(process.pid, signal.SIGKILL)
     assert not Path(tmp_path / "m.slda").exists()
@@ -136,6 +136,8 @@ def test_a_fit_stopped_inside_a_long_pass_goes_on_inside_it(
     path, small_blocks, monkeypatch, family, parameters
 ):
     def advance_pass(self, n_done, n_stretches, total):
+        if isinstance(total, list):
+            return
         taken.append((n_done, n_stretches))
         if stops and n_done == 2:
             raise KeyboardInterrupt

@@ -188,6 +188,7 @@ def test_the_bar_shows_how_far_a_long_pass_is(path, monkeypatch):
 def test_memory_stays_flat_as_the_corpus_grows_tenfold(path, monkeypatch):
     monkeypatch.setattr(store_writing, "BLOCK_DOCUMENTS", 1000)
     monkeypatch.setattr(layout, "_PAGE_DOCUMENTS", (250, 250))
+    monkeypatch.setattr("fastslda.training.tuning.START_ENTRIES", 50_000)
     X, peaks = planted.draw("none", 1000).X, []
     for n_copies in (4, 40):
         writing = peak_of(lambda: write_store([X] * n_copies, path))  # noqa: B023

@@ -309,7 +309,7 @@ def _count(reader: Reader, pages: Pages, selection: Selection) -> _Census:
 
 def _fingerprints(reader: Reader, pages: Pages, selection: Selection) -> Keys:
     found = selection.of(reader.read(pages))
-    return np.empty(0, np.uint64) if found is None else smallest_keys(found[0].chunk(found[0].rows).keys)
+    return np.empty(0, np.uint64) if found is None else found[0].fingerprints()
 
 
 def _words(reader: Reader, pages: Pages, selection: Selection) -> NDArray[Any]:

@@ -107,7 +107,9 @@ class Checkpointer(Monitor, PassMonitor):
         return self._read(name) if self._path(name).exists() else (0, None)
 
     def advance_pass(self, n_done: int, n_stretches: int, total: object) -> None:
-        if n_done == n_stretches or time.monotonic() - self._saved_at >= self._every:
+        is_due = n_done == n_stretches or time.monotonic() - self._saved_at >= self._every
+        # A pass that gathers a list reads only a sample, and no document is to be saved.
+        if is_due and not isinstance(total, list):
             write_state(self._path(self._passes[-1]), (n_done, total))
             self._saved_at = time.monotonic()
         self._monitor.advance_pass(n_done, n_stretches, total)

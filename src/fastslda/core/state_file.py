@@ -16,7 +16,7 @@ from fastslda.families import Likelihood
 from fastslda.inference.topics import WordSums
 from fastslda.io.archive import read_archive, write_archive
 
-_PACKAGE = ("fastslda.inference.", "fastslda.training.", "fastslda.data.")
+_PACKAGE = ("fastslda.inference.", "fastslda.training.")
 
 
 def write_state(path: str | PathLike[str], state: Any) -> None:
@@ -55,8 +55,6 @@ def _flatten(state: Any, shares_arrays: bool = True) -> tuple[Any, dict[str, Any
             return [type(value).__name__, list(map(flatten, value))]
         if isinstance(value, WordSums):
             return ["word sums", flatten(value.__getstate__())]
-        if isinstance(value, tuple):
-            return ["object", type(value).__module__, type(value).__name__, flatten(value._asdict())]  # type: ignore[attr-defined]
         if dataclasses.is_dataclass(value):
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
             return ["object", type(value).__module__, type(value).__name__, flatten(fields)]
@@ -92,7 +90,7 @@ def read_state(path: str | PathLike[str], likelihood: Likelihood | None) -> Any:
                 return (list if kind == "list" else tuple)(map(build, items))
             case ["object", module, name, fields] if module.startswith(_PACKAGE):
                 kind = getattr(sys.modules.get(module), name, None)
-                if isinstance(kind, type) and (dataclasses.is_dataclass(kind) or issubclass(kind, tuple)):
+                if isinstance(kind, type) and dataclasses.is_dataclass(kind):
                     return kind(**build(fields))
             case ["word sums", fields]:
                 sums = WordSums.__new__(WordSums)

@@ -188,7 +188,7 @@ class Matrix:
         return self.counts if self.words_of_columns is None else self.tidied()
 
     def fingerprints(self) -> NDArray[np.uint64]:
-        return smallest_keys(keys_of(self.in_model_columns(), Team())[self.rows])
+        return smallest_keys(self.chunk(self.rows).keys)
 
     @property
     def n_entries(self) -> int:
