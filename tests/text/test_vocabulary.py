@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
+from fastslda import LDA, SLDAClassifier
 from fastslda.text import pruning
 from fastslda.text.counter import WordCounter
 from fastslda.text.learning import WordLearner, learn_more_words, learn_words, learn_words_in_batches
@@ -181,3 +182,12 @@ def test_seeds_are_split_as_texts_are():
 def test_bad_seeds(seeds, message):
     with pytest.raises(ValueError, match=message):
         learn_words(TEXTS[:1], TextOptions(), seed_words=seeds)[0].seed_columns(seeds)
+
+
+def test_no_theme_holds_a_negation_but_the_prediction_uses_it():
+    subjects = ["el hotel y la playa", "la comida y el vino", "el tren y la estación"]
+    texts = [f"{subjects[i % 3]} {'no ' * (i % 2)}me gusta" for i in range(240)]
+    model = SLDAClassifier(6, random_state=0, n_jobs=1).fit(texts, np.arange(240) % 2)
+    assert "no" not in model.themes_.vocabulary_
+    assert model.themes_.vocabulary_ == LDA(3, n_jobs=1).fit(texts).vocabulary_
+    assert model.predict(["el hotel no me gusta", "el hotel me gusta"]).tolist() == [1, 0]
