@@ -17,7 +17,7 @@ TEXTS[0] += " rare single connected router. The Wi-Fi is out of stock"
 TEXTS[-1] += " rare connections: customer services"
 
 
-def learn(extra_words="all", seed_words=None, **options):
+def learn(extra_words=True, seed_words=None, **options):
     return learn_words(TEXTS, TextOptions(**options), extra_words=extra_words, seed_words=seed_words)
 
 
@@ -29,23 +29,22 @@ def restored(counter):
     "options", [{}, {"ngram_range": (1, 2)}, {"stem": True}, {"max_features": 100}, {"collocations": True}]
 )
 def test_the_theme_words_come_first_and_are_counted_as_without_the_others(options):
-    (counter, counts), (themes, theme_counts) = learn(**options), learn("none", **options)
+    (counter, counts), (themes, theme_counts) = learn(**options), learn(False, **options)
     assert counter.vocabulary[: counter.n_theme_words] == themes.vocabulary
     assert (counts[:, : counter.n_theme_words] != theme_counts).nnz == 0
     assert len(counter.vocabulary) <= options.get("max_features", np.inf)
     assert restored(counter).n_theme_words == counter.n_theme_words
     assert (restored(counter).count(TEXTS) != counts).nnz == 0
-    for extra_words in ("none", "negations"):
-        assert counter.narrowed(extra_words).vocabulary == learn(extra_words, **options)[0].vocabulary
+    assert counter.narrowed(extra_words=False).vocabulary == themes.vocabulary
 
 
 @pytest.mark.parametrize(
     ("options", "extra"),
     [
-        ({}, "is not product rare the x"),
-        ({"add_stop_words": ["the", "rare"]}, "is not product x"),
+        ({}, "is product rare the x"),
+        ({"add_stop_words": ["the", "rare"]}, "is product x"),
         ({"stop_words": ["the", "is", "x"]}, "product rare"),
-        ({"min_df": 3}, "is not product the x"),
+        ({"min_df": 3}, "is product the x"),
         ({"max_df": 0.5}, "rare"),
     ],
 )
@@ -56,17 +55,17 @@ def test_extra_words_are_those_that_only_the_defaults_dropped(options, extra):
 
 def test_the_rarest_extra_words_go_first(monkeypatch):
     monkeypatch.setattr(pruning, "MAX_EXTRA_WORDS", 4)
-    assert learn()[0].extra_words == {"is", "not", "product", "the", "x"}
+    assert learn()[0].extra_words == {"is", "product", "the", "x"}
 
 
 def test_stop_words_and_common_words_count_neither_way_in_the_known_share():
     texts = ["the product w1 w2 w3 zebra", "the x product"]
-    assert learn()[0].known_share(texts).tolist() == learn("none")[0].known_share(texts).tolist() == [0.75, 0]
+    assert learn()[0].known_share(texts).tolist() == learn(False)[0].known_share(texts).tolist() == [0.75, 0]
 
 
 def test_batches_and_workers_learn_the_same_words():
     seeds = {"wifi": ["wi-fi", "connect*"]}
-    options, keywords = TextOptions(stem=True), {"extra_words": "all", "seed_words": seeds}
+    options, keywords = TextOptions(stem=True), {"extra_words": True, "seed_words": seeds}
     expected = learn(stem=True, **keywords)[0]
     batches = [TEXTS[:300], TEXTS[300:]]
     learner = WordLearner(batches[0], options, **keywords)
@@ -79,12 +78,11 @@ def test_more_documents_add_columns_and_can_make_a_rare_word_a_theme_word():
     counter, _ = learn()
     grown = restored(learn_more_words(counter, [["rare zebra product with"] * 3]))
     assert grown.vocabulary == [*counter.vocabulary, "zebra", "with"]
-    assert grown.extra_words == {"is", "not", "product", "the", "with", "x"}
-    assert grown.narrowed("all").vocabulary[-8:] == [
+    assert grown.extra_words == {"is", "product", "the", "with", "x"}
+    assert grown.narrowed(True).vocabulary[-7:] == [
         "rare",
         "zebra",
         "is",
-        "not",
         "product",
         "the",
         "x",
@@ -94,7 +92,7 @@ def test_more_documents_add_columns_and_can_make_a_rare_word_a_theme_word():
 
 
 def test_korean_words_that_were_never_seen_still_share_syllables():
-    counter, _ = learn_words(["정말재미있다 영화", "재미없는 영화가"], TextOptions(), extra_words="all")
+    counter, _ = learn_words(["정말재미있다 영화", "재미없는 영화가"], TextOptions(), extra_words=True)
     assert "영화" in counter.vocabulary[: counter.n_theme_words]
     assert [counter.vocabulary[i] for i in restored(counter).count(["완전재미짱"]).indices] == ["·재미"]
 
@@ -143,7 +141,7 @@ def test_a_pattern_brings_no_stop_word():
 
 def test_an_extra_word_becomes_a_theme_word_when_it_is_a_seed():
     seeds = {"a": ["rare"]}
-    assert seeds_found(learn()[0].narrowed("all", seeds), seeds) == [["rare"]]
+    assert seeds_found(learn()[0].narrowed(True, seeds), seeds) == [["rare"]]
 
 
 def test_seeds_match_tokens_and_a_vocabulary_that_came_with_counts():
@@ -184,10 +182,19 @@ def test_bad_seeds(seeds, message):
         learn_words(TEXTS[:1], TextOptions(), seed_words=seeds)[0].seed_columns(seeds)
 
 
-def test_no_theme_holds_a_negation_but_the_prediction_uses_it():
-    subjects = ["el hotel y la playa", "la comida y el vino", "el tren y la estación"]
-    texts = [f"{subjects[i % 3]} {'no ' * (i % 2)}me gusta" for i in range(240)]
-    model = SLDAClassifier(6, random_state=0, n_jobs=1).fit(texts, np.arange(240) % 2)
-    assert "no" not in model.themes_.vocabulary_
-    assert model.themes_.vocabulary_ == LDA(3, n_jobs=1).fit(texts).vocabulary_
-    assert model.predict(["el hotel no me gusta", "el hotel me gusta"]).tolist() == [1, 0]
+def test_no_theme_is_led_by_a_negation_and_only_its_own_theme_lists_one():
+    texts = [
+        "el hotel no, no, y la playa",
+        "la comida no, no, y el vino",
+        "el tren no, no, nunca, nunca llega",
+    ]
+    lists = LDA(3, random_state=0, n_jobs=1).fit(texts * 30).top_words(3)
+    assert sorted(words[0] for words in lists) == ["comida", "hotel", "llega"]
+    assert sum("nunca" in words for words in lists) == 1
+    assert not any("no" in words for words in lists)
+
+
+def test_a_model_too_small_for_outcome_topics_still_uses_negations():
+    texts = [f"w{i} refund {'not ' * (i % 2)}received" for i in range(200)]
+    model = SLDAClassifier(2, random_state=0, n_jobs=1).fit(texts, np.arange(200) % 2)
+    assert model.predict(["refund not received", "refund received"]).tolist() == [1, 0]

@@ -107,10 +107,10 @@ def test_a_vocabulary_that_came_with_counts_keeps_its_words_apart():
         ("It is not a sin to die in the war", "sin die war", "not"),
     ],
 )
-def test_themes_get_the_content_words_and_prediction_the_negations(text, content, negation):
-    themes, _ = learn_words([text], TextOptions(), extra_words="none")
-    assert themes.vocabulary == sorted(content.split())
-    assert TextVectorizer().fit([text]).vocabulary_ == sorted([*content.split(), negation])
+def test_function_words_go_and_negations_stay(text, content, negation):
+    counter, _ = learn_words([text], TextOptions())
+    assert counter.vocabulary == sorted([*content.split(), negation])
+    assert counter.negation_columns == [counter.columns[negation]]
 
 
 def test_every_language_has_a_list_without_its_negations():

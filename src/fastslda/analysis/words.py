@@ -56,8 +56,22 @@ def top_columns(model: TopicModel, n_words: int, by: str = "probability") -> Num
         if first < own.n_topics:
             weights = own.fitted.components
             divisor = weights.sum(axis=0) ** _DISTINCTION if by == "distinctiveness" else 1
-            lists.append(largest(weights[first:] / divisor, min(n_words, themes.n_words)))
+            scores = weights[first:] / divisor
+            if own is themes and own.words.counter and (negations := own.words.counter.negation_columns):
+                _demote_negations(scores, word_probabilities(weights)[:, negations], negations)
+            lists.append(largest(scores, min(n_words, themes.n_words)))
     return np.concatenate(lists)
+
+
+def _demote_negations(scores: Floats, probabilities: Floats, negations: list[int]) -> None:
+    """A negation never leads a theme, and is listed only where it is twice as likely as in the others.
+
+    Spanish "no" is the likeliest word of most themes, and says nothing of their subjects.
+    """
+    elsewhere = (probabilities.sum(axis=0) - probabilities) / max(len(scores) - 1, 1)
+    kept = scores[:, negations] * (probabilities >= 2 * elsewhere)
+    scores[:, negations] = 0
+    scores[:, negations] = np.minimum(kept, np.nextafter(scores.max(axis=1, keepdims=True), 0))
 
 
 def top_words(model: TopicModel, n_words: int = 10, by: str = "probability") -> list[list[Any]]:

@@ -12,7 +12,6 @@ from fastslda.data.checks import MAX_TOPICS, check_jobs, check_number
 from fastslda.data.chunks import Floats
 from fastslda.families import Family
 from fastslda.inference.settings import Settings
-from fastslda.text.counter import ExtraWords
 from fastslda.text.matching import WordChoice
 from fastslda.text.options import TextOptions
 from fastslda.text.seeds import SeedWords, checked_seeds
@@ -50,9 +49,7 @@ class Parameters:
 
     def word_choice(self, seed_words: SeedWords | None = None) -> WordChoice:
         """The vocabulary to learn from texts. Only topics that are trained for prediction use extra words."""
-        extra: ExtraWords = (
-            "none" if self.task == "lda" else "all" if self.refine == "topics" else "negations"
-        )
+        extra = self.task != "lda" and self.refine == "topics"
         return WordChoice(self.vectorizer, extra, seed_words or checked_seeds(self.seed_words))
 
     def settings(self, default_topics: int) -> Settings:

@@ -150,9 +150,7 @@ def _learn_words(
     texts: Iterable[Any], old: StoredCorpus | None, options: TextOptions, tokenizer: Any
 ) -> WordCounter:
     if old is None:
-        return learn_words_in_batches(
-            texts, options, extra_words="all"
-        )  # Each fit takes those that it needs.
+        return learn_words_in_batches(texts, options, extra_words=True)  # Each fit takes those that it needs.
     if old.vocabulary is None:
         raise ValueError(f"{old.path} holds counts without words, so texts cannot be added to it.")
     kept = WordCounter.restore(old.text_settings, old.vocabulary, tokenizer)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +17,6 @@ from fastslda.text.options import TextOptions, Tokenizer, are_words
 from fastslda.text.saved import rules_for_vocabulary, rules_from_settings, settings_of
 from fastslda.text.terms import Terms
 from fastslda.text.words import PAIR_MARK, Document, WordRules, as_documents
-
-# Which words a vocabulary holds besides those that suit themes:
-# "none": no others.
-# "negations": the negations, as ordinary words.
-# "all": after the theme words, the negations, function words, and words too common or too rare for themes.
-ExtraWords = Literal["none", "negations", "all"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -65,8 +59,13 @@ class WordCounter:
         """The listed and the too common words that have no column."""
         listed = self.options.stop_words
         own = [*(listed if isinstance(listed, list) else ()), *(self.options.add_stop_words or ())]
-        built_in = self.rules.function_words | self.rules.negations if self.rules.function_words else ()
-        return self.common_words.union(own, built_in).difference(self.vocabulary)
+        return self.common_words.union(own, self.rules.function_words).difference(self.vocabulary)
+
+    @property
+    def negation_columns(self) -> list[int]:
+        """The columns of the negations that a built-in stop list spared."""
+        spared = self.rules.negation_keys if self.rules.function_words else frozenset()
+        return sorted(self._key_columns[key] for key in spared if key in self._key_columns)
 
     def columns_of(self, words: Iterable[str]) -> NDArray[np.int32]:
         """The column that counts each word in any of its forms, or -1."""
@@ -115,22 +114,19 @@ class WordCounter:
         """
         return seeds.seed_columns(self.rules, seed_words, self.keys[: self.n_theme_words])
 
-    def narrowed(self, extra_words: ExtraWords, seed_words: seeds.SeedWords | None = None) -> WordCounter:
-        """The counter that these arguments would have learned, from one that has all the extra words.
+    def narrowed(self, extra_words: bool, seed_words: seeds.SeedWords | None = None) -> WordCounter:
+        """The counter that these arguments would have learned, from one that has the extra words.
 
         Its theme words come first. An extra word that is a seed becomes one of them.
         """
         if not self.extra_words:
             return self
         extra = [word for word in self.vocabulary if word in self.extra_words]
-        keys = self.rules.keys(extra)
-        promoted = seeds.seeded(self.rules, seed_words, keys)
-        if extra_words == "negations":
-            promoted.update(i for i, key in enumerate(keys) if key in self.rules.negation_keys)
+        promoted = seeds.seeded(self.rules, seed_words, self.rules.keys(extra))
         themes = [word for word in self.vocabulary if word not in self.extra_words]
         if promoted:
             themes = sorted(themes + [extra[i] for i in promoted])
-        kept = [word for i, word in enumerate(extra) if i not in promoted] if extra_words == "all" else []
+        kept = [word for i, word in enumerate(extra) if i not in promoted] if extra_words else []
         return replace(self, vocabulary=themes + kept, extra_words=frozenset(kept))
 
     def settings(self) -> dict[str, Any]:
@@ -184,7 +180,5 @@ class WordCounter:
         rules, known = self.rules, self._key_columns
         terms = rules.ngrams(singles, self.options.ngram_range[0])
         judged = set(terms.names) - rules.skipped_keys - self._common_keys
-        # A vocabulary of theme words alone leaves out the negations, as it does stop words.
-        judged -= {key for key in judged & rules.negation_keys if key not in known}
         n_known = terms.totals(lambda key: key in judged and key in known)
         return n_known / np.maximum(terms.totals(judged.__contains__), 1)

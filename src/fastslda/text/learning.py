@@ -8,7 +8,7 @@ from itertools import chain
 
 from scipy.sparse import csr_array
 
-from fastslda.text.counter import ExtraWords, WordCounter
+from fastslda.text.counter import WordCounter
 from fastslda.text.markup import without_markup
 from fastslda.text.options import TextOptions
 from fastslda.text.pruning import Frequencies, NoWordsError, choose_vocabulary
@@ -23,7 +23,7 @@ def learn_words(
     documents: Iterable[Document],
     options: TextOptions,
     *,
-    extra_words: ExtraWords = "negations",
+    extra_words: bool = False,
     seed_words: SeedWords | None = None,
 ) -> tuple[WordCounter, csr_array]:
     """A counter for the documents' vocabulary, and their counts. :class:`WordLearner` has the keywords."""
@@ -39,7 +39,7 @@ def learn_words_in_batches(
     batches: Iterable[Iterable[Document]],
     options: TextOptions,
     *,
-    extra_words: ExtraWords = "negations",
+    extra_words: bool = False,
     seed_words: SeedWords | None = None,
 ) -> WordCounter:
     """Learn the vocabulary in one pass, in bounded memory. The first batch decides the languages."""
@@ -52,7 +52,7 @@ def learn_words_in_batches(
 def learn_more_words(counter: WordCounter, batches: Iterable[Iterable[Document]]) -> WordCounter:
     """The counter with the new words of more documents after its own, which keep their columns."""
     rules = replace(counter.rules, options=replace(counter.options, collocations=False))
-    learner = WordLearner([], rules, extra_words="all" if counter.extra_words else "negations")
+    learner = WordLearner([], rules, extra_words=bool(counter.extra_words))
     try:
         found = learner.finish(map(learner.frequencies, batches))
     except NoWordsError:
@@ -74,8 +74,8 @@ class WordLearner:
     ----------
     sample : list of documents
     options : TextOptions, or WordRules that are already settled
-    extra_words : "none", "negations" or "all"
-        What the vocabulary holds besides the words that suit themes. These are the same in each case.
+    extra_words : bool
+        After the theme words, keep the function words and those that are too common or too rare for themes.
     seed_words : dict of str to list of str, optional
         Words, patterns and phrases that become theme words if they occur at all.
     """
@@ -85,7 +85,7 @@ class WordLearner:
         sample: Sequence[Document],
         options: TextOptions | WordRules,
         *,
-        extra_words: ExtraWords = "negations",
+        extra_words: bool = False,
         seed_words: SeedWords | None = None,
     ) -> None:
         rules = options if isinstance(options, WordRules) else _choose_rules(sample, options)
@@ -99,7 +99,7 @@ class WordLearner:
         """The terms of some documents, and their frequencies."""
         rules = self.rules
         singles = rules.single_terms(words)
-        terms = rules.terms(words, singles, syllable_pairs=self.extra_words == "all" and rules.splits_text)
+        terms = rules.terms(words, singles, syllable_pairs=self.extra_words and rules.splits_text)
         found = Frequencies(len(words.bounds) - 1, terms.document_frequencies(), words.frequencies())
         if rules.options.collocations:
             # A seed stays a word of its own, so that its theme gets all its uses.

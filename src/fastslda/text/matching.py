@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from fastslda.data.chunks import Matrix
 from fastslda.data.corpus import TEXT_SETTINGS, Corpus
 from fastslda.data.documents import as_counts, as_texts
-from fastslda.text.counter import ExtraWords, WordCounter
+from fastslda.text.counter import WordCounter
 from fastslda.text.learning import WordLearner, learn_words
 from fastslda.text.options import TextOptions
 from fastslda.text.seeds import SeedWords
@@ -30,7 +30,7 @@ class WordChoice:
     """Which words of the texts a model is to have. `WordLearner` describes the fields."""
 
     options: TextOptions | None = None
-    extra_words: ExtraWords = "negations"
+    extra_words: bool = False
     seed_words: SeedWords | None = None
 
     def learner(self, sample: Sequence[Document]) -> WordLearner:
@@ -86,7 +86,7 @@ class Words:
         """These columns without the extra words."""
         if self.counter is None or self.n_theme_words == self.n_words:
             return self
-        return Words(self.n_theme_words, self.counter.narrowed("none"), full_width=self.n_words)
+        return Words(self.n_theme_words, self.counter.narrowed(extra_words=False), full_width=self.n_words)
 
     @property
     def vocabulary(self) -> list[str] | None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from numbers import Integral
 from os.path import commonprefix
 
-from fastslda.text.counter import ExtraWords, WordCounter
+from fastslda.text.counter import WordCounter
 from fastslda.text.seeds import SeedWords, seeded
 from fastslda.text.spelling import is_korean
 from fastslda.text.words import PAIR_MARK, STEM_MARK, WordRules
@@ -61,7 +61,7 @@ class Frequencies:
 
 
 def choose_vocabulary(
-    frequencies: Frequencies, rules: WordRules, extra_words: ExtraWords, seed_words: SeedWords | None
+    frequencies: Frequencies, rules: WordRules, extra_words: bool, seed_words: SeedWords | None
 ) -> WordCounter:
     """Prune the terms by the number of documents that hold each."""
     options, n_documents = rules.options, frequencies.n_documents
@@ -72,10 +72,8 @@ def choose_vocabulary(
     )
     found = [key for key, n in spread.items() if n] if seed_words else []
     seeds = {found[i] for i in seeded(rules, seed_words, found)}
-    # Negations stay out of the themes where function words do.
-    negations = rules.negation_keys if rules.function_words else frozenset()
-    pairs = [key for key in spread if key[:1] == PAIR_MARK] if extra_words == "all" else []
-    not_content = rules.skipped_keys.union(negations, pairs)
+    pairs = [key for key in spread if key[:1] == PAIR_MARK] if extra_words else []
+    not_content = rules.skipped_keys.union(pairs)
 
     widest = max((n for key, n in spread.items() if key not in not_content), default=0)
     for_themes, for_extras = _fewest_documents(options.min_df, n_documents, widest)
@@ -92,17 +90,16 @@ def choose_vocabulary(
             "texts, or set stop_words=None."
         )
 
-    # A limit that the user set holds for the extra words too.
-    allowed = set(candidates) if isinstance(options.max_df, str) else set(candidates) - common
-    chosen = _widest_spread(usual | (negations & allowed), spread, options.max_features) | seeds
-    themes = chosen if extra_words == "negations" else (chosen - negations) | seeds
+    themes = _widest_spread(usual, spread, options.max_features) | seeds
     # A collocation that was cut for being rare leaves its words as they are.
     joined = (themes | common).intersection(collocations)
     extra: set[str] = set()
-    if extra_words == "all":
-        room = int(min(MAX_EXTRA_WORDS, (options.max_features or math.inf) - len(chosen)))
-        others = allowed - chosen - (collocations.keys() - joined)
-        extra = (chosen - themes) | _widest_spread(others, spread, max(room, 0))
+    if extra_words:
+        # A limit that the user set holds for the extra words too.
+        allowed = set(candidates) if isinstance(options.max_df, str) else set(candidates) - common
+        room = int(min(MAX_EXTRA_WORDS, (options.max_features or math.inf) - len(themes)))
+        others = allowed - themes - (collocations.keys() - joined)
+        extra = _widest_spread(others, spread, max(room, 0))
     show = _commonest_forms(frequencies.uses, rules)
     return WordCounter(
         rules=replace(rules, phrases=rules.phrases.union(map(show, joined))),
