@@ -225,3 +225,9 @@ def test_dates_and_carried_columns_are_stored(path, tmp_path):
     assert store[:2].extra["day"].astype("datetime64[D]").astype(str).tolist() == table["day"].tolist()
     with pytest.raises(ValueError, match="without the column 'age'"):
         read_corpus(path, keep="age")
+
+
+def test_none_drops_a_stored_field(path):
+    store = write_store(Corpus(np.eye(4), y=np.arange(4), covariates={"x": np.arange(4)}), path)
+    bare = store.with_fields(covariates=None).without(np.array([0]))
+    assert (bare.has("covariates"), bare[:].covariates, bare.y.tolist()) == (False, None, [1, 2, 3])

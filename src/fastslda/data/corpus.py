@@ -305,6 +305,8 @@ def n_rows(values: Any) -> int:
 
 
 def take_rows(values: Any, positions: np.ndarray) -> Any:
+    if values is None:
+        return None
     if isinstance(values, Mapping):
         return {name: take_rows(column, positions) for name, column in values.items()}
     if hasattr(values, "iloc"):

@@ -37,7 +37,7 @@ class PageReader:
     starts: NDArray[np.int64]
     # The numbers of the documents to pass over, in order.
     dropped: NDArray[np.int64]
-    # Fields that replace the stored ones, with a row for each document that is not dropped.
+    # Fields that replace the stored ones, with a row for each document that is not dropped, or None.
     given: dict[str, Any] = field(default_factory=dict)
     # What ``y`` is read as: `object` for classes, `float` for numbers, or None as it was written.
     y_type: type | None = None
@@ -194,7 +194,9 @@ class StoredCorpus(Corpus):
 
     def has(self, name: str) -> bool:
         """Whether the documents have this field, without reading it."""
-        if name in ("documents", *self.reader.given) or {
+        if name in self.reader.given:
+            return self.reader.given[name] is not None
+        if name == "documents" or {
             "ids": self._id_spans,
             "extra": self.reader.extra,
         }.get(name):
@@ -226,9 +228,9 @@ class StoredCorpus(Corpus):
         return self._view(dropped=np.union1d(dropped, numbers), given=given)
 
     def with_fields(self, **fields: Any) -> Self:
-        """The same documents, with fields from memory in place of the stored ones."""
-        given = row_fields(Corpus([], **fields), len(self))
-        return self._view(given=self.reader.given | given) if given else self
+        """The same documents, with fields from memory in place of the stored ones. None drops a field."""
+        given = self.reader.given | dict.fromkeys(fields) | row_fields(Corpus([], **fields), len(self))
+        return self._view(given=given) if fields else self
 
     def with_target(self, y_type: type) -> Self:
         """The same documents, with ``y`` read as classes (`object`) or as numbers (`float`)."""
@@ -259,7 +261,7 @@ class StoredCorpus(Corpus):
         if places is not None:
             order = order[np.isin(self.reader.places(rows.numbers[order]), places)]
         corpus = replace(rows.corpus[order], vocabulary=self.vocabulary, source=self.source)
-        if ids and self._id_spans:
+        if ids and self._id_spans and "ids" not in self.reader.given:
             names = json.loads(read_records(self.path, [self._id_spans[number]])[0])
             corpus.ids = take_rows(names, rows.numbers[order] - self.reader.starts[number])
         return corpus
