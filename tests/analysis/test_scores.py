@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge
 from fastslda import Corpus, SLDAClassifier, SLDARegressor, write_store
 from fastslda.analysis.baselines import baselines
 from fastslda.analysis.linear import ridge
+from fastslda.analysis.scores import Scored
 
 WEIGHTS = np.random.default_rng(0).integers(0, 4, 300)
 
@@ -111,3 +112,12 @@ def test_covariates_alone_stand_between_guessing_and_the_model():
     assert min(own.score, linear.score) > covariates.score + 0.2 > 0.5
     assert guess.score == pytest.approx(0, abs=1e-12)
     assert guess.typical_error == pytest.approx(np.abs(test.y - test.y.mean()).mean())
+
+
+@pytest.mark.parametrize("family", ["gaussian", "softmax"])
+def test_the_error_of_a_score_is_its_spread_over_samples(family):
+    model = planted.fitted(family).model_
+    samples = (planted.draw(family, 200, seed=seed) for seed in range(1, 61))
+    scored = [Scored.of(model, Corpus(data.X, y=data.y)) for data in samples]
+    spread = np.std([own.score() for own in scored])
+    assert np.mean([own.score_error() for own in scored]) == pytest.approx(spread, rel=0.25)

@@ -169,10 +169,12 @@ def test_a_store_of_several_blocks_is_read_like_memory(tmp_path):
 @pytest.mark.parametrize("family", ["none", "gaussian", "softmax"])
 def test_the_search_finds_the_planted_number_of_topics(family):
     data = planted.draw(family, 400)
-    search = choose_n_components(planted.estimator(family, refine="coef"), data.X, data.y, [4, 1, 2])
-    assert search.table["n_components"].tolist() == [1, 2, 4]
+    search = choose_n_components(planted.estimator(family, refine="coef"), data.X, data.y, [4, 1, 12, 2])
+    assert search.table["n_components"].tolist() == [1, 2, 4, 12]
     assert search.n_components == 4
-    assert search.table["chosen"].tolist() == [False, False, True]
+    assert search.table["chosen"].tolist() == [False, False, True, False]
+    assert search.table["recurrence"][2] == 1 > search.table["recurrence"][3]
+    assert (search.table["perplexity_error"] / search.table["perplexity"]).between(1e-3, 0.1).all()
     assert ("score" in search.table) == (family != "none")
 
 

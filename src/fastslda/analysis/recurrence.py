@@ -20,7 +20,7 @@ from fastslda.data.corpus import Corpus
 RECURS_ABOVE = 0.8
 # It coheres if either figure is high enough. In short texts the synonyms of a sound theme never meet, which
 # sinks the NPMI; in long texts its words are in so many documents that their lift cannot be large.
-_LEAST_NPMI, _LEAST_LIFT = 0.1, 1.2
+_LEAST_NPMI, _LEAST_LIFT = 0.05, 1.4
 # The share of the documents that a refit leaves out and is judged on. The data decide where a fit starts,
 # so with another seed alone even the themes of noise would come back.
 LEFT_OUT = 0.2

@@ -13,6 +13,7 @@ from fastslda.core import TopicModel
 from fastslda.data.chunks import Floats
 from fastslda.data.corpus import Corpus
 from fastslda.data.values import as_rows
+from fastslda.families.compiled import standard_units
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,15 @@ class Scored:
         if self.measure == "accuracy":
             return float(np.average(self.losses() == 0, weights=self.weights))
         return float(1 - self.losses().sum())
+
+    def score_error(self) -> float:
+        """The standard error of `score` over other samples of as many documents."""
+        guess = np.broadcast_to(standard_units(self.y, self.weights)[0], self.y.shape)
+        # The score is one less a ratio of two sums, and these are the terms of the lower one.
+        is_share = self.measure == "accuracy"
+        whole = self.weights / self.weights.sum() if is_share else replace(self, predicted=guess).losses()
+        losses = self.losses()
+        return float(np.linalg.norm(losses - losses.sum() * whole))
 
     def losses(self) -> Floats:
         """What each document takes off a perfect score of 1."""

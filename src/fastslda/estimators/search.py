@@ -15,8 +15,8 @@ def choose_n_components(
 ) -> search.TopicSearch:
     """Fit a range of numbers of topics on most of the documents, and judge each on the rest.
 
-    Of those that do about as well as the best, by held-out score or for `LDA` by perplexity, the one with the
-    most coherent topics is chosen. ``estimator`` is not changed: fit it with the number found.
+    Of those that score about as well as the best and whose themes mostly recur, the smallest with about the
+    best perplexity is chosen. ``estimator`` is not changed: fit it with the number found.
 
     Parameters
     ----------
@@ -30,7 +30,8 @@ def choose_n_components(
     -------
     n_components : int
     table : DataFrame
-        ``n_components``, ``score``, ``perplexity``, ``coherence``, ``seconds`` and ``chosen``.
+        ``n_components``; ``score`` and ``score_error``; the themes' ``perplexity``, ``perplexity_error``,
+        ``coherence`` and ``recurrence``, which is the share of them that recur; ``seconds`` and ``chosen``.
     """
     if not isinstance(estimator, TopicEstimator):
         raise TypeError(f"estimator must be an SLDARegressor, SLDAClassifier or LDA, got {estimator!r:.60}.")
