@@ -14,6 +14,8 @@ from sklearn.datasets import dump_svmlight_file
 import fastslda
 from fastslda.cli import main
 from fastslda.cli.demo_reviews import synthetic_reviews
+from fastslda.cli.fit import FAMILIES
+from fastslda.families import NAMES
 
 REVIEWS = pd.DataFrame(synthetic_reviews(400))
 FIT = "fit r.csv --text review --target stars -k 8 -o m.slda"
@@ -33,7 +35,7 @@ def folder(tmp_path, monkeypatch):
 
 def test_fit_says_what_it_chose_and_prints_topics_and_a_score():
     result = run(FIT)
-    assert "'stars' holds numbers from 1 to 5: Gaussian" in result.stderr
+    assert "'stars' holds numbers from 1 to 5: ordinal" in result.stderr
     assert "battery" in result.stdout
     assert float(result.stdout.split("On 79 held-out documents: R² ")[1][:5]) > 0.5
     assert run(f"{FIT} -q").stderr == ""
@@ -51,9 +53,14 @@ def test_repeated_rows_do_not_leak_into_the_held_out_documents():
     assert "95% interval" in run(FIT).stdout
 
 
-def test_a_column_of_dates_is_refused_as_a_category():
-    REVIEWS.assign(day=pd.date_range("2020", periods=len(REVIEWS))).to_csv("r.csv", index=False)
-    assert "'day' has 400 different values in 400 rows" in run(f"{FIT} --covariates day", 1).stderr
+def test_a_column_of_dates_is_a_number_of_days():
+    days = pd.date_range("2020", periods=40).repeat(10)
+    REVIEWS.assign(day=days, stars=REVIEWS.stars + np.arange(400) // 10 / 20).to_csv("r.csv", index=False)
+    run(f"{FIT} --covariates day")
+    model = fastslda.load("m.slda")
+    assert (model.covariate_names_, model.covariate_coef_[0]) == (["day"], pytest.approx(0.05, abs=0.01))
+    Path("new.csv").write_text("review,day\nwarm bass,2020-03-01\nwarm bass,2020-03-11\n")
+    assert np.diff(predicted("predict m.slda new.csv")["prediction"]) == pytest.approx(0.5, abs=0.1)
 
 
 def test_predict_gives_a_row_for_each_row_as_python_does():
@@ -61,7 +68,13 @@ def test_predict_gives_a_row_for_each_row_as_python_does():
     texts = ["rich warm bass", "", "zebra", "battery died, zebra zebra"]
     pd.DataFrame({"REVIEW": texts, "key": ["007", "=1+1", "c", "d"]}).to_csv("new.csv", index=False)
     table = predicted("predict m.slda new.csv --id key --proportions")
-    assert list(table) == ["key", "prediction", "known_words", *(f"topic_{k}" for k in range(8))]
+    assert list(table) == [
+        "key",
+        "prediction",
+        "known_words",
+        *(f"topic_{k}" for k in range(8)),
+        "main_theme",
+    ]
     assert table["key"].tolist() == ["007", "'=1+1", "c", "d"]
     assert table["known_words"].tolist() == [1, 0, 0, 0.5]
     assert_allclose(table["prediction"], fastslda.load("m.slda").predict(texts))
@@ -129,7 +142,7 @@ def test_evaluate_remembers_the_weights_and_says_if_they_are_absent():
     expected = fastslda.load("m.slda").evaluate(table.review, table.stars, sample_weight=table.trials)
     assert json.loads(run("evaluate m.slda r.csv --json").stdout) == pytest.approx(expected)
     table.drop(columns="trials").to_csv("new.csv", index=False)
-    assert "no column 'trials', which was the model's weight" in run("evaluate m.slda new.csv").stderr
+    assert "no column 'trials', which the model was fitted with" in run("evaluate m.slda new.csv").stderr
 
 
 def test_categories_are_kept_for_fitting_and_matched_as_the_model_spells_them():
@@ -140,7 +153,9 @@ def test_categories_are_kept_for_fitting_and_matched_as_the_model_spells_them():
     table.assign(shop=table.shop.str.upper(), stars=table.stars.str.lower()).to_csv("new.csv", index=False)
     assert run("evaluate m.slda new.csv").stdout == run("evaluate m.slda r.csv").stdout
     Path("new.csv").write_text("review,shop\nwarm bass,North\nwarm bass,West\n")
-    assert "new.csv, line 3: column 'shop' holds 'West'" in run("predict m.slda new.csv", 1).stderr
+    result = run("predict m.slda new.csv")
+    assert "'shop' is blank, or new to the model, in 1 of 2 rows" in result.stderr
+    assert len(result.stdout.splitlines()) == 3
 
 
 def test_a_model_from_python_with_several_responses():
@@ -148,13 +163,14 @@ def test_a_model_from_python_with_several_responses():
     fastslda.SLDARegressor(4, random_state=0).fit(REVIEWS.review, y).save("m.slda")
     table = predicted("predict m.slda r.csv")
     assert_allclose(table[["prediction_0", "prediction_1"]], fastslda.load("m.slda").predict(REVIEWS.review))
-    assert "several responses" in run("evaluate m.slda r.csv --target stars", 1).stderr
+    assert "has 2 responses" in run("evaluate m.slda r.csv --target stars", 1).stderr
 
 
 def test_without_a_target_it_is_lda():
     assert "perplexity" in run("fit r.csv --text review -k 4 -o m.slda").stdout
     assert_allclose(predicted("predict m.slda r.csv").filter(like="topic").sum(axis=1), 1)
-    assert len(run("topics m.slda -n 3").stdout.splitlines()) == 5
+    lines = run("topics m.slda -n 3").stdout.splitlines()
+    assert [line.count(",") for line in lines if line.startswith(" ")] == [2] * 4
 
 
 def test_text_options_reach_the_model():
@@ -263,13 +279,18 @@ def test_an_interrupt_has_its_own_status(monkeypatch):
 def test_control_characters_do_not_reach_the_terminal():
     REVIEWS.assign(stars=np.where(REVIEWS.stars > 3, "good\x1b[2J", "bad")).to_csv("r.csv", index=False)
     output = run(FIT, color=True).output
-    assert ("good\\x1b[2J" in output, "\x1b" in output) == (True, False)
+    assert ("good\\x1b[2J" in output, "\x1b[2J" in output) == (True, False)
 
 
 def test_demo():
     output = run("demo").stdout
     assert "synthetic" in output
-    assert float(output.split("R² ")[1][:5]) > 0.6
+    assert float(output.split("R² ")[1][:5]) > 0.7
+    by_product, by_date = (
+        output.split(heading)[1].splitlines()[2] for heading in ("share by product", "range of date")
+    )
+    assert ("battery" in by_product, "bluetooth" in by_date) == (True, True)
+    assert "Outcome topics" in output
 
 
 @pytest.mark.parametrize("name", main.commands)
@@ -277,11 +298,23 @@ def test_help_has_an_example(name):
     assert f"  fastslda {name}" in run(f"{name} --help").stdout
 
 
-def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "fastslda", "fit", "--help"]
-    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "click" in imports
-    assert not [name for name in ("sklearn", "scipy", "numpy", "pandas") if name in imports]
+def imported_by(command):
+    arguments = [sys.executable, "-X", "importtime", "-m", "fastslda", *command.split()]
+    lines = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr.splitlines()
+    return {line.rpartition("|")[2].strip() for line in lines if line.startswith("import time:")}
+
+
+def test_the_commands_import_only_what_they_need():
+    slow = {"sklearn", "pandas", "pyarrow", "matplotlib", "statsmodels", "jinja2", "scipy.stats"}
+    assert imported_by("fit --help") & {"click", "numpy", *slow} == {"click"}
+    assert imported_by(FIT) & {"numpy", *slow} == {"numpy"}
+    assert imported_by("predict m.slda r.csv") & {"numpy", "scipy.optimize", *slow} == {"numpy"}
+
+
+def test_the_help_lists_every_family_and_shows_adding_stop_words_first():
+    assert FAMILIES == NAMES
+    text = run("fit --help").stdout
+    assert text.partition("Words:\n")[2].split()[0] == "--add-stop-words"
 
 
 @pytest.mark.skipif(not LIVEDOOR.exists(), reason="FASTSLDA_DATA names no folder with the livedoor corpus")

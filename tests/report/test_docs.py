@@ -28,9 +28,9 @@ def test_the_tutorial_and_the_page_that_builds_on_it(tmp_path, monkeypatch):
     model, effects = names["model"], names["effects"].set_index("topic")
 
     def effect(text):
-        return effects["effect"][model.transform([text]).argmax()]
+        return effects["effect"][model.themes_.transform([text]).argmax()]
 
-    assert 0.65 < model.score(names["held_out"]) < 0.8
+    assert 0.8 < model.score(names["held_out"]) < 0.95
     assert max(effect("refund"), effect("battery"), effect("bluetooth")) < -0.1
     assert min(effect("bass"), effect("comfortable")) > 0.1
     assert abs(effect("commute")) < 0.15

@@ -41,7 +41,7 @@ def test_convert_fit_predict_and_evaluate_never_read_all_words_at_once(monkeypat
 def test_whole_numbers_are_numbers_unless_called_classes():
     data = planted.draw("softmax")
     write_store(Corpus(data.X, y=data.y), "x.corpus")
-    assert "Gaussian" in run("fit x.corpus -k 4 -o m.slda")
+    assert "ordinal" in run("fit x.corpus -k 4 -o m.slda")
     assert "3 classes" in run("fit x.corpus -k 4 --family classes -o m.slda")
     assert "accuracy" in run("evaluate m.slda x.corpus")
     run("convert x.corpus -o x.svmlight")

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from fastslda import __version__
-from fastslda.cli import convert, demo, evaluate, fit, predict, report, topics
+from fastslda.cli import compare, convert, demo, edit, evaluate, fit, predict, report, topics
 from fastslda.cli.console import plain_messages
 
 
@@ -39,6 +39,8 @@ main.add_command(fit.fit)
 main.add_command(predict.predict)
 main.add_command(predict.transform)
 main.add_command(topics.topics)
+main.add_command(edit.edit)
+main.add_command(compare.compare)
 main.add_command(report.report)
 main.add_command(evaluate.evaluate)
 main.add_command(convert.convert)

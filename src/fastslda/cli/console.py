@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import io
-import logging
 import os
 import re
+import shutil
 import sys
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
+from functools import cache
 from itertools import chain
 from typing import Any, TypeVar
-from unicodedata import east_asian_width
+from unicodedata import category, east_asian_width
 
 import click
 
@@ -21,14 +23,21 @@ from fastslda.io.files import FileError
 Batch = TypeVar("Batch", bound=Sized)
 _INTERRUPTED = 130
 _QUIET = "fastslda.quiet"
+# How the library's messages name things, and what they are called here.
 _OPTION_OF = {
     "n_components": "-k",
     "n_jobs": "--jobs",
     "max_iter": "--max-iter",
     "min_df": "--min-df",
     "max_df": "--max-df",
+    "ngram_range": "--ngrams",
+    "set keep_na": "add --keep-na",
+    "name the encoding": "give --encoding",
+    "seed_words": "--seeds",
     "stop_words=None": "--stop-words none",
 }
+# A table's last column is cut to fit a terminal, but not below this width.
+_NARROWEST = 30
 
 
 def printable(text: Any) -> str:
@@ -68,22 +77,50 @@ def with_progress(batches: Iterable[Batch]) -> Iterator[Batch]:
                     bar.update(len(batch))
 
 
-def print_table(columns: Mapping[str, Sequence[str]], right: Sequence[str] = ()) -> None:
-    """Print aligned columns under their names; those named in ``right`` are aligned to the right."""
+def print_text(text: str, bold: bool = False) -> None:
+    """Print a paragraph of results. On a terminal its lines break between words."""
+    text = printable(text)
+    lines = textwrap.wrap(text, _width_of_terminal()) if sys.stdout.isatty() else [text]
+    click.secho("\n".join(lines), bold=bold or None)
 
-    def width(cell: str) -> int:
-        return sum(2 if east_asian_width(character) in "WF" else 1 for character in cell)
 
+def print_heading(text: str) -> None:
+    click.echo()
+    print_text(text, bold=True)
+
+
+def print_table(
+    columns: Mapping[str, Sequence[object]], left: Sequence[str] = (), headings: Mapping[int, str] = {}
+) -> None:
+    """Print columns under their names, aligned to the right but for the last and those in ``left``.
+
+    ``headings`` has the lines to print above some of the rows. A column with no content is left out.
+    """
     padded = []
     for name, column in columns.items():
-        cells = [name, *map(printable, column)]
-        widest = max(map(width, cells))
-        gaps = [" " * (widest - width(cell)) for cell in cells]
-        padded.append(
-            [gap + cell if name in right else cell + gap for cell, gap in zip(cells, gaps, strict=True)]
-        )
-    for row in zip(*padded, strict=True):
-        click.echo("  ".join(row).rstrip())
+        cells = [printable(cell) for cell in (name, *column)]
+        widths = list(map(_width, cells))
+        gaps = [" " * (widest - width) for widest in [max(widths)] for width in widths]
+        is_left = name in left or name == list(columns)[-1]
+        if any(cells[1:]):
+            padded.append([c + gap if is_left else gap + c for c, gap in zip(cells, gaps, strict=True)])
+    for row, (*start, last) in enumerate(zip(*padded, strict=True), start=-1):
+        if row in headings:
+            click.secho(printable(headings[row]), bold=True)
+        line, last = "".join(f"{cell}  " for cell in start), last.rstrip()
+        room = max(_width_of_terminal() - _width(line), _NARROWEST)
+        while sys.stdout.isatty() and _width(last) > room and ", " in last:
+            last = last.rpartition(", ")[0]
+        click.secho((line + last).rstrip(), dim=row < 0 or None)
+
+
+def _width(text: str) -> int:
+    """The cells of a terminal that the text fills. Marks, such as Thai vowels, sit on the letter before."""
+    return sum(0 if category(c) in ("Mn", "Me") else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def _width_of_terminal() -> int:
+    return shutil.get_terminal_size().columns - 1
 
 
 def _in_options(message: Any) -> str:
@@ -102,38 +139,16 @@ def working_on(where: str) -> Iterator[None]:
         raise FileError(where, None, _in_options(error)) from error
 
 
-class _Notes(logging.Handler):
-    """Prints each of the library's notes and warnings once: a file may be opened several times."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.seen: set[str] = set()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if self._is_new(record.getMessage()):
-            say(record.getMessage())
-
-    def warn(self, message: Warning | str, *_: Any, **__: Any) -> None:
-        if self._is_new(str(message)):
-            warn(str(message))
-
-    def _is_new(self, message: str) -> bool:
-        is_new = message not in self.seen
-        self.seen.add(message)
-        return is_new
-
-
 @contextmanager
 def plain_messages() -> Iterator[None]:
     """Turn failures into one line and an exit status. FASTSLDA_DEBUG=1 keeps the traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    notes, logger = _Notes(), logging.getLogger("fastslda.io")
-    logger.addHandler(notes)
-    logger.setLevel(logging.INFO)
+    # A file may be opened several times, but each warning is printed once.
+    warn_once = cache(warn)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = notes.warn
+            warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
             yield
     except KeyboardInterrupt:
         click.echo("\nInterrupted.", err=True)
@@ -142,8 +157,6 @@ def plain_messages() -> Iterator[None]:
         if isinstance(error, BrokenPipeError) or os.environ.get("FASTSLDA_DEBUG"):
             raise
         raise click.ClickException(printable(_cause(error))) from None
-    finally:
-        logger.removeHandler(notes)
 
 
 def _cause(error: Exception) -> str:

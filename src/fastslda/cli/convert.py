@@ -13,7 +13,7 @@ from fastslda.cli.console import is_quiet, say, working_on
 from fastslda.io.options import COUNT_FORMATS
 
 
-@click.command(short_help="Write documents to a store on disk, or as counts for another tool.")
+@options.command(short_help="Write documents to a store on disk, or as counts for another tool.")
 @options.files
 @click.option("-o", "--output", metavar="OUT", required=True, help="The file to write; add .gz to pack it.")
 @click.option(
@@ -23,13 +23,20 @@ from fastslda.io.options import COUNT_FORMATS
 )
 @click.option("--append", is_flag=True, help="Add to the store, reading the columns that it was made from.")
 @click.option("--overwrite", is_flag=True, help="Replace the store, if there is one.")
-@options.columns
-@options.labels
-@click.option(
+@options.labelled_columns
+@options.column(
     "--classes", is_flag=True, default=None, help="The target holds classes, even if they are numbers."
 )
-@options.words
 @options.row_id
+@options.groups
+@options.column(
+    "--keep",
+    metavar="A,B",
+    multiple=True,
+    callback=options.listed,
+    help="More columns for a store, such as a cluster.",
+)
+@options.words
 @options.reading
 @options.quiet
 def convert(
@@ -46,7 +53,7 @@ def convert(
       fastslda convert this-week.csv --append -o reviews.corpus
       fastslda convert docword.kos.txt.gz -o kos.mtx
     """
-    options.check_output(output, *files, values["vocabulary"], values["labels"])
+    options.check_outputs([output], *files, values["vocabulary"], values["labels"])
     from fastslda.cli import inputs
     from fastslda.io.writing import count_format, write_corpus
     from fastslda.store.file import STORE_FORMAT, has_store_suffix, is_store
@@ -72,7 +79,7 @@ def convert(
     if append:
         raise click.UsageError("--append adds to a store. Name an output that ends in .corpus.")
     format = count_format(output, to)
-    for name in (name for name in ("covariates", "offset", "weight") if values[name]):
+    for name in (name for name in ("covariates", "offset", "weight", "by", "date", "keep") if values[name]):
         raise click.UsageError(f"The {format} format has no place for --{name}.")
     corpus = inputs.read(files, **values)
     options.check_word_options(corpus.has_counts)

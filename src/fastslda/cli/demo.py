@@ -7,6 +7,14 @@ from pathlib import Path
 
 import click
 
+# Besides the themes, a model of ratings has a topic of praise and one of blame.
+_OTHER_TOPICS = 2
+_NEW_REVIEWS = [
+    "Rich warm bass and soft cushions. Wonderful!",
+    "I use them on the train to the office.",
+    "The battery died and support ignored my emails.",
+]
+
 
 @click.command(short_help="Fit and predict on synthetic reviews, showing each command.")
 @click.option(
@@ -20,13 +28,13 @@ import click
 )
 @click.pass_context
 def demo(context: click.Context, folder: Path) -> None:
-    """Write synthetic reviews of headphones, fit a model to their stars, write a report, and predict.
+    """Write synthetic reviews of headphones, find what drives their stars, write a report, and predict.
 
     \b
     Example:
       fastslda demo
     """
-    from fastslda.cli.demo_reviews import THEMES, synthetic_reviews
+    from fastslda.cli.demo_reviews import THEMES, shop_reviews
     from fastslda.io.results import write_table
 
     def run(*arguments: str) -> None:
@@ -36,12 +44,12 @@ def demo(context: click.Context, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     ends = "-reviews.csv", "-new.csv", ".slda", "-report.html"
     reviews, new, model, page = (str(folder / f"demo{end}") for end in ends)
-    write_table([synthetic_reviews(3000)], reviews)
-    write_table([synthetic_reviews(5, seed=1)], new)
+    write_table([shop_reviews(3000)], reviews)
+    write_table([{"review": _NEW_REVIEWS}], new)
     click.echo(
         f"Wrote {reviews}: 3,000 synthetic reviews, made from {len(THEMES)} themes that set their stars."
     )
-    columns = "--text", "review", "--target", "stars"
-    run("fit", reviews, *columns, "-k", str(len(THEMES)), "-o", model, "--report", page)
-    run("predict", model, new, "--id", "id")
+    columns = "--text", "review", "--target", "stars", "--by", "product", "--date", "date"
+    run("fit", reviews, *columns, "-k", str(len(THEMES) + _OTHER_TOPICS), "-o", model, "--report", page)
+    run("predict", model, new, "--keep", "review")
     click.echo(f"\nOpen {Path(page).resolve().as_uri()} in a browser to explore the model.")

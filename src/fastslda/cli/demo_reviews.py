@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import re
+from datetime import date, timedelta
 from typing import Any
 
 # Each theme's push on the stars, and its sentences. One of the choices in each {a|b} is drawn.
@@ -73,18 +74,54 @@ THEMES: dict[str, tuple[float, list[str]]] = {
         ],
     ),
 }
+# What a reviewer adds who is more pleased, or less, than the themes of the review would make you expect.
+PRAISE = "{Brilliant|Fantastic|Wonderful|Perfect|Amazing|Delighted|Thrilled|Impressive|Outstanding}!"
+BLAME = "{Awful|Terrible|Dreadful|Rubbish|Junk|Disappointed|Annoying|Mediocre|Underwhelming}."
+FIRST_DAY, FIRMWARE_UPDATE = date(2025, 1, 1), date(2025, 7, 1)
 
 
 def synthetic_reviews(n_reviews: int, seed: int = 0) -> dict[str, list[Any]]:
     """The columns ``id``, ``review`` and ``stars`` of made-up reviews of headphones."""
     rng = random.Random(seed)
-    themes = list(THEMES.values())
-    reviews, stars = [], []
-    for _ in range(n_reviews):
-        interests = [rng.gammavariate(0.4 if push > 0 else 0.2, 1) + 1e-9 for push, _ in themes]
-        chosen = rng.choices(themes, interests, k=rng.randint(3, 7))
-        template = " ".join(rng.choice(sentences) for _, sentences in chosen)
-        reviews.append(re.sub(r"\{(.*?)\}", lambda slot: rng.choice(slot[1].split("|")), template))
-        mood = 3.2 + sum(push for push, _ in chosen) / len(chosen) + rng.gauss(0, 0.5)
-        stars.append(min(5, max(1, round(mood))))
-    return {"id": [f"r{seed}-{row + 1}" for row in range(n_reviews)], "review": reviews, "stars": stars}
+    reviews = [_review(rng, {}) for _ in range(n_reviews)]
+    return {
+        "id": [f"r{seed}-{row + 1}" for row in range(n_reviews)],
+        "review": [text for text, _, _ in reviews],
+        "stars": [stars for _, stars, _ in reviews],
+    }
+
+
+def shop_reviews(n_reviews: int, seed: int = 0) -> dict[str, list[Any]]:
+    """Reviews that also have words of praise or blame, a ``product`` and a ``date``.
+
+    The Sport's battery draws more complaints than the Classic's, and pairing more after a firmware update.
+    """
+    rng = random.Random(seed)
+    rows = []
+    for number in range(1, n_reviews + 1):
+        product, day = rng.choice(["Classic", "Sport"]), FIRST_DAY + timedelta(rng.randrange(365))
+        attention = {"battery": 1.6 if product == "Sport" else 0.5}
+        attention["pairing"] = 1.6 if day >= FIRMWARE_UPDATE else 0.5
+        text, stars, whim = _review(rng, attention)
+        text += f" {_filled(rng, PRAISE if whim > 0 else BLAME)}" if abs(whim) > 0.4 else ""
+        rows.append((f"r{seed}-{number}", text, stars, product, day.isoformat()))
+    return dict(
+        zip(("id", "review", "stars", "product", "date"), map(list, zip(*rows, strict=True)), strict=True)
+    )
+
+
+def _review(rng: random.Random, attention: dict[str, float]) -> tuple[str, int, float]:
+    """A text, its stars, and the part of them that its themes do not explain."""
+    interests = [
+        rng.gammavariate((0.4 if push > 0 else 0.2) * attention.get(name, 1), 1) + 1e-9
+        for name, (push, _) in THEMES.items()
+    ]
+    chosen = rng.choices(list(THEMES.values()), interests, k=rng.randint(3, 7))
+    text = _filled(rng, " ".join(rng.choice(sentences) for _, sentences in chosen))
+    whim = rng.gauss(0, 0.5)
+    mood = 3.2 + sum(push for push, _ in chosen) / len(chosen) + whim
+    return text, min(5, max(1, round(mood))), whim
+
+
+def _filled(rng: random.Random, template: str) -> str:
+    return re.sub(r"\{(.*?)\}", lambda slot: rng.choice(slot[1].split("|")), template)

@@ -10,16 +10,13 @@ import click
 
 from fastslda.cli import options
 from fastslda.cli.console import warn, working_on
-from fastslda.io.files import FileError
-from fastslda.io.options import TABLE_FORMATS
 
 
-@click.command(short_help="Score a model on labelled documents.")
+@options.command(short_help="Score a model on labelled documents.")
 @options.model
 @options.files
 @click.option("--json", "as_json", is_flag=True, help="Print the scores as a JSON object.")
-@options.columns
-@options.labels
+@options.labelled_columns
 @options.jobs
 @options.reading
 @options.quiet
@@ -28,8 +25,8 @@ def evaluate(
 ) -> None:
     """Score a model on documents that it was not fitted on. It remembers the names of its columns.
 
-    The score is R² for Gaussian targets, deviance explained for other numbers, accuracy for classes,
-    and perplexity for plain LDA.
+    The score is R² for ratings and Gaussian targets, deviance explained for other numbers, accuracy for
+    classes, and perplexity for plain LDA.
 
     \b
     Example:
@@ -40,10 +37,7 @@ def evaluate(
 
     model = inputs.load_model(model_path, n_jobs)
     corpus = inputs.read_for(model, files, values)
-    inputs.require_offset(model, corpus, files)
-    if model.is_supervised and not corpus.n_labelled():
-        option = "target" if corpus.source.get("format") in TABLE_FORMATS else "labels"
-        raise FileError(inputs.named(files), None, "has no labels to compare the predictions with.", option)
+    inputs.require_labels(model, corpus, files)
     with working_on(inputs.named(files)):
         corpus = model.counted(corpus)
         found = scores.evaluate(model, corpus)

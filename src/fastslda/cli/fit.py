@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
-import time
-from dataclasses import asdict, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from fastslda.cli import options, report, scaling
-from fastslda.cli.console import is_quiet, say, warn, working_on
+from fastslda.cli.console import is_quiet, working_on
+from fastslda.io.files import FileError
+
+if TYPE_CHECKING:
+    from fastslda.core import TopicModel
+    from fastslda.data.corpus import Corpus
+
+# These are `families.NAMES`, which --help must not wait to import.
+FAMILIES = ("gaussian", "ordinal", "poisson", "negative_binomial", "binomial", "gamma")
+
+
+def _families(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    choice = click.Choice(["auto", *FAMILIES, "classes"], case_sensitive=False)
+    names = options.listed(context, option, values) or ["auto"]
+    return [choice.convert(name.replace("-", "_"), option, context) for name in names]
 
 
 def _number_or_auto(context: click.Context, option: click.Parameter, value: Any) -> int | str | None:
     return value if value in (None, "auto") else int(click.IntRange(1).convert(value, option, context))
 
 
-@click.command(short_help="Fit a model to a file of documents and save it.")
+@options.command(short_help="Fit a model to a file of documents and save it.")
 @options.files
 @click.option("-o", "--output", metavar="MODEL", required=True, help="Where to save the model.")
 @click.option(
@@ -25,48 +38,42 @@ def _number_or_auto(context: click.Context, option: click.Parameter, value: Any)
     "n_topics",
     callback=_number_or_auto,
     metavar="N",
-    help="How many topics; 'auto' tries several.  [default: 20]",
+    help="How many topics; 'auto' tries several.  [default: 20, or more for many classes]",
 )
-@click.option("--report", "page", metavar="PAGE", help="Also write an .html page on which to explore it.")
-@report.effects
-@report.documents
-@options.columns
-@options.labels
-@report.cluster
 @click.option(
     "--family",
-    type=click.Choice(["gaussian", "poisson", "binomial", "gamma", "classes"]),
-    help="What the target is.  [default: classes for words, gaussian for numbers]",
+    "families",
+    multiple=True,
+    callback=_families,
+    metavar="NAME",
+    help=f"What the target is: {', '.join(FAMILIES)} or classes. For several targets, one or a list.  "
+    "[default: auto, which is classes for words, ordinal for ratings, and gaussian for other numbers]",
 )
 @click.option(
-    "--holdout",
-    type=click.FloatRange(0, 1, max_open=True),
-    metavar="SHARE",
-    help="Keep this share out of the fit, for a score and effects; 0 fits on all.  [default: 0.1 to 0.2]",
+    "--seeds", metavar="FILE", help="Themes to form, one on a line: 'wifi: wifi, router, connect*'."
 )
+@options.holdout
 @click.option(
     "--seed",
     type=click.IntRange(0, 2**32 - 1),
     default=0,
     metavar="N",
-    help="For the start and the split.  [default: 0]",
+    help="For the random numbers of the fit and the split.  [default: 0]",
 )
 @click.option("--max-iter", type=click.IntRange(1), metavar="N", help="At most this many passes.")
-@scaling.options
 @options.jobs
+@options.labelled_columns
+@report.after_a_fit
 @options.words
-@options.row_id
 @options.reading
+@scaling.options
 @options.quiet
 def fit(
     files: tuple[str, ...],
     output: str,
     n_topics: int | Literal["auto"] | None,
-    page: str | None,
-    effects: str | None,
-    n_documents: int,
-    cluster: str | None,
-    family: str | None,
+    families: list[str],
+    seeds: str | None,
     holdout: float | None,
     seed: int,
     max_iter: int | None,
@@ -74,66 +81,47 @@ def fit(
     n_jobs: int | None,
     **values: Any,
 ) -> None:
-    """Fit topics that predict a target, save the model, and print the topics and a held-out score.
+    """Find the themes of some documents and their effects on a target, and save the model.
 
-    FILE is a table (CSV, TSV, Excel, JSON Lines, Parquet), a folder of text files, or word counts (LDA-C,
-    SVMlight, UCI, MatrixMarket, .npz), gzipped or not. Without a target the model is plain LDA.
+    FILE is a table (CSV, TSV, Excel, JSON Lines, Parquet, Stata, SPSS, R), a folder of text files, or word
+    counts (LDA-C, SVMlight, UCI, MatrixMarket, .npz), gzipped or not. Without a target it is plain LDA.
 
     \b
     Examples:
       fastslda fit reviews.csv --text review --target stars -k 20 -o reviews.slda --report report.html
+      fastslda fit reviews.csv --target stars --seeds themes.txt --by product --date date -o reviews.slda
       fastslda fit posts.jsonl --target comments --family poisson --covariates forum -o posts.slda
       fastslda fit train.ldac --vocabulary vocab.txt --labels labels.txt --family classes -o m.slda
     """
-    report.check_outputs([output, page], effects, *files, values["vocabulary"], values["labels"])
+    reporting = report.Reporting.pop(values, files, output, also_read=[seeds])
     from fastslda import persistence
-    from fastslda.analysis import scores
-    from fastslda.cli import inputs, summaries, training
-    from fastslda.report.findings import Findings
+    from fastslda.cli import inputs, training
+    from fastslda.io.seeds import read_seeds
 
     text_options, run = options.pop_text_options(values), scaling.Scaling.pop(values, files)
     earlier = None if init is None else persistence.load(init)
-    target = {"classes": True} if family == "classes" else {"family": family}
-    corpus = inputs.read(files, **target, **values)
-    options.check_word_options(corpus.has_counts)
-    parameters = replace(
-        training.choose_task(corpus, family, inputs.named(files)),
-        n_components=n_topics if isinstance(n_topics, int) else earlier.n_topics if earlier else 20,
-        vectorizer=text_options,
-        init=earlier,
-        random_state=seed,
-        **options.given(max_iter=max_iter, n_jobs=n_jobs, verbose=0 if is_quiet() else None),
+    seed_words = None if seeds is None else read_seeds(seeds)
+    corpus = inputs.read(
+        files, **values, **training.reading_of(families, values["target"]), **reporting.columns
     )
-    if (effects or cluster) and not corpus.has("y"):
-        raise click.UsageError(f"{'--effects' if effects else '--cluster'} needs a target.")
-    corpus = training.numbered(corpus) if page else corpus
-    split = training.Holdout.choose(corpus, holdout, seed, cluster)
-    train, held_out, groups = split.split(corpus, training.read_groups(files, target | values, cluster))
-    if effects and len(held_out) < 2:
-        raise click.UsageError("--effects needs documents that the fit has not seen. Raise --holdout.")
-
+    options.check_word_options(corpus.has_counts)
+    if reporting.effects and not corpus.has("y"):
+        raise FileError(inputs.named(files), None, "--effects needs something to predict.", "target")
     with working_on(inputs.named(files)):
-        if n_topics == "auto" and earlier is None:
-            parameters = training.choose_size(parameters, train)
-        sizes = f"{len(train):,} documents, holding out {len(held_out):,}"
-        say(f"Fitting {parameters.n_components} topics on {sizes}.")
-        start = time.perf_counter()
-        model = run.fit(train, parameters)
-        seconds = time.perf_counter() - start
-        if model.convergence_warning:
-            warn(model.convergence_warning)
-        model.metadata["holdout"] = asdict(split)
-        persistence.save(model, output)
-        say(f"Fitted on {model.n_words:,} words in {seconds:.1f} s. Saved {output}.")
+        parameters = replace(
+            training.choose_task(corpus, families, inputs.named(files)),
+            n_components=n_topics or "auto",
+            fewest_topics=20,
+            vectorizer=text_options,
+            seed_words=seed_words,
+            init=earlier,
+            random_state=seed,
+            **options.given(max_iter=max_iter, n_jobs=n_jobs, verbose=0 if is_quiet() else None),
+        )
+        split = training.Holdout.choose(corpus, holdout, seed, reporting.cluster)
 
-        shown = train.in_memory() if page and len(held_out) < 2 else held_out
-        # Effects for many classes take a regression each, and would not fit on a screen.
-        has_effects = len(held_out) > 1 and model.is_supervised and model.target.flat
-        findings = None
-        if page or effects or has_effects:
-            findings = Findings(model, shown, train=train, cluster=groups if shown is held_out else None)
-        summaries.print_topics(model, 8, findings if has_effects else None)
-        if len(held_out) > 1:
-            summaries.print_scores(scores.evaluate(model, held_out), "held-out documents")
-        if findings is not None:
-            report.write(model, shown, findings, train, page, effects, n_documents)
+        def fit_on(train: Corpus) -> TopicModel:
+            searches = n_topics == "auto" and earlier is None
+            return run.fit(train, training.choose_size(parameters, train) if searches else parameters)
+
+        training.fit_and_report(fit_on, corpus, split, reporting, output)

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fastslda import persistence
 from fastslda.cli.console import say
 from fastslda.cli.options import given
 from fastslda.core import TopicModel
 from fastslda.data.corpus import Corpus
-from fastslda.io.files import FileError, expand
+from fastslda.io.files import FileError, MissingColumn, expand
 from fastslda.io.options import TABLE_FORMATS, ReadOptions
 from fastslda.store.batches import format_of, read_batches
 from fastslda.store.file import STORE_FORMAT
@@ -52,45 +55,78 @@ def options_for(
 ) -> dict[str, Any]:
     """The options for ``read_corpus``: the user's, and for the rest those that the model was fitted with."""
     source, options = model.metadata.get("source", {}), given(**options)
-    recalled = {} if source.get("format") in _PLAIN_TEXTS else given(text=source.get("text") or None)
+    header = options.get("header", source.get("header", True))
+    # Names mean nothing in a file whose columns are numbered, and the other way round.
+    columns = source if header == source.get("header", True) else {}
+    recalled: dict[str, Any] = {"header": header}
+    if source.get("format") not in _PLAIN_TEXTS:
+        recalled |= given(text=columns.get("text") or None)
     format = format_of(expand(files)[0], ReadOptions(**(recalled | options)))
     if format == STORE_FORMAT:
         recalled = {}
     elif format not in TABLE_FORMATS:
         recalled = {"zero_based": source.get("zero_based"), "n_words": model.n_words}
+    elif format in _PLAIN_TEXTS:
+        recalled = {}
     else:
         levels = model.covariates.levels if model.covariates.named else {}
         recalled["covariates"] = list(levels)
         recalled["categorical"] = {name: own for name, own in levels.items() if own}
-        recalled["offset"] = source.get("offset") if model.has_offset else None
-        if labelled and format not in _PLAIN_TEXTS:
-            recalled |= {name: source.get(name) for name in ("target", "weight")}
+        recalled["offset"] = columns.get("offset") if model.has_offset else None
+        if labelled:
+            recalled |= {
+                "target": columns.get("target") or model.target.names,
+                "weight": columns.get("weight"),
+            }
     if labelled and model.target.classes is not None:
         recalled |= {"classes": True, "known_classes": list(map(str, model.target.classes))}
     elif labelled:
-        recalled["family"] = model.likelihood.name
+        n_named, size = len(ReadOptions(**recalled | options).columns("target")), model.target.size
+        if n_named not in (0, size):
+            raise ValueError(
+                f"The model has {size} response{'s' * (size > 1)}. Give a --target for each, in order."
+            )
+        families = [model.likelihood.output(column).name for column in range(model.target.size)]
+        recalled["family"] = families if families[1:] else families[0]
     return given(**recalled) | options | {"labelled": labelled}
 
 
-def read_for(model: TopicModel, files: Sequence[str], options: dict[str, Any]) -> Corpus:
+def read_for(
+    model: TopicModel, files: Sequence[str], options: dict[str, Any], optional: Sequence[str] = ()
+) -> Corpus:
     """Read documents to judge a model on, with the target and the weights that it was fitted with, if any."""
-    if model.is_supervised and model.target.classes is None and model.target.size > 1:
-        raise ValueError("The model predicts several responses, and a file has one target. Use Python.")
     reading = options_for(model, files, options, labelled=model.is_supervised)
-    while True:
-        try:
-            return _checked(model, read(files, **reading), files)
-        except FileError as error:
-            recalled = [name for name in ("target", "weight") if reading.get(name) and not options[name]]
-            if not (absent := [name for name in recalled if f"no column {reading[name]!r}" in str(error)]):
-                raise
-            say(f"There is no column {reading.pop(absent[0])!r}, which was the model's {absent[0]}.")
+    recalled = [role for role in ("target", "weight") if not options[role]]
+    corpus = read_with_optional(model, files, reading, [*recalled, *optional])
+    if model.has_offset and not corpus.has("offset"):
+        raise no_offset(files)
+    return corpus
 
 
-def batches_for(model: TopicModel, files: Sequence[str], options: dict[str, Any]) -> Iterator[Corpus]:
-    """Stream documents to predict: a document for every row."""
-    reading = options_for(model, files, options, labelled=False)
-    return (_checked(model, batch, files) for batch in read_batches(files, keep_empty_rows=True, **reading))
+def read_with_optional(
+    model: TopicModel, files: Sequence[str], reading: dict[str, Any], optional: Sequence[str]
+) -> Corpus:
+    """Read documents for a model. The file may lack the columns of the ``optional`` roles."""
+    try:
+        return _checked(model, read(files, **reading), files)
+    except MissingColumn as error:
+        for role in optional:
+            if error.column in ReadOptions(**reading).columns(role):
+                say(f"There is no column {error.column!r}, which the model was fitted with.")
+                return read_with_optional(model, files, reading | {role: None}, optional)
+        raise
+
+
+def batches_for(
+    model: TopicModel, files: Sequence[str], options: dict[str, Any], predicts: bool
+) -> Iterator[Corpus]:
+    """Stream documents, one for every row. Only predictions need the model's covariates and offset."""
+    unused = {} if predicts else {"covariates": None, "offset": None}
+    reading = options_for(model, files, options, labelled=False) | unused
+    for batch in read_batches(files, keep_empty_rows=True, **reading):
+        if predicts and model.has_offset and not batch.has("offset"):
+            raise no_offset(files)
+        yield _checked(model, batch, files)
 
 
 def _checked(model: TopicModel, corpus: Corpus, files: Sequence[str]) -> Corpus:
@@ -105,7 +141,29 @@ def _checked(model: TopicModel, corpus: Corpus, files: Sequence[str]) -> Corpus:
     return corpus
 
 
-def require_offset(model: TopicModel, corpus: Corpus, files: Sequence[str]) -> None:
-    if model.has_offset and not corpus.has("offset"):
-        cause = "has no offset, and the model was fitted with one. For rates, name a column of zeros."
-        raise FileError(named(files), None, cause, "offset")
+def require_labels(model: TopicModel, corpus: Corpus, files: Sequence[str]) -> None:
+    if model.is_supervised and not corpus.n_labelled():
+        option = "target" if corpus.source.get("format") in TABLE_FORMATS else "labels"
+        raise FileError(named(files), None, "has no labels, which a model with a target needs.", option)
+
+
+def no_offset(files: Sequence[str]) -> FileError:
+    cause = "has no offset, and the model was fitted with one. For rates, name a column of zeros."
+    return FileError(named(files), None, cause, "offset")
+
+
+def has_column(corpus: Corpus, name: str) -> bool:
+    roles = [corpus.source.get("id"), corpus.source.get("target"), *corpus.source.get("covariates", ())]
+    return name in roles or name in (corpus.extra or {})
+
+
+def column_of(corpus: Corpus, name: str) -> NDArray[Any]:
+    """A column that was read for --by, --date, --cluster or --keep. A store has it in another role."""
+    if name in (corpus.extra or {}):
+        return np.asarray((corpus.extra or {})[name])
+    if name in corpus.source.get("covariates", ()):
+        return np.asarray(corpus.covariates[name])
+    for role, field in (("id", "ids"), ("target", "y")):
+        if name == corpus.source.get(role):
+            return np.asarray(getattr(corpus, field))
+    raise ValueError(f"There is no column {name!r}. A store has only those that it was converted with.")

@@ -1,8 +1,9 @@
-"""``fastslda report``, and the options that ``fit`` shares with it."""
+"""``fastslda report``, and the options that ``fit`` and ``edit`` share with it."""
 
 from __future__ import annotations
 
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,119 +12,138 @@ from fastslda.cli import options
 from fastslda.cli.console import say, working_on
 
 if TYPE_CHECKING:
+    from fastslda.analysis.tables import Numbers
     from fastslda.core import TopicModel
     from fastslda.data.corpus import Corpus
     from fastslda.report.findings import Findings
 
-effects = click.option("--effects", metavar="OUT", help="Write the effects to a .csv, .tsv or .jsonl file.")
-cluster = click.option(
-    "--cluster", metavar="COLUMN", help="Rows of one author, product or forum that share their noise."
+_option = options.under("The report")
+contents = options.together(
+    options.cluster,
+    options.groups,
+    options.row_id,
+    _option("--effects", metavar="OUT", help=f"Write the effects to {options.TABLE}."),
+    _option("--outcome-name", metavar="NAME", help="What to call the target, such as 'stars'."),
+    _option(
+        "--documents",
+        "n_documents",
+        type=click.IntRange(0, 100_000),
+        metavar="N",
+        help="Quote at most this many.  [default: 400 in a page, all in a workbook]",
+    ),
+    _option("--show-ids", is_flag=True, help="Show the --id of each document, not its row's number."),
 )
-documents = click.option(
-    "--documents",
-    "n_documents",
-    type=click.IntRange(0, 100_000),
-    default=400,
-    metavar="N",
-    help="The report quotes at most this many.  [default: 400]",
+after_a_fit = options.together(
+    _option("--report", "path", metavar="FILE", help="Also write an .html page or an .xlsx workbook."),
+    contents,
 )
 
 
-@click.command(short_help="Write a page on which to explore a model.")
+@dataclass(frozen=True)
+class Reporting:
+    """What the user asked to have analysed and written."""
+
+    path: str | None
+    effects: str | None
+    cluster: str | None
+    by: str | None
+    date: str | None
+    outcome_name: str | None
+    n_documents: int | None
+    show_ids: bool
+
+    @classmethod
+    def pop(
+        cls, values: dict[str, Any], files: Sequence[str], model: str | None, also_read: list[str | None]
+    ) -> Reporting:
+        """Take the options out of a command's values, and check its outputs. ``model`` is one, if saved."""
+        own = cls(**{field.name: values.pop(field.name) for field in fields(cls)})
+        read = [*files, *also_read, values["vocabulary"], values["labels"]]
+        options.check_outputs([model, own.path, own.effects], *read)
+        if own.path and own.path.lower().endswith((".csv", ".tsv", ".jsonl", ".xls", ".pdf", ".docx")):
+            raise click.UsageError(f"{own.path}: a report is an .html page or an .xlsx workbook.")
+        if own.effects:
+            from fastslda.io.results import table_format
+
+            table_format(own.effects)
+        return own
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The further options for ``read_corpus``."""
+        return {"keep": self.cluster and [self.cluster], "by": self.by, "date": self.date}
+
+    def check(self, corpus: Corpus) -> None:
+        """Refuse groups and dates that cannot be compared, before a model is fitted and saved."""
+        for name in filter(None, (self.by, self.date)):
+            import pandas as pd
+
+            from fastslda.analysis.groups import read_variable
+            from fastslda.cli.inputs import column_of
+
+            read_variable(pd.Series(column_of(corpus, name), name=name), len(corpus), name == self.date)
+
+    def findings(self, model: TopicModel, corpus: Corpus, held_out: Numbers | None) -> Findings:
+        from fastslda.cli.inputs import column_of
+        from fastslda.report.findings import Column, Findings
+
+        by, date = (name and Column(name, column_of(corpus, name)) for name in (self.by, self.date))
+        cluster = None if self.cluster is None else column_of(corpus, self.cluster)
+        return Findings(model, corpus, held_out=held_out, cluster=cluster, by=by or None, date=date or None)
+
+    def write(self, findings: Findings) -> None:
+        """Write those of the report and the table of effects that were asked for."""
+        if self.path is not None:
+            from fastslda.report.output import write
+
+            n_quoted = write(
+                findings,
+                self.path,
+                target=self.outcome_name,
+                n_documents=self.n_documents,
+                show_ids=self.show_ids,
+            )
+            quotes = f", which quotes {n_quoted:,} documents (--documents 0 quotes none)" * (n_quoted > 0)
+            say(
+                f"Wrote {self.path}{quotes}."
+                + f" {findings.caveat} It has no intervals." * bool(findings.caveat)
+            )
+        if self.effects is not None:
+            from fastslda.io.results import write_table
+
+            if findings.effects is None or findings.caveat:
+                cause = findings.caveat or "The model predicts nothing."
+                raise ValueError(f"{cause} So there are no effects for {self.effects}.")
+            write_table([findings.effects], self.effects)
+            say(f"Wrote the effects to {self.effects}.")
+
+
+@options.command(short_help="Write a page or a workbook of what a model found.")
 @options.model
 @options.files
-@click.option("-o", "--output", metavar="PAGE", required=True, help="The .html file to write.")
-@effects
-@cluster
-@documents
-@options.columns
-@options.labels
-@options.row_id
+@click.option(
+    "-o", "--output", "path", metavar="FILE", required=True, help="An .html page or an .xlsx workbook."
+)
 @options.jobs
+@options.labelled_columns
+@contents
 @options.reading
 @options.quiet
-def report(
-    model_path: str,
-    files: tuple[str, ...],
-    output: str,
-    effects: str | None,
-    cluster: str | None,
-    n_documents: int,
-    n_jobs: int | None,
-    **values: Any,
-) -> None:
-    """Write one HTML file, which works offline, with the score, the effects, the topics and some documents.
+def report(model_path: str, files: tuple[str, ...], n_jobs: int | None, **values: Any) -> None:
+    """Write the themes, their effects, the score and some documents, as one page or as a workbook.
 
-    FILE holds labelled documents that the model has not seen, or is the file that `fit` was given: the rows
-    that it held out are found again.
+    FILE may be the file that `fit` was given: the score then rests on the rows that it held out.
 
     \b
     Examples:
-      fastslda report reviews.slda reviews.csv -o report.html
-      fastslda report reviews.slda next-month.csv -o report.html --effects effects.csv
+      fastslda report reviews.slda reviews.csv --by product --date date -o report.html
+      fastslda report reviews.slda next-month.csv --outcome-name stars -o report.xlsx
     """
-    check_outputs([output], effects, model_path, *files, values["vocabulary"], values["labels"])
+    reporting = Reporting.pop(values, files, None, also_read=[model_path])
     from fastslda.cli import inputs, training
-    from fastslda.report.findings import Findings
 
     model = inputs.load_model(model_path, n_jobs)
-    corpus = training.numbered(inputs.read_for(model, files, values))
-    inputs.require_offset(model, corpus, files)
-    reading = inputs.options_for(model, files, values, labelled=False) | {"target": None, "weight": None}
-    train, holdout = None, training.Holdout.recall(model, corpus)
-    if holdout is None:
-        corpus, groups = corpus.in_memory(), training.read_groups(files, reading, cluster)
-    else:
-        if cluster not in (None, holdout.cluster):
-            raise click.UsageError("--cluster needs whole groups held out. Give it to fit too.")
-        groups = training.read_groups(files, reading, holdout.cluster)
-        train, corpus, groups = holdout.split(corpus, groups)
-        say(f"The model was fitted on this file. Using the {len(corpus):,} documents that were held out.")
+    corpus, reporting, holdout = training.read_again(model, files, values, reporting)
     with working_on(inputs.named(files)):
-        write(
-            model,
-            corpus,
-            Findings(model, corpus, train=train, cluster=groups),
-            train,
-            output,
-            effects,
-            n_documents,
-        )
-
-
-def check_outputs(paths: list[str | None], effects: str | None, *inputs: Any) -> None:
-    """Fail before the work."""
-    outputs = [path for path in (*paths, effects) if path is not None]
-    for output in outputs:
-        options.check_output(output, *inputs)
-    if len({Path(output).resolve() for output in outputs}) < len(outputs):
-        raise click.UsageError("Two outputs have one name. Choose another for one of them.")
-    if effects is not None:
-        from fastslda.io.results import table_format
-
-        table_format(effects)
-
-
-def write(
-    model: TopicModel,
-    corpus: Corpus,
-    findings: Findings,
-    train: Corpus | None,
-    page: str | None,
-    effects: str | None,
-    n_documents: int,
-) -> None:
-    """Write those of the page and the table of effects that were asked for."""
-    if page is not None:
-        from fastslda.report import output
-
-        output.write(findings, page, n_documents=n_documents, show_ids=True)
-        say(f"Wrote {page}." + (f" {findings.caveat} It has no intervals." if findings.caveat else ""))
-    if effects is not None:
-        from fastslda.io.results import write_table
-
-        if findings.effects is None or findings.caveat:
-            cause = "The model predicts nothing." if findings.effects is None else findings.caveat
-            raise ValueError(f"{cause} So there are no effects for {effects}.")
-        write_table([findings.effects], effects)
-        say(f"Wrote the effects, from {corpus.n_labelled():,} unseen documents, to {effects}.")
+        rows = None if holdout is None else holdout.rows(corpus)
+        reporting.write(reporting.findings(model, corpus, rows))

@@ -8,24 +8,23 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fastslda.cli.console import say
-from fastslda.cli.options import given, together
+from fastslda.cli.options import given, together, under
 from fastslda.io.files import expand
 
 if TYPE_CHECKING:
     from fastslda.core import Parameters, TopicModel
     from fastslda.data.corpus import Corpus
 
+_option = under("Refitting and large corpora")
 options = together(
-    click.option(
-        "--init", metavar="MODEL", help="Start from this model. Topics keep their numbers and names."
-    ),
-    click.option(
+    _option("--init", metavar="MODEL", help="Start from this model. Topics keep their numbers and names."),
+    _option(
         "--checkpoint", metavar="FOLDER", help="Save the progress here. The same command resumes from it."
     ),
-    click.option(
+    _option(
         "--checkpoint-every", type=click.FloatRange(0), metavar="SECONDS", help="How often.  [default: 60]"
     ),
-    click.option("--scheduler", metavar="ADDRESS", help="Fit a .corpus store on this Dask cluster."),
+    _option("--scheduler", metavar="ADDRESS", help="Fit a .corpus store on this Dask cluster."),
 )
 
 

@@ -1,76 +1,222 @@
-"""A model's topics and scores, as tables for a file or the terminal."""
+"""A model's topics, effects and scores, for the terminal."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from math import isnan, nan
+from typing import TYPE_CHECKING, Any
 
-import click
-from numpy.typing import NDArray
-
+from fastslda.analysis.baselines import Baselines
 from fastslda.analysis.effects import DIFFERENCE
-from fastslda.analysis.topics import topic_table
-from fastslda.cli.console import print_table, printable
+from fastslda.analysis.likeness import similar_themes
+from fastslda.analysis.tables import Table
+from fastslda.cli.console import print_heading, print_table, print_text
 from fastslda.core import TopicModel
-from fastslda.report.figures import spell_effects, spell_intervals
-from fastslda.report.findings import Findings
+from fastslda.report.figures import spell, spell_count, spell_effects
+from fastslda.report.findings import Findings, Row, is_clear, rows_of
+from fastslda.report.wording import Output, Wording, listed
 
+if TYPE_CHECKING:
+    from fastslda.analysis.search import TopicSearch
 
-def print_topics(model: TopicModel, n_words: int, findings: Findings | None = None) -> None:
-    """The topics, with their effects on held-out documents or else with the model's own coefficients."""
-    table = topic_table(model, n_words)
-    order: Sequence[Any] | NDArray[Any] = -table["prevalence"]
-    columns, note = {}, ""
-    if findings is not None and findings.effects is not None and not findings.caveat:
-        table = findings.effects
-        order = [
-            (topic is None, -effect) for topic, effect in zip(table["topic"], table["effect"], strict=True)
-        ]
-        effects, intervals = spell_intervals(table)
-        stars = ["*" * bool(p < 0.05) for p in table["p_adjusted"]]
-        columns = {"effect": effects, "95% interval": intervals, "": stars}
-        what = "the odds" if model.likelihood.name == "binomial" else "the prediction"
-        what = what if model.target.classes is None else f"the odds of {str(model.target.classes[1])!r}"
-        note = (
-            f"effect: the change in {what} when the topic's share rises by a standard deviation, from "
-            f"{findings.corpus.n_labelled():,} held-out documents.\n"
-            "*: beyond chance, allowing for the number of topics."
-        )
-    elif "coefficient" in table:
-        order, columns["coefficient"] = -table["coefficient"], spell_effects(table["coefficient"], DIFFERENCE)
-        note = "coefficient: what a document wholly on the topic adds to the linear predictor."
-        if findings is not None:
-            note += f" The effects have no intervals: {findings.caveat}"
-    elif "favours" in table:
-        order = columns["favours"] = table["favours"].tolist()
-        note = "favours: the class that more of the topic makes likelier."
-    first = {
-        "topic": ["" if topic is None else topic for topic in table["topic"]],
-        "share": [f"{share:.1%}" if share >= 0 else "" for share in table["prevalence"]],
-    }
-    words = [
-        words if name == f"topic {topic}" else f"{name}: {words}".removesuffix(": ")
-        for topic, name, words in zip(table["topic"], table["name"], table["words"], strict=True)
-    ]
-    rows = sorted(range(len(words)), key=order.__getitem__)
-    cells = {name: [own[row] for row in rows] for name, own in (first | columns | {"words": words}).items()}
-    print_table(cells, right=[*first, "effect", "95% interval", "coefficient"])
-    for line in note.splitlines():
-        click.echo(printable(line))
-
-
-_SCORE_TEXTS = {
+STAR_NOTE = "*: beyond chance, allowing for the number of tests."
+# Lists beside the main table stop at this many rows, and the table has effects on at most this many targets.
+_MOST_LISTED, _MOST_OUTPUTS = 3, 4
+# The sections of the table of topics, with their headings.
+_SECTIONS = {
+    "theme": "",
+    "doubtful": "Doubtful themes, which do not recur or whose words seldom occur together",
+    "outcome": "Outcome topics: words that tell the target whatever the theme",
+    "background": "Background",
+    "covariate": "Covariates, for a rise of 1 or against their first level",
+}
+_SCORES = {
     "r2": "R² {:.3f}",
     "d2": "deviance explained {:.3f}",
-    "rmse": "root mean squared error {:.4g}",
-    "mae": "mean absolute error {:.4g}",
+    "rmse": "root mean squared error {}",
+    "mae": "mean absolute error {}",
     "accuracy": "accuracy {:.3f}",
     "macro_f1": "macro F1 {:.3f}",
-    "largest_class": "share of the largest class {:.3f}",
     "perplexity": "perplexity {:,.1f}",
 }
+_RIVALS = {"linear": "a linear model of the words", "covariates": "the covariates alone", "guess": "guessing"}
+
+
+def star(row: Row) -> str:
+    return "*" * is_clear(row)
+
+
+def titled(row: Row) -> str:
+    """A topic's words, after its name if it has one."""
+    is_named = row["name"] != f"topic {row['topic']}"
+    return f"{row['name']}: {row['words']}".removesuffix(": ") if is_named else str(row["words"])
+
+
+def print_findings(findings: Findings, outcome_name: str | None) -> None:
+    """What a fit found: the themes with their effects, what to fix first, any comparisons, and the score."""
+    wording = Wording(findings, outcome_name)
+    if (
+        not wording.outputs
+        or findings.caveat
+        or (len(wording.outputs) > _MOST_OUTPUTS and not findings.has_classes)
+    ):
+        print_topics(findings.model, findings.topics)
+        if findings.caveat:
+            print_text(f"The effects have no intervals: {findings.caveat}")
+    elif wording.chooses_class:
+        _print_favoured(findings, wording.target)
+    else:
+        _print_effects(findings, wording)
+        _print_priorities(wording)
+    for column, tables in ((findings.by, findings.groups), (findings.date, findings.trends)):
+        if column is not None and tables is not None:
+            from fastslda.cli.differences import print_differences
+
+            print_differences(tables[1], column.name, most_rows=2 * _MOST_LISTED)
+    print_merges(findings.model)
+    if findings.scores is not None and findings.baselines is not None:
+        print_text("")
+        print_scores(findings.scores, "held-out documents")
+        _print_baselines(findings.baselines, wording)
+
+
+def print_topics(model: TopicModel, table: Table) -> None:
+    """The topics by their size, with the model's own coefficients or classes."""
+    rows, columns, note = rows_of(table), {}, ""
+    if "coefficient" in table:
+        columns["coefficient"] = spell_effects(table["coefficient"], DIFFERENCE)
+        note = "coefficient: what a document wholly on the topic adds to the linear predictor."
+    elif "favours" in table:
+        columns["favours"] = table["favours"].tolist()
+        note = "favours: the class in which the topic has its largest coefficient."
+    _print_rows(rows, columns, [-row["prevalence"] for row in rows], note)
+
+
+def _print_favoured(findings: Findings, target: str) -> None:
+    rows, favoured = rows_of(findings.topics), findings.favoured
+    classes = [favoured[row["topic"]] for row in rows]
+    print_heading(f"The themes, by the class of {target} that they point to")
+    _print_rows(
+        rows,
+        {"favours": ["no clear class" if name is None else str(name) for name in classes]},
+        [(name is None, str(name), -row["prevalence"]) for name, row in zip(classes, rows, strict=True)],
+        "favours: the class whose odds rise most with the topic's share, if that is beyond chance.",
+    )
+
+
+def _print_effects(findings: Findings, wording: Wording) -> None:
+    first, columns = wording.outputs[0], dict[str, list[str]]()
+    for place, output in enumerate(wording.outputs):
+        own = [*output.topics, *output.covariates]
+        if len(wording.outputs) == 1:
+            columns |= {
+                "effect": [row["text"] for row in own],
+                "95% interval": [row["interval"] for row in own],
+            }
+        else:
+            columns[f"on {output.name}"] = [row["text"] for row in own]
+        # The stars have no heading, but each column needs a name of its own.
+        columns[" " * place] = list(map(star, own))
+    rows = rows_of(findings.topics) + [row | {"kind": "covariate"} for row in first.covariates]
+    order = [0 if isnan(row["effect"]) else -row["effect"] for row in first.topics] + [0] * len(
+        first.covariates
+    )
+    subject = listed([output.subject for output in wording.outputs])
+    print_heading(f"The themes, by their effect on {first.subject}")
+    documents = spell_count(findings.corpus.n_labelled(), "document")
+    note = (
+        f"effect: the change in {subject} when a topic's share rises by a standard deviation, in {documents}."
+    )
+    _print_rows(rows, columns, order, note, STAR_NOTE)
+
+
+def _print_rows(rows: list[Row], columns: dict[str, list[str]], order: Sequence[Any], *notes: str) -> None:
+    """A row for each topic with ``columns`` in the middle, in sections that are each sorted by ``order``."""
+    sections = [row["kind"] if row.get("trusted", True) else "doubtful" for row in rows]
+    places = sorted(
+        range(len(rows)), key=lambda place: (list(_SECTIONS).index(sections[place]), order[place])
+    )
+    cells = {
+        "topic": ["" if row["topic"] is None else str(row["topic"]) for row in rows],
+        # The themes' shares add up to 100% by themselves.
+        "share": [f"{row['prevalence']:.1%}" if row["kind"] == "theme" else "" for row in rows],
+        **columns,
+        "recurs": [spell(row.get("recurrence", nan), 2) for row in rows],
+        "words": list(map(titled, rows)),
+    }
+    shown = [sections[place] for place in places]
+    headings = {
+        shown.index(name): heading for name, heading in _SECTIONS.items() if heading and name in shown
+    }
+    print_table(
+        {name: [own[place] for place in places] for name, own in cells.items()}, ["favours"], headings
+    )
+    recurs = "recurs: how closely the theme comes back when the model is fitted again, up to 1."
+    for note in filter(None, (*notes, recurs * any(cells["recurs"]))):
+        print_text(note)
+
+
+def _print_priorities(wording: Wording) -> None:
+    """The trusted themes that clearly lower the outcome, by how far its mean would rise without them."""
+    output: Output = wording.outputs[0]
+    rows = [
+        row
+        for row in output.topics
+        if is_clear(row)
+        and wording.is_trusted_theme(row["topic"])
+        and not output.rises(row)
+        and row["mean_change"] > 0
+    ]
+    if not (rows := sorted(rows, key=lambda row: -row["mean_change"])[:_MOST_LISTED]):
+        return
+    measure = f"the share of “{output.name}”" if output.is_class else f"the mean of {output.name}"
+    print_heading(f"What lowers {measure} most")
+    means, rests, changes = zip(*map(output.means, rows), strict=True)
+    print_table(
+        {
+            "topic": [row["topic"] for row in rows],
+            "main theme of": [f"{row['documents']:,.0f}" for row in rows],
+            "their mean": means,
+            "the rest": rests,
+            "if like the rest": changes,
+            "words": [wording.topics[row["topic"]]["title"] for row in rows],
+        }
+    )
+
+
+def print_merges(model: TopicModel) -> None:
+    pairs = [row for row in rows_of(similar_themes(model, n_pairs=_MOST_LISTED)) if row["suggested"]]
+    if pairs:
+        flags = [f"--merge {row['topic']},{row['other_topic']}" for row in pairs]
+        print_text("")
+        print_text(f"Some themes are much alike. `fastslda edit` can join them: {' or '.join(flags)}")
 
 
 def print_scores(found: dict[str, float], which: str) -> None:
-    parts = [text.format(found[name]) for name, text in _SCORE_TEXTS.items() if name in found]
-    click.echo(printable(f"On {found['documents']:,} {which}: {', '.join(parts)}."))
+    parts = [
+        text.format(spell(found[name]) if "{}" in text else found[name])
+        for name, text in _SCORES.items()
+        if name in found
+    ]
+    print_text(f"On {found['documents']:,} {which}: {', '.join(parts)}.")
+
+
+def _print_baselines(found: Baselines, wording: Wording) -> None:
+    rivals = _RIVALS if wording.outputs else {"guess": "word frequencies with no themes"}
+    form = "{:z.3f}" if wording.outputs else "{:,.1f}"
+    scores = [f"{form.format(row.score)} for {rivals[row.key]}" for row in found.rows if row.key in rivals]
+    print_text(f"That compares with {listed(scores)}.")
+    if wording.outputs and not found.beats_guessing:
+        print_text(f"The text does not clearly predict {wording.target}.")
+
+
+def print_search(search: TopicSearch) -> None:
+    rows = rows_of(search.table)
+    columns = {"topics": [str(row["n_components"]) for row in rows]}
+    for name, form in {"score": ".3f", "perplexity": ",.0f", "coherence": ".3f", "recurrence": ".0%"}.items():
+        if name in search.table:
+            columns[name] = [
+                " ± ".join(format(row[key], form) for key in (name, f"{name}_error") if key in row)
+                for row in rows
+            ]
+    print_table(columns | {"": ["chosen" * row["chosen"] for row in rows]})

@@ -7,7 +7,7 @@ import click
 from fastslda.cli import options
 
 
-@click.command(short_help="Show a model's topics and their coefficients.")
+@options.command(short_help="Show a model's topics, and name them.")
 @options.model
 @click.option(
     "-n",
@@ -18,17 +18,17 @@ from fastslda.cli import options
     metavar="N",
     help="Words a topic.  [default: 10]",
 )
-@click.option("-o", "--output", metavar="OUT", help="Write the table to a .csv, .tsv or .jsonl file instead.")
+@click.option("-o", "--output", metavar="OUT", help=f"Write the table to {options.TABLE} instead.")
 @click.option(
     "--name",
     "names",
-    type=(int, str),
+    type=(str, str),
     multiple=True,
     metavar="N NAME",
     help="Name a topic, in the model file too.",
 )
-def topics(model_path: str, n_words: int, output: str | None, names: tuple[tuple[int, str], ...]) -> None:
-    """Print each topic's share of the corpus, its coefficient and its top words.
+def topics(model_path: str, n_words: int, output: str | None, names: tuple[tuple[str, str], ...]) -> None:
+    """Print each topic's share of the corpus, its coefficient and its words, and suggest merges.
 
     Effects with intervals need documents: see `fit` and `report`.
 
@@ -38,17 +38,21 @@ def topics(model_path: str, n_words: int, output: str | None, names: tuple[tuple
       fastslda topics reviews.slda -n 20 -o topics.csv
       fastslda topics reviews.slda --name 3 battery --name 5 "slow delivery"
     """
-    options.check_output(output, model_path)
+    options.check_outputs([output], model_path)
     from fastslda import persistence
+    from fastslda.analysis import recurrence
     from fastslda.analysis.topics import topic_table
     from fastslda.cli import summaries
-    from fastslda.io.results import write_table
+    from fastslda.io.results import table_format, write_table
 
+    table_format(output)
     model = persistence.load(model_path)
     if names:
-        model.name_topics(dict(names))
+        model.name_topics({model.topic_number(topic): name for topic, name in names})
         persistence.save(model, model_path)
+    table = topic_table(model, n_words) | (recurrence.recall(model) or {})
     if output is None:
-        summaries.print_topics(model, n_words)
+        summaries.print_topics(model, table)
+        summaries.print_merges(model)
     else:
-        write_table([topic_table(model, n_words)], output)
+        write_table([table], output)

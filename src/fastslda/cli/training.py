@@ -1,104 +1,96 @@
-"""What ``fit`` chooses for the user: which model, how many topics, and which documents to hold out."""
+"""What ``fit`` and ``edit`` choose for the user, and what they do around the fit itself."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 
-from fastslda.cli.console import print_table, say
-from fastslda.cli.options import given
+from fastslda import persistence
+from fastslda.analysis import recurrence
+from fastslda.analysis.tables import Numbers
+from fastslda.cli import inputs, summaries
+from fastslda.cli.console import say, warn
+from fastslda.cli.report import Reporting
 from fastslda.core import Parameters, TopicModel
 from fastslda.data.corpus import Corpus
+from fastslda.families.automatic import Tally, choose_families
 from fastslda.io.files import FileError, listed
-from fastslda.store.reading import read_corpus
 
 _FEWEST_TO_HOLD_OUT_FROM = 20
 
 
-def choose_task(corpus: Corpus, family: str | None, where: str) -> Parameters:
+def reading_of(families: list[str], target: str | list[str] | None) -> dict[str, Any]:
+    """The options by which ``read_corpus`` checks the target against --family."""
+    n_targets = len(target) if isinstance(target, list) else 1
+    if len(families) not in (1, n_targets):
+        raise click.UsageError(
+            f"--family lists {len(families)} families. Give one, or one for each --target."
+        )
+    if "classes" in families:
+        if n_targets > 1:
+            raise click.UsageError("Several targets must all hold numbers. Fit classes by themselves.")
+        return {"classes": True}
+    return {} if set(families) == {"auto"} else {"family": families if families[1:] else families[0]}
+
+
+def choose_task(corpus: Corpus, families: list[str], where: str) -> Parameters:
     """No labels mean plain LDA, words mean classes, and numbers a regression."""
     if not corpus.has("y"):
-        if family or corpus.has("covariates") or corpus.has("offset"):
+        if families != ["auto"] or corpus.has("covariates") or corpus.has("offset"):
             cause = "a family, covariates or an offset need something to predict."
             raise FileError(where, None, cause, "target")
-        say("No target: finding topics without supervision (LDA).")
+        say("No target: finding themes without supervision (LDA).")
         return Parameters(task="lda")
-    labels = np.asarray(corpus.y)[corpus.labelled()]
-    target = repr(corpus.source["target"]) if corpus.source.get("target") else "The label"
-    unlabelled = f" {len(corpus) - len(labels):,} documents have no label." * (len(labels) < len(corpus))
-    if len(labels) == 0:
-        raise FileError(where, None, f"{target} is empty in every row. Leave it out to find topics alone.")
-    if labels.dtype.kind in "iuf" and family != "classes":
-        hint = "" if family else " (--family chooses another)"
-        family = family or "gaussian"
-        span = f"from {labels.min():g} to {labels.max():g}"
-        say(f"{target} holds numbers {span}: {family.capitalize()} regression{hint}.{unlabelled}")
-        return Parameters(task="regression", family=family)
-    classes = list(map(str, sorted(set(labels))))
+    y, labelled, named = np.asarray(corpus.y), corpus.labelled(), corpus.source.get("target")
+    names = list(map(repr, named)) if isinstance(named, list) else [repr(named) if named else "The label"]
+    if not labelled.any():
+        raise FileError(where, None, f"{names[0]} is empty in every row. Leave it out to find themes alone.")
+    if y.dtype.kind in "iuf" and families != ["classes"]:
+        columns = np.where(labelled, y.T, np.nan).reshape(-1, len(y))
+        names = names if len(names) == len(columns) else [f"Column {k}" for k in range(len(columns))]
+        chosen = [
+            _choose_family(column, name, family, corpus.has("offset"))
+            for column, name, family in zip(columns, names, families * len(columns), strict=False)
+        ]
+        return Parameters(task="regression", family=chosen if chosen[1:] else chosen[0])
+    classes, n_labelled = list(map(str, sorted(set(y[labelled])))), int(labelled.sum())
     if len(classes) == 1:
-        cause = f"{target} holds only {listed(classes)}. Label documents of two classes."
-        raise FileError(where, None, cause)
-    if family is None and len(classes) > max(50, len(labels) / 2):
-        values = f"{len(classes):,} different values in {len(labels):,} rows"
-        raise FileError(where, None, f"{target} has {values}: too many for classes.", "family")
-    say(f"{target} holds {len(classes):,} classes ({listed(classes)}): classification.{unlabelled}")
+        raise FileError(
+            where, None, f"{names[0]} holds only {listed(classes)}. Label documents of two classes."
+        )
+    if families == ["auto"] and len(classes) > max(50, n_labelled / 2):
+        values = f"{len(classes):,} different values in {n_labelled:,} rows"
+        raise FileError(where, None, f"{names[0]} has {values}: too many for classes.", "family")
+    unlabelled = _unlabelled(len(y) - n_labelled)
+    say(f"{names[0]} holds {len(classes):,} classes ({listed(classes)}): classification.{unlabelled}")
     return Parameters(task="classification")
 
 
-@dataclass(frozen=True)
-class Holdout:
-    """How ``fit`` splits its file. The model keeps it, so that ``report`` can find the same rows."""
-
-    n_documents: int
-    share: float
-    seed: int
-    cluster: str | None
-
-    @classmethod
-    def choose(cls, corpus: Corpus, share: float | None, seed: int, cluster: str | None) -> Holdout:
-        """A fifth of a small corpus, a tenth of a large one, at most 10,000; or a third of the groups."""
-        if share is None:
-            n = corpus.n_labelled() if corpus.has("y") else len(corpus)
-            share = min(n / 5, max(n / 10, 400), 10_000) / n if n >= _FEWEST_TO_HOLD_OUT_FROM else 0
-            share = share if cluster is None else 1 / 3
-        return cls(len(corpus), share, seed, cluster)
-
-    @classmethod
-    def recall(cls, model: TopicModel, corpus: Corpus) -> Holdout | None:
-        """The model's split, if it was fitted on this corpus and held some of it out."""
-        saved = model.metadata.get("holdout")
-        if not (saved and saved["share"] and saved["n_documents"] == len(corpus)):
-            return None
-        return cls(**saved) if model.seen_share(corpus[:: 1 + len(corpus) // 1000]) else None
-
-    def split(
-        self, corpus: Corpus, groups: NDArray[Any] | None
-    ) -> tuple[Corpus, Corpus, NDArray[Any] | None]:
-        """The documents to fit on, those held out, and the groups of the latter."""
-        rows = corpus.held_out_rows(self.share, self.seed, groups)
-        held_out = numbered(corpus[rows], "held-out document")
-        return corpus.without(rows), held_out, None if groups is None else groups[rows]
+def _choose_family(y: np.ndarray, name: str, family: str, has_offset: bool) -> str:
+    """Settle ``auto`` before the split, so that a stray value is found in any row, under its own number."""
+    hint, n_missing = "", int(np.isnan(y).sum())
+    if n_missing == len(y):
+        raise ValueError(f"{name} is empty in every row. Leave it out.")
+    if family == "auto":
+        try:
+            family, hint = str(choose_families([Tally.of(y)], not has_offset)), " (--family chooses another)"
+        except ValueError as error:
+            cause = re.sub(r"at row (\d+)", lambda row: f"in row {int(row[1]) + 1} of the data", str(error))
+            raise ValueError(f"{name}{cause.removeprefix('y')} See --family.") from error
+    title = family.capitalize() if family in ("gaussian", "poisson") else family.replace("_", " ")
+    span = f"from {np.nanmin(y):g} to {np.nanmax(y):g}"
+    say(f"{name} holds numbers {span}: {title} regression{hint}.{_unlabelled(n_missing)}")
+    return family
 
 
-def numbered(corpus: Corpus, noun: str = "document") -> Corpus:
-    """With ids, by which readers of a report can find a held-out document in the file."""
-    if not corpus.is_in_memory or corpus.has("ids"):
-        return corpus
-    return replace(corpus, ids=[f"{noun} {number}" for number in range(1, len(corpus) + 1)])
-
-
-def read_groups(files: Sequence[str], reading: dict[str, Any], cluster: str | None) -> NDArray[Any] | None:
-    """The cells of the ``--cluster`` column, read as text."""
-    if cluster is None:
-        return None
-    if cluster.lower() in map(str.lower, reading.get("covariates") or ()):
-        raise click.UsageError("Give a column to --cluster if it has many groups, or else to --covariates.")
-    return np.array(read_corpus(files, **given(**reading) | {"id": cluster}).ids, str)
+def _unlabelled(n_documents: int) -> str:
+    return f" {n_documents:,} documents have no label." if n_documents else ""
 
 
 def choose_size(parameters: Parameters, train: Corpus) -> Parameters:
@@ -107,13 +99,72 @@ def choose_size(parameters: Parameters, train: Corpus) -> Parameters:
 
     say("Trying several numbers of topics.")
     search = choose_n_components(parameters, train)
-    forms = {"score": "{:.3f}", "perplexity": "{:,.1f}", "coherence": "{:.3f}"}
-    columns = {"topics": search.table["n_components"].tolist()}
-    columns |= {
-        name: list(map(form.format, search.table[name]))
-        for name, form in forms.items()
-        if name in search.table
-    }
-    print_table(columns | {"": ["chosen" * chosen for chosen in search.table["chosen"]]}, right=list(columns))
-    click.echo()
+    summaries.print_search(search)
     return replace(parameters, n_components=search.n_components)
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """How ``fit`` splits its file. The model keeps it, so that other commands can find the same rows."""
+
+    n_documents: int
+    share: float
+    seed: int
+    cluster: str | None
+
+    @classmethod
+    def choose(cls, corpus: Corpus, share: float | None, seed: int, cluster: str | None) -> Holdout:
+        """A fifth of a small corpus, a tenth of a large one, at most 10,000; or a fifth of the clusters."""
+        if share is None:
+            n = corpus.n_labelled() if corpus.has("y") else len(corpus)
+            share = min(n / 5, max(n / 10, 400), 10_000) / n if n >= _FEWEST_TO_HOLD_OUT_FROM else 0
+            share = share if cluster is None else 1 / 5
+        return cls(len(corpus), share, seed, cluster)
+
+    def rows(self, corpus: Corpus) -> Numbers:
+        groups = None if self.cluster is None else inputs.column_of(corpus, self.cluster)
+        return corpus.held_out_rows(self.share, self.seed, groups)
+
+
+def read_again(
+    model: TopicModel, files: Sequence[str], values: dict[str, Any], reporting: Reporting
+) -> tuple[Corpus, Reporting, Holdout | None]:
+    """Read documents for a model, whose --cluster stands unless the user gave one or the file lacks it.
+
+    The last result is the model's split, if it was fitted on these documents and held some out.
+    """
+    saved = Holdout(**model.metadata["holdout"]) if "holdout" in model.metadata else None
+    clusters = list(dict.fromkeys(filter(None, [reporting.cluster, saved and saved.cluster])))
+    reading = values | reporting.columns | {"keep": clusters}
+    corpus = inputs.read_for(model, files, reading, optional=["keep"] * (reporting.cluster is None))
+    if saved is None or (saved.cluster and not inputs.has_column(corpus, saved.cluster)):
+        return corpus, reporting, None
+    reporting = replace(reporting, cluster=reporting.cluster or saved.cluster)
+    if saved.n_documents != len(corpus) or not model.seen_share(corpus[:: 1 + len(corpus) // 1000]):
+        return corpus, reporting, None
+    # The same documents in another order give another split.
+    if not len(rows := saved.rows(corpus)) or model.seen_share(corpus[rows]):
+        return corpus, reporting, None
+    say(f"The model was fitted on this file, but for {len(rows):,} documents that were held out.")
+    return corpus, reporting, saved
+
+
+def fit_and_report(
+    fit: Callable[[Corpus], TopicModel], corpus: Corpus, holdout: Holdout, reporting: Reporting, output: str
+) -> None:
+    """Fit on the documents that are not held out, save the model, and say what it found in all of them."""
+    reporting.check(corpus)
+    rows = holdout.rows(corpus)
+    say(f"Fitting on {len(corpus) - len(rows):,} documents, holding out {len(rows):,}.")
+    start = time.perf_counter()
+    model = fit(corpus.without(rows))
+    seconds = time.perf_counter() - start
+    if model.convergence_warning:
+        warn(model.convergence_warning)
+    model.metadata["holdout"] = asdict(holdout)
+    findings = reporting.findings(model, corpus, rows)
+    recurrence.remember(model, recurrence.theme_quality(model, findings.described.corpus.without(rows)))
+    persistence.save(model, output)
+    say(f"Fitted {model.n_topics} topics of {model.n_words:,} words in {seconds:.1f} s. Saved {output}.")
+    summaries.print_findings(findings, reporting.outcome_name)
+    reporting.write(findings)
