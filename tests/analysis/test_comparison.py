@@ -124,3 +124,9 @@ def test_groups_differ_by_the_words_that_were_swapped():
         model.contrast_words(X, ["even", "odd"] * 150, "wifi")
     with pytest.raises(ValueError, match="groups= two of"):
         model.contrast_words(X, [1, 2, 3] * 100, topic)
+
+
+def test_a_table_of_one_column_and_durations_will_do(study):
+    model, X, table = study
+    pd.testing.assert_frame_equal(model.compare(X, table[["arm"]]), model.compare(X, table["arm"]))
+    pd.testing.assert_frame_equal(model.compare(X, DAYS - DAYS[0]), model.compare(X, DAYS))

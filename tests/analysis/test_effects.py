@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy.sparse import vstack
 
 from fastslda import Corpus, SLDAClassifier, SLDARegressor, load, write_store
-from fastslda.analysis.effects import favoured
+from fastslda.analysis.effects import effects, favoured
 from fastslda.analysis.joint import realistic_shifts
 from fastslda.analysis.uncertainty import holm
 
@@ -42,7 +42,7 @@ def test_each_theme_has_a_regression_of_its_own_as_in_statsmodels(family, glm, s
     covariates = pd.DataFrame({"year": year, "shop": [f"shop {n % n_levels:02}" for n in range(300)]})
     table = model.effects(data.X, data.y, covariates=covariates, offset=offset, sample_weight=weights)
     design = sm.add_constant(pd.get_dummies(covariates, drop_first=True, dtype=float).to_numpy())
-    effects = table["effect"] if scale == "difference" else np.log(table["effect"])
+    found = table["effect"] if scale == "difference" else np.log(table["effect"])
     errors = table["std_error"] / (1 if scale == "difference" else table["effect"])
 
     def fit(features):
@@ -50,9 +50,9 @@ def test_each_theme_has_a_regression_of_its_own_as_in_statsmodels(family, glm, s
 
     for topic, share in enumerate(model.themes_.transform(data.X).T):
         expected, shift = fit(np.c_[design, share]), np.cov(share, aweights=weights, ddof=0) ** 0.5
-        assert effects[topic] == pytest.approx(expected.params[-1] * shift, abs=2e-4)
+        assert found[topic] == pytest.approx(expected.params[-1] * shift, abs=2e-4)
         assert 1 <= errors[topic] / shift / expected.bse[-1] < 1.4
-    assert_allclose(effects[4:], fit(design).params[1:], atol=2e-4)
+    assert_allclose(found[4:], fit(design).params[1:], atol=2e-4)
     assert set(table["scale"]) == {scale}
 
 
@@ -87,6 +87,8 @@ def test_plain_lda_takes_any_response():
     assert len(model.effects(data.X, np.c_[data.y, -data.y], given_other_topics=True)) == 8
     with pytest.raises(ValueError, match="y is None"):
         model.effects(data.X)
+    with pytest.raises(ValueError, match="family of its own"):
+        planted.fitted("poisson").effects(data.X, data.y, family="gaussian")
 
 
 def test_what_to_fix_first_is_in_plain_units():
@@ -114,6 +116,27 @@ def test_a_rare_class_is_not_starred_by_chance():
     table = model.effects(X, rng.permutation(300) % 60, family="classes")
     assert table["p_adjusted"].min() > 0.05
     assert set(favoured({name: table[name].to_numpy() for name in table}).values()) == {None}
+
+
+def test_outcome_topics_are_tested_only_on_documents_known_to_be_new():
+    def with_tone(seed):
+        data, rng = planted.draw("gaussian", 1000, seed=seed), np.random.default_rng(seed)
+        mood = rng.normal(size=1000)
+        tone = rng.poisson(0.02 * np.exp(np.outer(mood, np.linspace(-1, 1, 200))))
+        return np.c_[data.X.toarray(), tone], data.y + mood
+
+    (X, y), new = with_tone(0), with_tone(1)
+    model = SLDARegressor(6, random_state=0).fit(X, y)
+    trained, tested = model.effects(X, y), model.effects(*new)
+    assert trained["kind"].tolist() == ["theme"] * 4 + ["outcome"] * 2
+    assert trained["low"].isna().tolist() == [False] * 4 + [True] * 2
+    assert (tested["p_adjusted"][4:] < 1e-6).all()
+    assert model.effects(*new, cluster=np.arange(1000) % 50)["low"][4:].isna().all()
+    both = Corpus(np.r_[X, new[0]], y=np.r_[y, new[1]])
+    mixed = effects(model.model_, both, held_out=np.arange(1000, 2000))
+    assert_allclose((mixed["low"] / mixed["shift"])[4:], (tested["low"] / tested["shift"])[4:], rtol=1e-6)
+    assert model.top_words()[:4] == model.themes_.top_words()
+    assert model.prevalence(X)["prevalence"].tolist() == pytest.approx(trained["prevalence"][:4].tolist())
 
 
 def test_a_version_1_model_holds_the_other_topics_fixed():

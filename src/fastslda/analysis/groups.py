@@ -23,11 +23,14 @@ def as_column(values: ArrayLike, name: str, n_documents: int) -> pd.Series:
     """The values by position, whatever index they came with."""
     import pandas as pd
 
-    if np.shape(values) != (n_documents,):
+    shape = np.shape(values)
+    if shape not in ((n_documents,), (n_documents, 1)):
+        found = f"the shape {shape}" if shape else repr(values)
         raise ValueError(
-            f"{name} must have a value for each of the {n_documents} documents, got {values!r:.60}."
+            f"{name} must have a value for each of the {n_documents} documents, got {found:.60}."
         )
-    column = values.to_pandas() if hasattr(values, "to_pandas") else pd.Series(values)
+    table = values.to_pandas() if hasattr(values, "to_pandas") else values
+    column = pd.Series(table) if len(shape) == 1 else pd.DataFrame(table).iloc[:, 0]
     return column.reset_index(drop=True).infer_objects()
 
 
@@ -74,6 +77,8 @@ def read_variable(values: ArrayLike, n_documents: int, is_axis: bool = False) ->
 
     argument = "date" if is_axis else "by"
     column = as_column(values, argument, n_documents)
+    if pd.api.types.is_timedelta64_dtype(column):
+        column = column / pd.Timedelta(days=1)
     name = column.name if isinstance(column.name, str) and column.name else argument
     title, kind = f"value of {name}", pd.api.types.infer_dtype(column)
     if kind == "string":

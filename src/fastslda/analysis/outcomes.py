@@ -52,6 +52,8 @@ class Outcomes:
     ) -> None:
         corpus = described.corpus
         check_labelled(corpus)
+        if family is not None and model.is_supervised:
+            raise ValueError("This model has a family of its own. Call themes_.effects to use another.")
         encoding = model.encoding if model.is_supervised else _learn_encoding(model, described, family)
         if corpus.has("covariates"):
             encoding = replace(encoding, covariates=learn_covariates(corpus, model.words))

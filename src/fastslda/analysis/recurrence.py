@@ -39,7 +39,8 @@ def theme_quality(model: TopicModel, corpus: Corpus, n_runs: int | None = None) 
     its top words, and ``lift`` how much more often than by chance they meet. Other kinds of topic have NaN,
     and are not marked. By default a small corpus, whose refits are quick and vary more, gets several.
     """
-    themes = themes_of(model)
+    # The labels would change which documents a refit leaves out.
+    themes, corpus = themes_of(model), corpus.with_fields(y=None, covariates=None, offset=None)
     counted = themes.counted(
         corpus if corpus.is_in_memory and len(corpus) <= _MOST_TO_REFIT else sample_of(corpus, _MOST_TO_REFIT)
     )
