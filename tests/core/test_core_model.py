@@ -92,6 +92,7 @@ def test_init_keeps_the_names_of_topics():
         lambda texts: [[text] for text in texts],
         lambda texts: np.array(texts, object)[:, None],
         lambda texts: pl.DataFrame({"review": texts}),
+        lambda texts: pl.LazyFrame({"review": texts}),
         pl.Series,
         pa.array,
         lambda texts: pa.table({"review": texts})["review"],
@@ -102,6 +103,16 @@ def test_a_column_of_texts_is_read_as_texts_in_any_container(wrap, tmp_path):
     assert_array_equal(found.transform(wrap(TEXTS)), expected.transform(TEXTS))
     assert write_store(Corpus(wrap(TEXTS)), tmp_path / "x.corpus").vocabulary == expected.vocabulary_
     assert len(Corpus(wrap(TEXTS), y=STARS).split(0.25)[1]) == 10
+
+
+def test_a_column_of_texts_may_start_with_a_missing_one():
+    assert LDA(**QUICK).fit([[np.nan], *([text] for text in TEXTS)]).n_features_in_ == 8
+
+
+def test_the_levels_of_a_polars_category_are_sorted_unless_they_have_an_order():
+    table = pl.DataFrame({"a": ["z", "y"], "b": ["z", "y"]}, {"a": pl.Categorical, "b": pl.Enum(["z", "y"])})
+    covariates = Corpus(["one", "two"], covariates=table).covariates
+    assert [covariates[name].cat.categories.tolist() for name in "ab"] == [["y", "z"], ["z", "y"]]
 
 
 def test_a_known_token_with_a_space_stays_one_token():

@@ -87,6 +87,18 @@ def test_a_new_seed_takes_the_earlier_theme_that_has_its_words(plain):
     assert seeded.topic_names_ == ["mine", *subjects(seeded)[1:]]
 
 
+def test_a_refit_on_documents_without_an_earlier_seed_keeps_it_for_later(model):
+    texts = [text.replace("wifi0 ", "").replace("wifi1 ", "") for text in TEXTS]
+    with pytest.warns(UserWarning, match="No seed of the theme 'network'"):
+        later = LDA(5, init=model).fit(texts)
+    assert (subjects(later)[:2], later.model_.seeds) == (["price", "wifi"], model.model_.seeds)
+
+
+def test_a_supervised_model_adds_its_other_topics_to_the_themes_of_lda(plain):
+    model = SLDARegressor(8, init=plain, random_state=0).fit(TEXTS, MOOD)
+    assert subjects(model) == model.topic_names_[:5] == plain.topic_names_
+
+
 def test_seeds_survive_pruning_and_missing_ones_are_reported():
     texts = [f"{TEXTS[0]} wireless access point", *TEXTS[1:100]]
     with pytest.warns(UserWarning, match="'modem'"):

@@ -189,9 +189,12 @@ def _start_of(parameters: Parameters) -> Start:
     if parameters.init is None:
         return Start().seeded(parameters.seed_words)
     init = model_of(parameters.init, "init")
-    if (n_topics := parameters.settings(init.n_topics).n_topics) != init.n_topics:
+    start, n_topics = Start.of(init), parameters.settings(init.n_topics).n_topics
+    # Only themes carry over, and a supervised model may want further places for its other topics.
+    has_room = parameters.task != "lda" and not init.is_supervised and n_topics > init.n_topics
+    if n_topics not in (init.n_topics, len(start.themes)) and not has_room:
         raise ValueError(f"init has {init.n_topics} topics, but n_components is {n_topics}. Make them equal.")
-    return Start.of(init).seeded(parameters.seed_words)
+    return start.seeded(parameters.seed_words)
 
 
 def _settings(parameters: Parameters, encoding: Encoding, start: Start) -> Settings:

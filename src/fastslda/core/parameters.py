@@ -55,10 +55,9 @@ class Parameters:
     def settings(self, default_topics: int) -> Settings:
         """The checked values, without the likelihood and the starting topics, which depend on the data."""
         n_topics = check_number("n_components", self.n_components, 1, MAX_TOPICS, "auto", whole=True)
-        is_vector = np.ndim(self.doc_topic_prior) == 1
-        n_topics = n_topics or (
-            np.size(self.doc_topic_prior) if is_vector else min(default_topics, MAX_TOPICS)
-        )  # type: ignore[arg-type]
+        if n_topics is None:
+            prior = np.asarray(self.doc_topic_prior, object)
+            n_topics = len(prior) if prior.ndim == 1 else min(default_topics, MAX_TOPICS)
         document_prior, word_prior = default_priors(n_topics)
         given = check_number(
             "topic_word_prior", self.topic_word_prior, _SMALLEST_PRIOR, _LARGEST_PRIOR, None, "auto"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,7 @@ from fastslda.core.model import TopicModel
 from fastslda.data.chunks import Floats
 from fastslda.inference.settings import Settings
 from fastslda.text.matching import Words
-from fastslda.text.seeds import SeedWords, checked_seeds
+from fastslda.text.seeds import SeedWords, checked_seeds, seeded
 
 # A topic's number or name.
 Topic = int | str
@@ -131,8 +132,16 @@ class Start:
                 "Seed words need a vocabulary, but X holds counts without words. Pass texts, or "
                 "Corpus(counts, vocabulary)."
             )
-        found = iter(words.counter.seed_columns(self.seed_words))
-        return tuple(next(found) if theme.seeds else np.empty(0, np.intp) for theme in self.themes)
+        counter, wanted = words.counter, self.seed_words
+        seeded_themes = dict(zip(wanted, (theme for theme in self.themes if theme.seeds), strict=True))
+        for name in (name for name, theme in seeded_themes.items() if theme.parents):
+            # An earlier theme has a start of its own, so it can do without its seeds for one fit.
+            if not seeded(counter.rules, {name: wanted[name]}, counter.keys[: counter.n_theme_words]):
+                warnings.warn(f"No seed of the theme {name!r} is among the documents' words.", stacklevel=2)
+                del wanted[name]
+        found, names = dict(zip(wanted, counter.seed_columns(wanted), strict=True)), iter(seeded_themes)
+        empty = np.empty(0, np.intp)
+        return tuple(found.get(next(names), empty) if theme.seeds else empty for theme in self.themes)
 
     def names(self, kinds: Sequence[str]) -> dict[int, str]:
         """The names for a model with these kinds of topic. In both models the themes come first."""

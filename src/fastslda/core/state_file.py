@@ -29,7 +29,7 @@ def name_state(state: Any) -> str:
     tree, arrays = _flatten(state, shares_arrays=False)
     found = blake2b(json.dumps(tree, default=repr).encode(), digest_size=16)
     for array in arrays.values():
-        found.update(np.ascontiguousarray(array))
+        found.update(np.ascontiguousarray(array).data)
     return found.hexdigest()
 
 

@@ -281,7 +281,16 @@ def _from_other_library(values: Any) -> Any:
     """polars and Arrow data become pandas', so that there is one kind of table to handle."""
     if isinstance(values, Mapping) and not sparse.issparse(values):
         return {name: _from_other_library(column) for name, column in values.items()}
-    return values.to_pandas() if type(values).__module__.startswith(("polars", "pyarrow")) else values
+    if not type(values).__module__.startswith(("polars", "pyarrow")):
+        return values
+    table = (values.collect() if hasattr(values, "collect") else values).to_pandas()
+    return _with_sorted_levels(table) if table.ndim == 1 else table.apply(_with_sorted_levels)
+
+
+def _with_sorted_levels(column: Any) -> Any:
+    """Unordered categories come in the order in which they occur, where pandas would have sorted them."""
+    is_unordered = column.dtype == "category" and not column.cat.ordered
+    return column.cat.reorder_categories(sorted(column.cat.categories)) if is_unordered else column
 
 
 def _in_column_order(vocabulary: Any) -> Any:

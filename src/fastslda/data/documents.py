@@ -45,23 +45,20 @@ def as_texts(documents: Any, vocabulary: Container[str] = ()) -> Any | None:
     for document in documents:
         is_sequence = isinstance(document, list | tuple) or np.ndim(document) == 1
         if is_sequence and len(document):
-            if isinstance(next(iter(document)), tuple):
+            first = next(iter(document))
+            if len(document) == 1 and is_missing(np.fromiter(document, object))[0]:
+                continue  # This may be a row of a column of texts whose text is missing.
+            if isinstance(first, tuple):
                 raise ValueError(
                     "X holds lists of (word, count) pairs. Pass a sparse matrix of documents × words, such "
                     "as gensim.matutils.corpus2csc(X).T."
                 )
-            return _unwrapped(documents, document, vocabulary) if _holds_text(document) else None
+            return _unwrapped(documents, document, vocabulary) if isinstance(first, str) else None
         if isinstance(document, str | bytes):
             return documents
         if isinstance(document, int | float | np.number) and document == document:
             return None
     return documents  # All are empty or missing.
-
-
-def _holds_text(row: Any) -> bool:
-    """Whether a row is a list of tokens, or a row of a table whose one text is missing."""
-    first = next(iter(row))
-    return isinstance(first, str) or (len(row) == 1 and first is None)
 
 
 def _unwrapped(rows: Any, first: Any, vocabulary: Container[str]) -> Any:

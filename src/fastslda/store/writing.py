@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
-from tqdm import tqdm
 
 from fastslda.data.chunks import Matrix
 from fastslda.data.corpus import TEXT_SETTINGS, Corpus
@@ -132,6 +131,8 @@ def _batches(documents: Any, options: dict[str, Any]) -> Iterator[Corpus]:
 
 
 def _shown(batches: Iterator[Corpus], title: str, verbose: bool | None) -> Iterator[Corpus]:
+    from tqdm import tqdm
+
     hidden = None if verbose is None else not verbose
     with tqdm(desc=title, unit=" documents", delay=0 if verbose else 2, leave=False, disable=hidden) as bar:
         for batch in batches:
@@ -170,7 +171,7 @@ class _Writer:
         has_words = counter is not None or first.vocabulary is not None
         if old is None:
             self.columns, self.has_ids = Columns.of(first), first.ids is not None
-            self.source = {"format": STORE_FORMAT} | first.source
+            self.source: dict[str, Any] = {"format": STORE_FORMAT} | first.source
             if (names := getattr(first.y, "columns", None)) is not None:
                 self.source["target"] = [name if isinstance(name, str) else None for name in names]
             self.source |= {TEXT_SETTINGS: counter.settings()} if counter else {}

@@ -126,6 +126,8 @@ class Words:
             return Matrix.of(self.counter.count(texts))
         counts = as_counts(corpus.documents, min_documents=0)
         names, width = _names_of(corpus, counts), counts.shape[1]
+        if names is not None and width == self.full_width and list(names[: self.n_words]) == self.vocabulary:
+            names = None  # Only the extra words have to go.
         if names is not None and self.vocabulary is not None:
             if names is not self.vocabulary and list(names) != self.vocabulary:
                 return Matrix.of(counts, self.n_words, self.columns_of(names))
