@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 
 from fastslda import SLDAClassifier, SLDARegressor
-from fastslda.cli.demo_reviews import synthetic_reviews
+from fastslda.cli.demo_reviews import shop_reviews
 
 MARKUP = '</script><script>document.title="ran"</script><img/src=x/onerror=alert(1)><!--{{7*7}}'
 
 
 def reviews(n_reviews):
     """Shop "b" has most of the reviews about a refund, and those about the battery come late."""
-    table, rng = pd.DataFrame(synthetic_reviews(n_reviews, seed=n_reviews)), np.random.default_rng(0)
+    table, rng = pd.DataFrame(shop_reviews(n_reviews, seed=n_reviews)), np.random.default_rng(0)
     shops = np.where(
         table.review.str.contains("refund"), "b", rng.choice(["a", "b"], n_reviews, p=[0.8, 0.2])
     )
     days = rng.integers(0, 200, n_reviews) + 165 * table.review.str.contains("battery")
-    return table.assign(
+    return table[["review", "stars"]].assign(
         shop=shops,
         day=pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D"),
         mood=pd.cut(table.stars, [0, 2, 3, 5], labels=["bad", "mixed", "good"]).astype(str),

@@ -84,7 +84,7 @@ def test_the_list_and_the_panel_show_the_effects(page, stars_report):
 def test_the_keyboard_reaches_a_document_in_a_few_steps_and_comes_back(page, stars_report):
     page.set_viewport_size({"width": 1300, "height": 420})
     page.goto(stars_report.as_uri())
-    for key in ["Tab", "Enter", "Tab"]:
+    for key in ["Tab", "Enter", "Tab", "Tab", "Tab"]:
         page.keyboard.press(key)
     page.keyboard.type("batteryx")
     page.keyboard.press("Backspace")
@@ -93,7 +93,7 @@ def test_the_keyboard_reaches_a_document_in_a_few_steps_and_comes_back(page, sta
     page.keyboard.press("ControlOrMeta+a")
     page.keyboard.press("ControlOrMeta+x")
     topics = listed_topics(page)
-    for key in ["Tab", "Tab", "Tab", "End", "Home", "ArrowDown", "ArrowDown", "ArrowUp"]:
+    for key in ["Tab", "End", "Home", "ArrowDown", "ArrowDown", "ArrowUp"]:
         page.keyboard.press(key)
         if focused(page).startswith("topic"):
             axis = page.locator(".kind:has(:focus) .axis").bounding_box()
@@ -144,7 +144,7 @@ def test_on_a_phone_back_closes_the_panel(page, stars_report):
 
 
 def test_a_query_is_split_as_texts_are_and_nothing_is_substituted(page, path):
-    phrases = ["Sci-fi special effects, don't go. ", "日本代表のカメラ theme "]
+    phrases = ["Sci-fi special effects, don't go. ", "日本代表のカメラ theme Straße iyi كتاب น้ำ 배송이 👍 "]
     texts = [phrases[row % 2] * (row % 3 == 0) + text for row, text in enumerate(TEST.review)]
     model = LDA(6, random_state=0, n_jobs=1, vectorizer=TextVectorizer(stop_words=["the", "and"])).fit(texts)
     write_report(model, texts, path=path)
@@ -154,6 +154,7 @@ def test_a_query_is_split_as_texts_are_and_nothing_is_substituted(page, path):
         "special effects": "special effects",
         "don’t": "don't",
         "日本代表": "日本 代表",
+        "STRASSE İYİ كِتَـاب น้ำ 배송이 👍🏽": "straße iyi كتاب น้ำ 배송이 👍",
     }
     for query, words in queries.items():
         assert re.findall(r"(\S+) is used by", search(page, query)) == words.split()
@@ -193,25 +194,27 @@ def test_paper_has_the_whole_report_and_true_marks_whatever_is_open(page, stars_
         return subprocess.run(command, input=pdf, capture_output=True, check=True).stdout
 
     text = poppler("pdftotext", "-layout", "-", "-").decode()
-    for heading in ("What drives stars", "Themes by shop", "Themes over day", "Typical error", "Methods"):
+    for heading in ("What drives stars", "Themes by shop", "Themes over time", "Typical error", "Methods"):
         assert heading in text
     assert not re.search("Close|Typical documents|is used by", text)
-    # Each dot is looked for on the rendered page, in grey: left of its figure, as a disc or as a ring.
+    # Each dot is looked for on the rendered sheet, in grey and left of its interval: is it a disc or a ring?
     effects, data = stars_model().effects(TEST.review, TEST.stars), data_of(stars_report)
-    sheets = poppler("pdftotext", "-bbox", "-", "-").decode().split("<page ")[1:]
-    images = [poppler("pdftoppm", "-gray", "-png", "-r", "144", "-f", n, "-l", n, "-") for n in "12"]
-    for row, cells in zip(effects.itertuples(), data["effects"][0], strict=True):
-        word = rf'xMin="([\d.]+)" yMin="([\d.]+)"[^>]*>{re.escape(cells[3])}(\*?)<'
-        places = [(n, found) for n, sheet in enumerate(sheets[:2]) for found in re.findall(word, sheet)]
-        sheet, (x, y, star) = max(places, key=lambda place: (place[0], float(place[1][0]) > 480))
-        x, y = round(2 * float(x)), round(2 * float(y))
-        is_dark = (
-            imread(io.BytesIO(images[sheet]))[y - 4 : y + 36, x - 380 : x - 80].reshape(40, 300, -1)[..., 0]
-            < 0.6
-        )
+    sheets = poppler("pdftotext", "-bbox", "-", "-").decode().split("<page ")[1:3]
+    images = [
+        imread(io.BytesIO(poppler("pdftoppm", "-gray", "-png", "-r", "144", "-f", n, "-l", n, "-")))
+        for n in "12"
+    ]
+    for p_value, (_, _, _, figure, interval, *_) in zip(
+        effects["p_adjusted"], data["effects"][0], strict=True
+    ):
+        low, high = map(re.escape, interval.split(" to "))
+        words = rf'>{low}<.*\n.*>to<.*\n.*yMin="([\d.]+)" xMax="([\d.]+)".*>{high}<'
+        [(sheet, place)] = [(n, found) for n, own in enumerate(sheets) for found in re.findall(words, own)]
+        y, x = (round(2 * float(points)) for points in place)
+        is_dark = np.atleast_3d(images[sheet])[y - 16 : y + 12, x - 430 : x - 170, 0] < 0.6
         has_disc = np.lib.stride_tricks.sliding_window_view(is_dark, (9, 9)).all(axis=(2, 3)).any()
-        assert has_disc == bool(star) == (row.p_adjusted < 0.05)
         assert is_dark.sum() > 80
+        assert has_disc == (f"{figure}*" in text) == (p_value < 0.05)
     assert 0 < (effects["p_adjusted"] < 0.05).mean() < 1
 
 

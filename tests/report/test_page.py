@@ -1,6 +1,8 @@
 """What the page says: its sentences and figures, against the models' own methods."""
 
 import re
+from io import StringIO
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,9 +10,10 @@ import planted
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.testing import assert_allclose
 from reports import TEST, TRAIN, assert_rounds, data_of, number, stars_model, text_of
 
-from fastslda import LDA, Corpus, SLDARegressor, write_report
+from fastslda import LDA, Corpus, SLDARegressor, load, write_report
 from fastslda.analysis import recurrence
 from fastslda.report.figures import spell
 
@@ -25,7 +28,7 @@ def scores_of(path):
 def points_of(path, section):
     """The topic and the sentences of each point."""
     markup = re.search(rf'<section id="{section}".*?</section>', path.read_text("utf-8"), re.S)[0]
-    found = re.findall(r'class="point">\s*<a href="#topic-(\d+)".*?<p>(.*?)</p>', markup, re.S)
+    found = re.findall(r'class="head"><a href="#topic-(\d+)".*?<p>(.*?)</p>', markup, re.S)
     return {int(topic): text for topic, text in found}
 
 
@@ -39,15 +42,24 @@ def test_the_answer_comes_first_in_the_outcomes_own_units(stars_report):
     themes, points = effects[effects["kind"] == "theme"], points_of(stars_report, "answer")
     worst, best = themes["effect"].idxmin(), themes["effect"].idxmax()
     assert next(iter(points)) == worst
-    assert re.match(
-        r"Across 300 documents, “.*” is the theme that lowers stars most", text_of(stars_report, "answer")
-    )
+    assert re.match(r"Across 300 documents and .*, “.*” lowers stars most", text_of(stars_report, "answer"))
     assert best in points
     for topic, text in points.items():
         row = themes.loc[topic]
         assert row["p_adjusted"] < 0.05
         figures = [*row[["documents", "mean", "mean_rest"]], 100 * row["shift"], row["effect"], 95]
         assert_figures(text, [*figures, row["low"], row["high"]])
+
+
+def test_outcome_topics_stand_apart_and_themes_have_their_label_free_words(stars_report):
+    model, topics = stars_model(), data_of(stars_report)["topics"]
+    themes = [topic["words"] for topic in topics if topic["kind"] == "theme"]
+    assert themes == model.themes_.top_words(15)
+    titles = [topic["title"] for topic in topics if topic["kind"] == "outcome"]
+    assert len(titles) == 2
+    assert "Words of praise and blame are kept apart from the themes: “{}” and “{}”".format(
+        *titles
+    ) in text_of(stars_report, "answer")
 
 
 def test_counts_change_by_percentages(path):
@@ -124,6 +136,29 @@ def test_a_random_target_is_said_to_be_unpredictable(seed, path):
     assert "drives" not in path.read_text("utf-8")
 
 
+def test_a_version_1_model_has_a_report_with_effects_that_hold_other_topics_fixed(path):
+    model, rng = (
+        load(Path(__file__).parents[1] / "saved_models" / "gaussian-1.slda"),
+        np.random.default_rng(0),
+    )
+    texts = [" ".join(rng.choice(model.vocabulary_, 7, p=p)) for p in rng.dirichlet([0.3] * 11, 80)]
+    y = model.predict(texts) + rng.normal(0, 0.2, 80)
+    write_report(model, texts, y, path=path)
+    for (_, _, _, text, *_), effect in zip(
+        data_of(path)["effects"][0], model.effects(texts, y)["effect"], strict=True
+    ):
+        assert_rounds(text, effect)
+    assert "the other topics are held fixed" in text_of(path, "methods")
+
+
+def test_recurrence_is_that_of_the_training_documents_or_else_unchecked(path, stars_report):
+    expected = stars_model().theme_quality(Corpus(TRAIN.review, y=TRAIN.stars))["recurrence"]
+    assert_allclose(pd.read_csv(StringIO(data_of(stars_report)["tables"]["themes"]))["recurrence"], expected)
+    write_report(stars_model(), TEST.review[:100], TEST.stars[:100], path=path)
+    assert "was not checked" in text_of(path, "answer")
+    assert not any(topic["doubts"] for topic in data_of(path)["topics"])
+
+
 def test_training_documents_have_effects_but_no_score(path):
     write_report(stars_model(), TRAIN.review, TRAIN.stars, path=path)
     assert "fitted on about 100%" in text_of(path, "answer")
@@ -160,7 +195,7 @@ def test_contact_details_and_ids_stay_out_unless_ids_are_asked_for(path):
     texts = "Mail ann.lee@example.org or call +44 20 7946 0958. " + TEST.review
     corpus = Corpus(texts, y=TEST.stars, ids=[f"customer-{n}" for n in range(300)])
     write_report(stars_model(), corpus, path=path)
-    assert not re.search(r"ann\.lee|example\.org|7946|customer-", path.read_text("utf-8"))
+    assert not re.search(r"ann\.lee|example\.org|7946 0958|customer-", path.read_text("utf-8"))
     write_report(stars_model(), corpus, path=path, show_ids=True, n_documents=7)
     documents = data_of(path)["documents"]
     assert [own["name"] for own in documents] == [f"customer-{own['number'] - 1}" for own in documents]

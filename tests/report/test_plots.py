@@ -85,11 +85,13 @@ def test_the_search_shows_its_errors_and_recurrence():
 def test_outcome_topics_stand_apart_and_doubtful_themes_are_marked(monkeypatch):
     model = stars_model()
     monkeypatch.setattr(model.model_, "metadata", {})
-    figures = np.r_[0.1, np.ones(model.n_components - 1)]
-    recurrence.remember(model.model_, {"recurrence": figures, "coherence": figures})
+    quality = recurrence.theme_quality(model.model_, fastslda.Corpus(TEST.review))
+    quality["recurrence"] = np.r_[0.1, np.ones(model.n_components - 1)]
+    recurrence.remember(model.model_, quality)
     effects = model.effects(TEST.review, TEST.stars)
     shown = labels(fastslda.plot_topics(model, effects))
     kinds = effects.set_index("name")["kind"][[label.split(":")[0] for label in shown]]
+    assert kinds.eq("outcome").sum() == 2
     assert kinds.eq("theme").is_monotonic_increasing
     assert [label.endswith("(outcome topic)") for label in shown] == kinds.eq("outcome").tolist()
     assert [label[:8] for label in shown if label.endswith("(does not recur)")] == ["topic 0:"]

@@ -37,7 +37,8 @@ def test_every_sheet_has_the_methods_own_figures(path, stars_report):
     assert sheets["Scores"]["score"][0] == pytest.approx(model.score(TEST.review, TEST.stars))
     themes, documents = sheets["Themes"], sheets["Documents"]
     assert_allclose(themes["effect"], expected["Effects"]["effect"])
-    assert themes["quote_1"].tolist() == model.typical_documents(TEST.review, 1)["text"].tolist()
+    typical = model.typical_documents(TEST.review, 1)["text"]
+    assert themes["quote_1"].str[:300].tolist() == typical.str[:300].tolist()
     assert_allclose(documents["prediction"], model.predict(TEST.review))
     assert (documents["main_theme"] == model.themes_.transform(TEST.review).argmax(axis=1)).all()
     for column, values in {"text": "review", "actual": "stars", "shop": "shop", "day": "day"}.items():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import zip_longest
+from math import isnan
 
 from fastslda.report.figures import decimals_for, spell, spell_count, spell_points, spell_share
 from fastslda.report.findings import Row, is_clear
@@ -39,7 +40,8 @@ def answer_of(wording: Wording) -> Answer:
     if not wording.outputs:
         title, sides = f"The themes of {documents}", _largest(wording)
         themes = spell_count(len(wording.topics), "theme")
-        largest = f" The largest is {wording.title(sides[0].points[0].topic)}." if sides else ""
+        sound = " that can be trusted" * (not all(row["trusted"] for row in wording.topics))
+        largest = f" The largest{sound} is {wording.title(sides[0].points[0].topic)}." if sides else ""
         lead = f"The model describes these documents as mixtures of {themes}.{largest}"
     elif findings.caveat:
         title, sides = f"Themes and {target}", []
@@ -77,11 +79,11 @@ def _lead(wording: Wording, sides: list[Side]) -> str:
             f"{across}, {len(classes)} of the {len(themes)} themes clearly point to one class. "
             f"{len(set(classes))} of the {len(wording.outputs)} classes have a theme of their own."
         )
-    parts = [
-        f"{wording.title(side.points[0].topic)} is the theme that {side.heading[0].lower()}{side.heading[1:]}"
-        for side in sides[:2]
-    ]
-    return f"{across}, {', and '.join(parts)}."
+    claims = [f"{wording.title(s.points[0].topic)} {s.heading[0].lower()}{s.heading[1:]}" for s in sides[:2]]
+    n_trusted = sum(map(wording.is_trusted_theme, range(len(wording.topics))))
+    are_doubts = not all(row["trusted"] for row in wording.topics)
+    trusted = f"{spell_count(n_trusted, 'theme')}{' that can be trusted' * are_doubts}"
+    return f"{across} and {trusted}, {', and '.join(claims)}."
 
 
 def _by_direction(wording: Wording) -> list[Side]:
@@ -121,9 +123,9 @@ def _point(output: Output, row: Row) -> Point:
     if mean and output.is_class:
         text += f": {mean} of them are “{output.name}”, against {rest} of the rest"
     elif mean:
-        text += f", with a mean of {mean}{f' {output.name}' * output.is_unit} against {rest} for the rest"
-    step = f"A typical rise in its share ({spell_points(row['shift'])})"
-    return Point(row["topic"], f"{text}. {step} goes with {output.change(row)}. {how_sure(row)}")
+        text += f": they average {mean}{f' {output.name}' * output.is_unit}, against {rest} for the rest"
+    detail = f"A typical rise in share ({spell_points(row['shift'])}) goes with {output.change(row)}."
+    return Point(row["topic"], output.figure(row), f"{text}.", f"{detail} {how_sure(row)}")
 
 
 def _largest(wording: Wording) -> list[Side]:
@@ -131,6 +133,7 @@ def _largest(wording: Wording) -> list[Side]:
     points = [
         Point(
             row["topic"],
+            spell_share(row["prevalence"]),
             f"It makes up {spell_share(row['prevalence'])} of the average document, and is the main theme of "
             f"{spell_count(row['documents'], 'document')}.",
         )
@@ -148,15 +151,24 @@ def _outcome_topics(wording: Wording) -> str:
 
 
 def outcome_heading(wording: Wording) -> str:
-    return "Words that give the class away" if wording.chooses_class else "Words of praise and blame"
+    if wording.chooses_class:
+        return "Words that give the class away"
+    is_amount = any(output.scale in ("ratio", "rate ratio") for output in wording.outputs)
+    return (
+        f"Words that signal high and low {wording.named_target or 'outcomes'}"
+        if is_amount
+        else "Words of praise and blame"
+    )
 
 
 def _doubts(wording: Wording) -> str:
     themes = [row for row in wording.topics if row["kind"] == "theme"]
+    if all(isnan(row["recurrence"]) for row in themes):
+        return "Whether the themes come back in a refit was not checked: that needs the training documents."
     if not (n_doubtful := sum(not row["trusted"] for row in themes)):
         return ""
     return (
-        f"Left out of this summary, and marked below: {n_doubtful} of the {len(themes)} themes, "
+        f"Left out of this summary: {n_doubtful} of the {len(themes)} themes (†), "
         "which did not come back when the model was fitted again, or whose words seldom occur together."
     )
 

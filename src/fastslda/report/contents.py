@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from math import isfinite, isnan, log
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -18,18 +20,19 @@ from fastslda.report.findings import Row, is_clear
 from fastslda.report.quotes import Choice, quoted_documents
 from fastslda.report.sections import commonest_mistakes
 from fastslda.report.wording import SURENESS, Output, Wording, sureness
+from fastslda.text.spelling import folded
 
 _TOP_WORDS = 15
 # The search covers this many of the commonest words, and every word that the page lists.
 _SEARCHED_WORDS = 30_000
-_TOPICS_FOR_A_WORD, _LEAST_PERCENT = 3, 5
+_TOPICS_FOR_A_WORD = 3
 # A longer table would swell the page, so only the workbook has it.
 _MOST_ROWS_TO_DOWNLOAD = 20_000
 _EFFECT_FIELDS = ("at", "low", "high", "text", "interval", "clear", "sureness", "mean", "rest", "change")
 _QUOTE_HEADINGS = {
     "typical": "Typical documents",
-    "low": "Typical of its low {}",
-    "high": "Typical of its high {}",
+    "low": "Typical where the outcome is low",
+    "high": "Typical where the outcome is high",
 }
 
 
@@ -44,7 +47,7 @@ def contents_of(wording: Wording, n_documents: int, show_ids: bool) -> dict[str,
     index = _index(model, [leading.ravel(), distinct.ravel()], documents)
     topics = [
         _topic(wording, row, leading[topic], distinct[topic], weights[leading[topic]])
-        | {"quotes": _quotes(wording, choice.of_topics[topic], place_of)}
+        | {"quotes": _quotes(choice.of_topics[topic], place_of)}
         for topic, (row, weights) in enumerate(zip(wording.topics, words.word_weights(model), strict=True))
     ]
     return {
@@ -94,7 +97,7 @@ def _meaning(wording: Wording, output: Output, subject: str) -> str:
 
 def _kinds(wording: Wording) -> list[dict[str, str]]:
     outcome = (
-        f"These topics were shaped by {wording.target} itself, so they say how people write, not what about. "
+        "These topics were fitted to the outcome, so they show how people write and not what about. "
         "Their intervals rest on unseen documents alone, and they have an axis of their own."
     )
     background = "Common and rare words that help to predict, and that belong to no theme."
@@ -110,7 +113,7 @@ def _topic(wording: Wording, row: Row, leading: Numbers, distinct: Numbers, weig
     size = f"{spell_share(row['prevalence'])} of the average document"
     size += f", and the main theme of {spell_count(row['documents'], 'document')}" * is_theme
     trust = [
-        f"{name} {spell(row[column], 2)}"
+        f"{name} of {spell(row[column], 2)}"
         for column, name in (("recurrence", "recurrence"), ("coherence", "coherence (NPMI)"))
         if not isnan(row[column])
     ]
@@ -134,20 +137,13 @@ def _topic(wording: Wording, row: Row, leading: Numbers, distinct: Numbers, weig
         "favours": wording.favours.get(topic),
         "doubts": list(doubts),
         "warning": warning if doubts else "",
-        "facts": [["Size", f"{size}."]] + [["Trust", f"It has {' and '.join(trust)}."]] * bool(trust),
+        "facts": [["Size", f"{size}."]] + [["Trust", f"It has a {' and a '.join(trust)}."]] * bool(trust),
     }
 
 
-def _quotes(wording: Wording, rows: dict[str, list[int]], place_of: dict[int, int]) -> list[Any]:
-    """Headings with their documents. None stands under two headings of one topic."""
-    shown: set[int] = set()
-    quotes = []
-    for kind, own in rows.items():
-        quotes.append(
-            [_QUOTE_HEADINGS[kind].format(wording.target), [place_of[r] for r in own if r not in shown]]
-        )
-        shown.update(own)
-    return quotes
+def _quotes(rows: dict[str, list[int]], place_of: dict[int, int]) -> list[Any]:
+    """Headings with their documents."""
+    return [[_QUOTE_HEADINGS[kind], [place_of[row] for row in own]] for kind, own in rows.items()]
 
 
 def _effect(output: Output, row: Row) -> list[Any]:
@@ -180,7 +176,7 @@ def _index(model: TopicModel, listed: list[Numbers], documents: list[dict[str, A
     columns = by_frequency[is_kept[by_frequency]]
     places = np.zeros(model.n_words, int)
     places[columns] = np.arange(len(columns))
-    names, forms = _spelled(model, columns), {}
+    names, forms = _spelled(model, columns), dict[str, int]()
     for document in documents:
         own = document["words"] = places[document["words"]].tolist()
         pieces = document["pieces"]
@@ -190,18 +186,26 @@ def _index(model: TopicModel, listed: list[Numbers], documents: list[dict[str, A
     for _ in range(min(_TOPICS_FOR_A_WORD, model.n_topics)):
         main += [topics := uses.argmax(axis=1), np.rint(100 * uses[rows, topics] / totals).astype(int)]
         uses[rows, topics] = 0
-    lengths = 2 * np.maximum(1, (np.array(main[1::2]) >= _LEAST_PERCENT).sum(axis=0))
     return {
         "words": names,
-        # For each word: a topic, its percentage of the word's uses, the next topic, and so on.
-        "uses": [own[:n] for own, n in zip(np.column_stack(main).tolist(), lengths.tolist(), strict=True)],
+        # For each word in turn: a topic, its percentage of the word's uses, the next topic, and so on.
+        "uses": np.column_stack(main).ravel().tolist(),
         # The other ways in which the quoted documents spell a word.
         "forms": [[form, place] for form, place in forms.items() if form.lower() != names[place]],
+        "letters": _respelled_letters(),
         "leftOut": [] if counter is None else sorted(counter.stop_words),
         "whyAbsent": "is not among the model's words: it is rare in the documents, or absent."
         if is_kept.all()
         else f"is not among the {len(columns):,} commonest words of the model, which this page can search.",
     }
+
+
+def _respelled_letters() -> dict[str, str]:
+    """The characters that counting folds further than a browser's NFKC and lower case do."""
+    letters = map(
+        chr, chain(range(0x21, 0xF00), range(0x2000, 0x2100), range(0xFE00, 0xFF10), range(0x1F3FB, 0x1F400))
+    )
+    return {own: form for own in letters if (form := folded(own)) != normalize("NFKC", own).lower()}
 
 
 def _spelled(model: TopicModel, columns: Numbers) -> list[str]:

@@ -32,8 +32,9 @@ def spell_share(share: float) -> str:
 
 
 def spell_points(change: float, *, signed: bool = False) -> str:
-    """A change in a share."""
-    return f"{spell(100 * change, decimals_for(100 * change, 2), signed=signed)} points" * isfinite(change)
+    """A change in a share. A signed one has the decimal that the terminal's tables have."""
+    decimals = max(decimals_for(100 * change, 2), int(signed))
+    return f"{spell(100 * change, decimals, signed=signed)} points" * isfinite(change)
 
 
 def spell_count(number: float, noun: str) -> str:
@@ -52,7 +53,7 @@ def spell_effects(values: ArrayLike, scale: str) -> list[str]:
 def _spell_factor(factor: float) -> str:
     if factor < 1e-4 or factor > 1e6:
         return "<×0.0001" if factor < 1 else ">×1,000,000"
-    return f"×{spell(factor, 2 if 0.1 <= factor < 10 else decimals_for(factor, 2))}" * isfinite(factor)
+    return f"×{spell(factor, decimals_for(factor, 2 if factor < 1 else 3))}" * isfinite(factor)
 
 
 def spell_intervals(table: Table) -> tuple[list[str], list[str]]:

@@ -19,6 +19,7 @@ from fastslda.data.corpus import Corpus
 if TYPE_CHECKING:
     import pandas as pd
 
+_ENOUGH_TO_REFIT = 20_000
 Row = dict[str, Any]
 
 
@@ -98,8 +99,15 @@ class Findings:
     def baselines(self) -> baselines.Baselines | None:
         if self.unseen is None:
             return None
-        train = self.train if self.held_out is None else self.described.corpus.without(self.held_out)
-        return baselines.baselines(self.model, self.unseen, None if train is None else self.to_predict(train))
+        train = None if self._training is None else self.to_predict(self._training)
+        return baselines.baselines(self.model, self.unseen, train)
+
+    @cached_property
+    def _training(self) -> Corpus | None:
+        """The counted training documents, if they were given as such."""
+        if self.held_out is not None:
+            return self.described.corpus.without(self.held_out)
+        return None if self.train is None else self.model.counted(self.train)
 
     @property
     def has_classes(self) -> bool:
@@ -157,10 +165,16 @@ class Findings:
     @cached_property
     def topics(self) -> Table:
         """Each topic's words, its size in these documents, and how far to trust it."""
-        quality = recurrence.recall(self.model)
-        if quality is None:
-            quality = recurrence.theme_quality(self.model, self.train or self.described.corpus)
-        return topics.topic_rows(self.model) | documents.topic_sizes(self.model, self.described) | quality
+        sizes = documents.topic_sizes(self.model, self.described)
+        return topics.topic_rows(self.model) | sizes | (recurrence.recall(self.model) or self._quality())
+
+    def _quality(self) -> Table:
+        """In a refit on far fewer documents even sound themes fail to recur, so then none is judged."""
+        corpus, n_topics = self._training or self.described.corpus, self.model.n_topics
+        if self._training or len(corpus) >= min(self.model.fitted.weight / 2, _ENOUGH_TO_REFIT):
+            return recurrence.theme_quality(self.model, corpus)
+        figures: Table = dict.fromkeys(("recurrence", "coherence"), np.full(n_topics, np.nan))
+        return figures | dict.fromkeys(("recurs", "coheres", "trusted"), np.ones(n_topics, bool))
 
     @cached_property
     def groups(self) -> tuple[pd.DataFrame | None, pd.DataFrame] | None:

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
+from math import isnan
 
 from fastslda import __version__
 from fastslda.analysis.recurrence import LEFT_OUT, RECURS_ABOVE
+from fastslda.analysis.words import themes_of
 from fastslda.core import TopicModel
 from fastslda.report.figures import spell_count
 from fastslda.report.wording import Wording, listed
 
-_TRUST = (
-    "A theme's recurrence is the mean correlation of its shares with its match's in refits with other seeds, "
-    f"each without {LEFT_OUT:.0%} of the documents, and its coherence is the mean NPMI of its ten likeliest "
-    f"words; themes are marked unless these exceed {RECURS_ABOVE} and 0."
-)
-
 
 def methods_of(wording: Wording) -> str:
     model = wording.findings.model
-    parts = _words(model), _model(wording), _TRUST, _effects(wording), _comparisons(wording)
+    parts = _words(model), _model(wording), _trust(wording), _effects(wording), _comparisons(wording)
     return " ".join(filter(None, [*parts, _score(wording)]))
 
 
@@ -51,7 +47,7 @@ def _words(model: TopicModel) -> str:
 
 def _model(wording: Wording) -> str:
     model = wording.findings.model
-    parameters, fitted, kinds = model.parameters, model.fitted, Counter(model.kinds)
+    parameters, fitted, kinds = model.parameters, themes_of(model).fitted, Counter(model.kinds)
     low, high = fitted.document_prior.min(), fitted.document_prior.max()
     prior = f"{low:.3g}" if low == high else f"{low:.3g} to {high:.3g}"
     seed = f", seed {parameters.random_state}" * isinstance(parameters.random_state, int)
@@ -76,11 +72,21 @@ def _model(wording: Wording) -> str:
     terms = listed(["the topics' shares", *model.covariates.levels, *["an offset"] * model.has_offset])
     family = "multinomial logistic" if wording.chooses_class else families
     text += f" The outcome, {wording.target}, was modelled by {family} regression on {terms}."
-    if model.response.n_refining_steps:
-        text += (
-            " The topics were then refined for prediction, for as long as that helped on held-out documents."
-        )
+    if kinds["outcome"]:
+        text += " The outcome topics hold a ridge regression on single words, tuned on held-out documents."
+    elif model.response.n_refining_steps:
+        text += " The topics were then adjusted for prediction, as far as that helped on held-out documents."
     return text
+
+
+def _trust(wording: Wording) -> str:
+    if all(isnan(row["recurrence"]) for row in wording.topics):
+        return ""
+    return (
+        "A theme's recurrence is the correlation of its shares with those of its match in a refit, on the "
+        f"{LEFT_OUT:.0%} of the documents that the refit left out. Themes are marked if that is not above "
+        f"{RECURS_ABOVE}, or if their ten likeliest words seldom share documents."
+    )
 
 
 def _effects(wording: Wording) -> str:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from base64 import b64encode
+from functools import partial
 from hashlib import sha256
 from importlib.resources import files
 from os import PathLike
-from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
@@ -15,13 +15,12 @@ from fastslda.report import sections
 from fastslda.report.answer import answer_of
 from fastslda.report.contents import contents_of
 from fastslda.report.methods import methods_of
-from fastslda.report.quotes import shortened
+from fastslda.report.quotes import telling_passage
 from fastslda.report.wording import Wording
 
 N_DOCUMENTS = 400
 # The scripts run as one, in this order.
 _SCRIPTS = ("common", "address", "keys", "topics", "panel", "search", "main")
-_QUOTE_CHARACTERS = 150
 
 
 def write_page(wording: Wording, path: str | PathLike[str], n_documents: int | None, show_ids: bool) -> int:
@@ -39,7 +38,7 @@ def write_page(wording: Wording, path: str | PathLike[str], n_documents: int | N
     }
     page = environment.from_string(_asset("page.html")).render(
         answer=answer_of(wording),
-        quotes=[_short_quote(data, topic) for topic in data["topics"]],
+        quote=partial(telling_passage, data),
         groups=groups and vars(groups) | sections.group_tables(wording),
         trends=trends and vars(trends) | sections.trend_drawings(wording),
         scores=sections.score_tables(wording.findings),
@@ -56,10 +55,3 @@ def write_page(wording: Wording, path: str | PathLike[str], n_documents: int | N
 
 def _asset(name: str) -> str:
     return (files(__package__) / "assets" / name).read_text("utf-8")
-
-
-def _short_quote(data: dict[str, Any], topic: dict[str, Any]) -> str:
-    """The start of the topic's most typical document, if the page has it as text."""
-    typical = [data["documents"][place] for place in topic["quotes"][0][1][:1]]
-    pieces = [piece for own in typical if own["isText"] for piece in own["pieces"] if isinstance(piece, str)]
-    return shortened("".join(pieces), _QUOTE_CHARACTERS)

@@ -72,8 +72,9 @@ def _labels(model: TopicModel, n_words: int, topics: list[int]) -> list[str]:
     """Each topic's name and words, and its kind or the doubt about it unless it is a sound theme."""
     words, names, quality = top_words(model, n_words, "distinctiveness"), model.topic_names, recall(model)
     notes = ["" if kind == "theme" else f" ({kind} topic)" for kind in model.kinds]
-    for column, note in (("coheres", " (loose words)"), ("recurs", " (does not recur)")) if quality else ():
-        notes = [own if is_sound else note for own, is_sound in zip(notes, quality[column], strict=True)]
+    if quality is not None:
+        for column, note in {"coheres": " (loose words)", "recurs": " (does not recur)"}.items():
+            notes = [own if is_sound else note for own, is_sound in zip(notes, quality[column], strict=True)]
     return [f"{names[topic]}: {', '.join(map(str, words[topic]))}{notes[topic]}" for topic in topics]
 
 

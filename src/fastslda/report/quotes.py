@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import accumulate, chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from fastslda.data.chunks import Floats
 from fastslda.data.corpus import Corpus
 from fastslda.data.documents import as_texts
 from fastslda.data.values import as_rows, is_missing
+from fastslda.inference.predict import WordShares
 from fastslda.report.figures import decimals_for, spell, spell_share
 from fastslda.report.findings import Findings
 from fastslda.report.sections import commonest_mistakes
@@ -26,6 +29,8 @@ _CHARACTERS = 2_500
 _BAG_WORDS = 200
 _TYPICAL, _BY_OUTCOME, _MISTAKEN = 3, 2, 4
 _PUSHES = 6
+_PASSAGE_CHARACTERS = 130
+_SENTENCE_START = re.compile(r"^|[.!?]\s+|[。！？\n]\s*")
 # Mistaken documents are looked for among at most this many.
 _MOST_SEARCHED = 20_000
 
@@ -98,6 +103,29 @@ def shortened(text: str, length: int) -> str:
     return text[: length - 1 if space < 0 else space] + "…"
 
 
+def telling_passage(data: dict[str, Any], topic: int, tone: str) -> str:
+    """A line from the page's documents that is rich in a theme's words, and pushes the way that it does."""
+    own, passages = data["topics"][topic], []
+    typical, *by_outcome = (places for _, places in own["quotes"])
+    places, direction = typical, 0
+    if by_outcome and tone:
+        places, direction = by_outcome[tone == "up"] + typical[:1], 1 if tone == "up" else -1
+    worth = {word: 1 / (rank + 3) for rank, word in enumerate(own["distinct"])}
+    for document in map(data["documents"].__getitem__, places):
+        pieces = document["pieces"]
+        texts = [piece for piece in pieces if isinstance(piece, str)]
+        text, starts = "".join(texts), list(accumulate(map(len, texts)))[::2]
+        for match in _SENTENCE_START.finditer(text) if document["isText"] else ():
+            first, last = (bisect_left(starts, match.end() + n) for n in (0, _PASSAGE_CHARACTERS - 10))
+            fitness = sum(
+                worth.get(data["index"]["words"][document["words"][n]], 0)
+                + direction * document["strengths"][n] / 400
+                for n in set(pieces[2::3][first:last])
+            )
+            passages.append((fitness, text[match.end() :]))
+    return shortened(max(passages)[1], _PASSAGE_CHARACTERS) if passages else ""
+
+
 def quoted_documents(wording: Wording, rows: list[int], show_ids: bool) -> list[dict[str, Any]]:
     """The documents as the page's scripts read them, except that ``words`` are still the model's columns."""
     if not rows:
@@ -128,9 +156,7 @@ def quoted_documents(wording: Wording, rows: list[int], show_ids: bool) -> list[
     return shown
 
 
-def _verdicts(
-    wording: Wording, corpus: Corpus, shares: list[documents.WordShares]
-) -> list[tuple[str, str, Floats]]:
+def _verdicts(wording: Wording, corpus: Corpus, shares: list[WordShares]) -> list[tuple[str, str, Floats]]:
     """For each document: its prediction and label, what its words push toward, and their pushes."""
     model = wording.findings.model
     predictors, classes = model.linear_predictor(corpus), model.target.classes
@@ -152,22 +178,24 @@ def _verdicts(
         verdict = f"predicted {predicted}{f' · actual {actual}' * bool(actual)}"
         toward = "the prediction" if key is None else output.subject
         # As in `explain`. The last term is all that is neither the intercept nor a word's.
-        intercept, pushes = line.intercept @ reading, own.shares @ (line.topics @ reading)
+        intercept, pushes = float(line.intercept @ reading), own.shares @ (line.topics @ reading)
         terms = np.append(pushes, predictor @ reading - intercept - pushes.sum())
         _, terms = model.likelihood.output(int(reading.argmax())).in_own_units(intercept, terms)
         verdicts.append((verdict, toward, terms[:-1]))
     return verdicts
 
 
-def _words_of(
-    findings: Findings, text: str | None, own: documents.WordShares, pushes: Floats
-) -> dict[str, Any]:
+def _words_of(findings: Findings, text: str | None, own: WordShares, pushes: Floats) -> dict[str, Any]:
     """The text in pieces, and the words of the whole of it from the largest push down."""
     words = findings.model.words
     order = np.argsort(-np.abs(pushes), kind="stable")
     if text is not None and words.counter is not None:
         is_cut, start = len(text) > _CHARACTERS, text[:_CHARACTERS]
-        pieces = _pieces(words.counter.spans(start), start, own.words[order])
+        spans = words.counter.spans(start)
+        if is_cut:  # Of the words that are not shown, only the largest pushes are needed.
+            is_shown = np.isin(own.words[order], [column for *_, column in spans])
+            order = order[is_shown | (np.arange(len(order)) < _PUSHES)]
+        pieces = _pieces(spans, start, own.words[order])
     else:
         is_cut, order = len(order) > _BAG_WORDS, order[:_BAG_WORDS]
         pieces = _bag([str(word) for word in words.named(own.words[order])], own.counts[order])

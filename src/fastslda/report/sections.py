@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 from fastslda.report.figures import decimals_for, spell, spell_count, spell_points, spell_share
 from fastslda.report.findings import Findings, Row, is_clear, rows_of
 from fastslda.report.wording import Point, Wording, how_sure
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _POINTS = 3
 # A table of this many groups fits the width of a page. The download has the groups past the last table.
@@ -46,7 +49,7 @@ def group_sentences(wording: Wording) -> Section | None:
         return None
     name, differences = findings.by.name, rows_of(findings.groups[1])
     if findings.groups[0] is None:
-        return _slope_sentences(wording, name, differences)
+        return _slope_sentences(wording, name, f"From the lowest {name} to the highest", differences)
     shares, adjusted = (
         rows_of(findings.groups[0]),
         ", allowing for covariates," * findings.corpus.has("covariates"),
@@ -56,13 +59,16 @@ def group_sentences(wording: Wording) -> Section | None:
     points = [
         Point(
             row["topic"],
+            spell_points(row["difference"], signed=True),
             f"It makes up {share_of[row['topic'], row['group']]} of a document in “{row['group']}”, and "
-            f"{share_of[row['topic'], first]} in “{first}”: a difference{adjusted} of "
-            f"{_points(row)}. {how_sure(row)}",
+            f"{share_of[row['topic'], first]} in “{first}”.",
+            f"The difference{adjusted} is {_points(row)}. {how_sure(row)}",
         )
         for row in clear[:_POINTS]
     ]
-    lead = f"Between “{first}” and the other groups, {_how_many(wording, clear, 'differ')}."
+    second, *more = dict.fromkeys(row["group"] for row in differences)
+    others = "the other groups" if more else f"“{second}”"
+    lead = f"Between “{first}” and {others}, {_how_many(wording, clear, 'differ')}."
     return Section(name, lead, points)
 
 
@@ -70,20 +76,28 @@ def trend_sentences(wording: Wording) -> Section | None:
     findings = wording.findings
     if findings.date is None or findings.trends is None:
         return None
-    return _slope_sentences(wording, findings.date.name, rows_of(findings.trends[1]))
+    span = "From {} to {}".format(*_ends(findings.trends[0]))
+    return _slope_sentences(wording, findings.date.name, span, rows_of(findings.trends[1]))
 
 
-def _slope_sentences(wording: Wording, name: str, slopes: list[Row]) -> Section:
+def _ends(curves: pd.DataFrame) -> list[str]:
+    """The first and the last date, or number, of some trends."""
+    ends = curves["at"].min(), curves["at"].max()
+    return [f"{at:%Y-%m-%d}" if isinstance(at, datetime) else f"{at:.10g}" for at in ends]
+
+
+def _slope_sentences(wording: Wording, name: str, span: str, slopes: list[Row]) -> Section:
     clear = _clearest(wording, slopes)
     points = [
         Point(
             row["topic"],
-            f"It {'grows' if row['difference'] > 0 else 'shrinks'}: along a straight line, its share "
-            f"changes by {_points(row, row['span'])} over the whole range. {how_sure(row)}",
+            spell_points(row["span"] * row["difference"], signed=True),
+            f"Its share of a document {'grows' if row['difference'] > 0 else 'shrinks'}.",
+            f"Along a straight line, the change is {_points(row, row['span'])}. {how_sure(row)}",
         )
         for row in clear[:_POINTS]
     ]
-    return Section(name, f"Over the range of {name}, {_how_many(wording, clear, 'change')}.", points)
+    return Section(name, f"{span}, {_how_many(wording, clear, 'change')}.", points)
 
 
 def _clearest(wording: Wording, rows: list[Row]) -> list[Row]:
@@ -105,7 +119,7 @@ def _how_many(wording: Wording, clear: list[Row], verb: str) -> str:
 
 def _points(row: Row, span: float = 1) -> str:
     """A difference in share with its interval."""
-    decimals = decimals_for(100 * span * row["difference"], 2)
+    decimals = max(decimals_for(100 * span * row["difference"], 2), 1)
     low, high = (spell(100 * span * row[end], decimals, signed=True) for end in ("low", "high"))
     return f"{spell_points(span * row['difference'], signed=True)} (95% interval {low} to {high})"
 
@@ -138,8 +152,8 @@ def group_tables(wording: Wording) -> dict[str, Any]:
             "groups": [(group, f"{sizes[group]:,}") for group in own],
             "rows": [(topic, [cell(topic, group) for group in own]) for topic in topics],
         }
-        for start in range(0, len(groups), _GROUPS_IN_A_TABLE)
-        if (own := groups[start : start + _GROUPS_IN_A_TABLE])
+        for places in np.array_split(np.arange(len(groups)), -(-len(groups) // _GROUPS_IN_A_TABLE))
+        if (own := [groups[place] for place in places])
     ]
     note = (
         "Each theme's share of the average document, with the number of documents under each group's name. "
@@ -171,8 +185,7 @@ def trend_drawings(wording: Wording) -> dict[str, Any]:
                 "band": " ".join(_svg_points(high / top) + _svg_points(low / top)[::-1]),
             }
         )
-    ends = curves["at"].min(), curves["at"].max()
-    start, end = (f"{at:%Y-%m-%d}" if isinstance(at, datetime) else f"{at:.6g}" for at in ends)
+    start, end = _ends(curves)
     note = (
         "Each theme's share of the average document, smoothed, with a 95% band. Each axis runs from 0 to the "
         "share above it. * marks a change over the whole range that is beyond chance."

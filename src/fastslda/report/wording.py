@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from math import isnan
@@ -13,19 +14,22 @@ from fastslda.report.findings import Findings, Row, rows_of
 
 # What to say of an adjusted p-value below each limit.
 SURENESS = {
-    0.001: "This is almost surely not chance.",
-    SIGNIFICANCE: "This is unlikely to be chance.",
+    0.001: "Almost surely not chance.",
+    SIGNIFICANCE: "Unlikely to be chance.",
     float("inf"): "This could be chance.",
 }
 _TITLE_WORDS = 3
+_PLURAL = re.compile(r"[^\W\d_]+[^\W\d_sui]s( |$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Point:
-    """Some sentences about one topic."""
+    """Some sentences about one topic, the figure that sums them up, and the small print."""
 
     topic: int
+    figure: str
     text: str
+    detail: str = ""
 
 
 def sureness(row: Row) -> int:
@@ -59,6 +63,9 @@ class Wording:
 
     def title(self, topic: int) -> str:
         return f"“{self.topics[topic]['title']}”"
+
+    def sentences(self, point: Point) -> str:
+        return f"{self.title(point.topic)}: {point.text} {point.detail}".strip()
 
     def is_trusted_theme(self, topic: int) -> bool:
         return self.topics[topic]["kind"] == "theme" and bool(self.topics[topic]["trusted"])
@@ -100,7 +107,7 @@ class Wording:
                 key=key,
                 name=name_of(key),
                 is_class=is_class,
-                is_unit=self.named_target is not None if key is None else bool(model.target.names),
+                is_unit=not is_class and _PLURAL.match(name_of(key)) is not None,
                 topics=[row for row in rows if row["topic"] is not None],
                 covariates=[row for row in rows if row["topic"] is None],
             )
@@ -126,7 +133,7 @@ class Output:
     key: object
     name: str
     is_class: bool
-    # Whether the name can follow a number, as "stars" can and "the outcome" cannot.
+    # Whether the name can follow a number, as "stars" can and "rating" cannot.
     is_unit: bool
     topics: list[Row]
     covariates: list[Row]
@@ -161,6 +168,14 @@ class Output:
             spell(rest, decimals),
             spell(change, decimals_for(change, 2), signed=True),
         )
+
+    def figure(self, row: Row) -> str:
+        """The effect in a few characters."""
+        text = row["text"]
+        if self.scale != DIFFERENCE and 0.1 < row["effect"] < 2:
+            percent = 100 * (row["effect"] - 1)
+            text = f"{spell(percent, decimals_for(percent, 2), signed=True)}%"
+        return f"{text} odds" if self.scale == "odds ratio" else f"{text}{f' {self.name}' * self.is_unit}"
 
     def change(self, row: Row) -> str:
         """The effect and its interval in the outcome's own units, such as "35% more comments"."""

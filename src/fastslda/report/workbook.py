@@ -54,10 +54,10 @@ def _summary(wording: Wording) -> Table:
     answer, sections = answer_of(wording), filter(None, [group_sentences(wording), trend_sentences(wording)])
     rows = [(answer.title, answer.lead), *(("Caution", notice) for notice in answer.notices)]
     for side in answer.sides:
-        rows += [(side.heading, f"{wording.title(point.topic)}: {point.text}") for point in side.points]
+        rows += [(side.heading, wording.sentences(point)) for point in side.points]
     rows += [("Also", remark) for remark in answer.remarks]
     for section in sections:
-        texts = [section.lead, *(f"{wording.title(point.topic)}: {point.text}" for point in section.points)]
+        texts = [section.lead, *(wording.sentences(point) for point in section.points)]
         rows += [(f"By {section.name}", text) for text in texts]
     rows.append(("Methods", methods_of(wording)))
     notes = (_EFFECT_NOTES if wording.outputs else {}) | _THEME_NOTES

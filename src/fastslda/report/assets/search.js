@@ -1,12 +1,13 @@
 // Finding words: which topics use them, and which of the quoted documents hold them.
-const fold = (text) => text.normalize("NFKC").replace(/[’‘´`ʼ]/g, "'").toLowerCase().replace(/i\u0307/g, "i").replace(/\xad/g, "");
+const respell = (text) => text.replace(/[^a-z0-9 ]/gu, (letter) => data.index.letters[letter] ?? letter);
+const fold = (text) => respell(respell(text).normalize("NFKC").toLowerCase());
 const folded = data.index.words.map(fold);
 const wordAt = new Map([...data.index.forms.map(([form, n]) => [fold(form), n]), ...folded.map((word, n) => [word, n])]);
 const exactlyAt = new Map(data.index.words.map((word, n) => [word, n]));
 const leftOut = new Set(data.index.leftOut.map(fold));
 const find = (word) => exactlyAt.get(word) ?? wordAt.get(fold(word));
 
-// These follow text/words.py. Browsers cut Japanese, Chinese and Thai with the same dictionaries as it does.
+// These follow text/splitting.py. Browsers cut Japanese, Chinese and Thai with the same dictionaries as it does.
 const RUN = /[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d\xad]*(?:(?<=n)'t(?![\p{L}\p{N}]))?|\p{Extended_Pictographic}/giu;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 const INSIDE_KATAKANA = /(?<=[\p{sc=Katakana}ー]) (?=[\p{sc=Katakana}ー])/gu;
@@ -20,7 +21,7 @@ function splitRun(run) {
 // The query's terms. Neighbouring words stay together where the model counts them as a phrase.
 function termsOf(query) {
   if (find(query) !== undefined) return [query];
-  const words = (query.replace(/[’‘´`ʼ]/g, "'").match(RUN) ?? [query]).flatMap(splitRun), terms = [];
+  const words = (query.replace(/[’‘´`ʼ′＇]/g, "'").match(RUN) ?? [query]).flatMap(splitRun), terms = [];
   while (words.length) {
     const length = [5, 4, 3, 2].find((n) => n <= words.length && find(words.slice(0, n).join(" ")) !== undefined) ?? 1;
     terms.push(words.splice(0, length).join(" "));
@@ -30,8 +31,9 @@ function termsOf(query) {
 
 // The topics that make most use of word n, and then any others that list it.
 function usersOf(n) {
-  const word = data.index.words[n], uses = data.index.uses[n];
-  const main = uses.flatMap((k, i) => (i % 2 ? [] : [[k, uses[i + 1]]]));
+  const word = data.index.words[n], size = data.index.uses.length / folded.length;
+  const uses = data.index.uses.slice(n * size, (n + 1) * size);
+  const main = uses.flatMap((k, i) => (i % 2 || (i && uses[i + 1] < 5) ? [] : [[k, uses[i + 1]]]));
   const lists = (topic, k) => (topic.words.includes(word) || topic.distinct.includes(word)) && !main.some(([own]) => own === k);
   return { main, listing: data.topics.flatMap((topic, k) => (lists(topic, k) ? [k] : [])) };
 }
@@ -73,7 +75,9 @@ function drawSearch(typed) {
   }
   const terms = termsOf(query), numbers = terms.map(find).filter((n) => n !== undefined), last = fold(terms.at(-1));
   const where = (test) => folded.flatMap((word, n) => (word !== last && test(word) ? [n] : []));
-  const similar = [...new Set([...where((word) => word.startsWith(last)), ...where((word) => word.includes(last))])].slice(0, 8);
+  const isStem = (word) => numbers.length < terms.length && 2 * word.length >= last.length && last.startsWith(word);
+  const tests = [isStem, (word) => word.startsWith(last), (word) => word.includes(last)];
+  const similar = [...new Set(tests.flatMap(where))].slice(0, 8);
   const named = data.topics.flatMap((topic, k) => (fold(topic.name).includes(fold(query)) ? [k] : []));
   fill(
     byId("found"),

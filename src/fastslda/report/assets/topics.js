@@ -19,14 +19,14 @@ function axisFor(effects) {
   const low = Math.max(-reach, Math.min(0, ...effects.map((effect) => effect.low ?? effect.at ?? 0)));
   const high = Math.min(reach, Math.max(0, ...effects.map((effect) => effect.high ?? effect.at ?? 0)));
   const place = (at) => `${7 + (86 * (Math.min(Math.max(at, low), high) - low)) / (high - low)}%`;
-  const least = (high - low) / 3.5, decade = 10 ** Math.floor(Math.log10(least));
-  const steps = isRatio ? [1.02, 1.05, 1.1, 1.25, 1.5, 2, 4, 10, 100, 1e6].map(Math.log) : [1, 2, 5, 10].map((n) => n * decade);
+  const least = (high - low) / 4.5, decade = 10 ** Math.floor(Math.log10(least));
+  const steps = isRatio ? [1.02, 1.05, 1.1, 1.25, 1.5, 2, 4, 10, 100, 1e6].map(Math.log) : [1, 2, 2.5, 5, 10].map((n) => n * decade);
   const step = steps.find((size) => size >= least) ?? Infinity;
   const label = (at) =>
     isRatio
       ? `×${Math.exp(at).toLocaleString("en", { maximumSignificantDigits: at < 0 ? 2 : 3 })}`
-      : at.toLocaleString("en", { maximumSignificantDigits: 2, signDisplay: "exceptZero" });
-  const ticks = [-3, -2, -1, 0, 1, 2, 3].map((n) => n && n * step).filter((at) => low <= at && at <= high);
+      : at.toLocaleString("en", { maximumSignificantDigits: 3, signDisplay: "exceptZero" });
+  const ticks = [-4, -3, -2, -1, 0, 1, 2, 3, 4].map((n) => n && n * step).filter((at) => low <= at && at <= high);
   return { place, ticks: ticks.map((at) => [at, label(at)]) };
 }
 
@@ -42,7 +42,7 @@ const plot = (...shapes) => el("span.plot", { "aria-hidden": true }, el("svg", {
 
 function topicRow(k, axis) {
   const topic = data.topics[k], effect = effectOf(k), largest = Math.max(...data.topics.map((own) => own.size));
-  const bar = el("rect.bar", { width: `${(100 * topic.size) / largest}%`, y: "35%", height: "30%" });
+  const bar = el("rect.bar", { width: `${(100 * topic.size) / largest}%`, y: "50%", height: 10, transform: "translate(0 -5)" });
   const figure = !hasEffects ? topic.share : effect?.text || "–";
   return el(
     `button.row.${effect ? tone(effect.at) : ""}.${effect?.clear ? "clear" : ""}`,
@@ -54,7 +54,7 @@ function topicRow(k, axis) {
       hasEffects && view.output === null && el("b.class", {}, data.outputs[topic.favours] ?? "No clear class"),
       topic.name && [el("b", {}, topic.name), " "],
       el("bdi", {}, topic.distinct.slice(0, 7).join(", ")),
-      topic.doubts.map((doubt) => [" ", el("span.badge", {}, doubt)]),
+      topic.doubts.map((doubt) => [" ", el("span.badge", {}, `† ${doubt}`)]),
     ),
     el("span.number.count", {}, topic.documents, el("span.unseen", {}, topic.documents && " documents")),
     plot(hasEffects ? marks(effect, axis) : bar),
@@ -75,7 +75,7 @@ function topicList({ kind, heading, note }) {
     el("small.number.figure", {}, hasEffects ? "Effect" : "Share"),
   );
   const rows = topics.map((k) => topicRow(k, axis));
-  return topics.length && el("div.kind", {}, heading && [el("h3", {}, heading), el("p.muted", {}, note)], el("div", {}, head, rows));
+  return topics.length && el("div.kind", {}, heading && [el("h3", {}, heading), el("p.muted", {}, note)], el("div.rows", {}, el("div.top", {}, head), el("div", {}, rows)));
 }
 
 function drawTopics() {
