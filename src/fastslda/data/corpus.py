@@ -283,14 +283,19 @@ def _from_other_library(values: Any) -> Any:
         return {name: _from_other_library(column) for name, column in values.items()}
     if not type(values).__module__.startswith(("polars", "pyarrow")):
         return values
-    table = (values.collect() if hasattr(values, "collect") else values).to_pandas()
-    return _with_sorted_levels(table) if table.ndim == 1 else table.apply(_with_sorted_levels)
+    values = values.collect() if hasattr(values, "collect") else values
+    converted = values.to_pandas()
+    # polars lists categories in the order in which they occur, where pandas would have sorted them.
+    if _is_categorical(getattr(values, "dtype", None)):
+        return converted.cat.reorder_categories(sorted(converted.cat.categories))
+    for place, dtype in enumerate(getattr(values, "dtypes", ())):
+        if _is_categorical(dtype):
+            converted[values.columns[place]] = _from_other_library(values[:, place])
+    return converted
 
 
-def _with_sorted_levels(column: Any) -> Any:
-    """Unordered categories come in the order in which they occur, where pandas would have sorted them."""
-    is_unordered = column.dtype == "category" and not column.cat.ordered
-    return column.cat.reorder_categories(sorted(column.cat.categories)) if is_unordered else column
+def _is_categorical(polars_type: object) -> bool:
+    return str(polars_type).startswith("Categorical")
 
 
 def _in_column_order(vocabulary: Any) -> Any:
