@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
+import os
 from typing import Any
 
 import click
@@ -10,8 +13,19 @@ from fastslda import __version__
 from fastslda.cli import compare, convert, demo, edit, evaluate, fit, predict, report, topics
 from fastslda.cli.console import plain_messages
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
 
 class _Commands(click.Group):
+    def __call__(self, *args: Any, **settings: Any) -> Any:
+        """Run as a process of its own, with settings that together save a third of a short run."""
+        # The garbage collector would go through the objects of every import again and again, and at exit.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
+        # The kernels have their own threads. Those of BLAS would spin from its import on.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        return super().__call__(*args, **settings)
+
     def invoke(self, ctx: click.Context) -> Any:
         with plain_messages():
             return super().invoke(ctx)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
@@ -124,4 +125,6 @@ def fit(
             searches = n_topics == "auto" and earlier is None
             return run.fit(train, training.choose_size(parameters, train) if searches else parameters)
 
-        training.fit_and_report(fit_on, corpus, split, reporting, output)
+        # An earlier model's seed words have a say in the vocabulary, so then the fit counts the texts.
+        count = None if corpus.has_counts or earlier else partial(training.count_once, parameters=parameters)
+        training.fit_and_report(fit_on, corpus, split, reporting, output, count)

@@ -160,7 +160,10 @@ def has_column(corpus: Corpus, name: str) -> bool:
 def column_of(corpus: Corpus, name: str) -> NDArray[Any]:
     """A column that was read for --by, --date, --cluster or --keep. A store has it in another role."""
     if name in (corpus.extra or {}):
-        return np.asarray((corpus.extra or {})[name])
+        column = np.asarray((corpus.extra or {})[name])
+        # Groups that are whole numbers are shown as 1, not 1.0.
+        is_whole = column.dtype.kind == "f" and np.all(abs(column) < 2**53) and np.all(column % 1 == 0)
+        return column.astype(np.int64) if is_whole else column
     if name in corpus.source.get("covariates", ()):
         return np.asarray(corpus.covariates[name])
     for role, field in (("id", "ids"), ("target", "y")):

@@ -7,12 +7,11 @@ from math import isnan, nan
 from typing import TYPE_CHECKING, Any
 
 from fastslda.analysis.baselines import Baselines
-from fastslda.analysis.effects import DIFFERENCE
 from fastslda.analysis.likeness import similar_themes
 from fastslda.analysis.tables import Table
 from fastslda.cli.console import print_heading, print_table, print_text
 from fastslda.core import TopicModel
-from fastslda.report.figures import spell, spell_count, spell_effects
+from fastslda.report.figures import decimals_for, spell, spell_count
 from fastslda.report.findings import Findings, Row, is_clear, rows_of
 from fastslda.report.wording import Output, Wording, listed
 
@@ -84,8 +83,12 @@ def print_topics(model: TopicModel, table: Table) -> None:
     """The topics by their size, with the model's own coefficients or classes."""
     rows, columns, note = rows_of(table), {}, ""
     if "coefficient" in table:
-        columns["coefficient"] = spell_effects(table["coefficient"], DIFFERENCE)
-        note = "coefficient: what a document wholly on the topic adds to the linear predictor."
+        decimals = decimals_for(table["coefficient"][table["kind"] == "theme"])
+        columns["coefficient"] = [spell(row["coefficient"], decimals, signed=True) for row in rows]
+        note = (
+            "coefficient: what a document wholly on the topic adds to the linear predictor. For the themes' "
+            "effects, see fit or report."
+        )
     elif "favours" in table:
         columns["favours"] = table["favours"].tolist()
         note = "favours: the class in which the topic has its largest coefficient."

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import click
 import numpy as np
+from scipy.sparse import vstack
 
 from fastslda import persistence
 from fastslda.analysis import recurrence
@@ -18,6 +20,8 @@ from fastslda.cli import inputs, summaries
 from fastslda.cli.console import say, warn
 from fastslda.cli.report import Reporting
 from fastslda.core import Parameters, TopicModel
+from fastslda.data.checks import check_jobs
+from fastslda.text.matching import Words
 from fastslda.data.corpus import Corpus
 from fastslda.families.automatic import Tally, choose_families
 from fastslda.io.files import FileError, listed
@@ -149,22 +153,45 @@ def read_again(
     return corpus, reporting, saved
 
 
+def count_once(corpus: Corpus, held_out: Numbers, parameters: Parameters) -> Corpus:
+    """All texts as counts of the words that a fit on those not held out would learn."""
+    words, counts = Words.learn(corpus.without(held_out), parameters.word_choice())
+    counts = vstack([counts, words.match(corpus[held_out]).in_model_columns()], format="csr")
+    rows = np.r_[np.delete(np.arange(len(corpus)), held_out), held_out]
+    return words.corpus_of(corpus, counts[np.argsort(rows)])
+
+
 def fit_and_report(
-    fit: Callable[[Corpus], TopicModel], corpus: Corpus, holdout: Holdout, reporting: Reporting, output: str
+    fit: Callable[[Corpus], TopicModel],
+    corpus: Corpus,
+    holdout: Holdout,
+    reporting: Reporting,
+    output: str,
+    count: Callable[[Corpus, Numbers], Corpus] | None = None,
 ) -> None:
     """Fit on the documents that are not held out, save the model, and say what it found in all of them."""
     reporting.check(corpus)
     rows = holdout.rows(corpus)
     say(f"Fitting on {len(corpus) - len(rows):,} documents, holding out {len(rows):,}.")
     start = time.perf_counter()
-    model = fit(corpus.without(rows))
+    counted = corpus if count is None else count(corpus, rows)
+    model = fit(train := counted.without(rows))
     seconds = time.perf_counter() - start
     if model.convergence_warning:
         warn(model.convergence_warning)
     model.metadata["holdout"] = asdict(holdout)
-    findings = reporting.findings(model, corpus, rows)
-    recurrence.remember(model, recurrence.theme_quality(model, findings.described.corpus.without(rows)))
-    persistence.save(model, output)
-    say(f"Fitted {model.n_topics} topics of {model.n_words:,} words in {seconds:.1f} s. Saved {output}.")
+    # Only a report needs the texts, which it quotes.
+    findings = reporting.findings(model, corpus if reporting.path else counted, rows)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            # The baselines keep only one core busy, so the refits run beside them.
+            quality = pool.submit(recurrence.theme_quality, model, train)
+            if check_jobs(model.n_jobs) > 1:
+                _ = findings.baselines
+            recurrence.remember(model, quality.result())
+    finally:
+        # A long fit is not lost to a failure in its analysis.
+        persistence.save(model, output)
+        say(f"Fitted {model.n_topics} topics of {model.n_words:,} words in {seconds:.1f} s. Saved {output}.")
     summaries.print_findings(findings, reporting.outcome_name)
     reporting.write(findings)
