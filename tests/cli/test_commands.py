@@ -291,6 +291,8 @@ def test_demo():
     )
     assert ("battery" in by_product, "bluetooth" in by_date) == (True, True)
     assert "Outcome topics" in output
+    subjects = ["bass", "cushions", "price", "train", "courier", "bluetooth", "battery", "refund"]
+    assert len(set(fastslda.load("fastslda-demo/demo.slda").themes_.transform(subjects).argmax(axis=1))) == 8
 
 
 @pytest.mark.parametrize("name", main.commands)

@@ -70,6 +70,19 @@ def test_recurrence_is_saved_and_doubtful_themes_are_marked():
     assert re.search(r"--merge \d+,\d+", output)
 
 
+@pytest.mark.parametrize("family", ["auto", "classes"])
+def test_topics_shows_what_fit_showed_until_the_model_is_updated(family):
+    def rows(output):
+        """The cells of each topic's row, but for its share, which fit takes from the held-out rows too."""
+        return re.findall(r"^ +(\d+) +(?:\S+%)? +(.*(?:, .*){7})$", output, re.M)
+
+    shown = rows(run(f"{FIT} -k 12 --family {family}"))
+    assert len(shown) == 12
+    assert sorted(rows(run("topics m.slda -n 8"))) == sorted(shown)
+    fastslda.load("m.slda").partial_fit(REVIEWS.review, REVIEWS.stars).save("m.slda")
+    assert not re.search("effect|recurs", run("topics m.slda"))
+
+
 def test_clusters_are_held_out_whole():
     assert "holding out 80" in run(f"{FIT} --cluster shop --report a.xlsx")
     held_out = pd.read_excel("a.xlsx", engine="calamine", sheet_name="Documents")["held_out"]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-# Besides the themes, a model of ratings has a topic of praise and one of blame.
-_OTHER_TOPICS = 2
+# Besides the themes, a model of ratings has a topic of praise, one of blame, and the background.
+_OTHER_TOPICS = 3
 _NEW_REVIEWS = [
     "Rich warm bass and soft cushions. Wonderful!",
     "I use them on the train to the office.",

@@ -6,12 +6,16 @@ from collections.abc import Sequence
 from math import isnan, nan
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from fastslda.analysis import recurrence
 from fastslda.analysis.baselines import Baselines
 from fastslda.analysis.likeness import similar_themes
 from fastslda.analysis.tables import Table
 from fastslda.cli.console import print_heading, print_table, print_text
 from fastslda.core import TopicModel
-from fastslda.report.figures import decimals_for, spell, spell_count
+from fastslda.report.figures import decimals_for, spell, spell_count, spell_intervals
 from fastslda.report.findings import Findings, Row, is_clear, rows_of
 from fastslda.report.wording import Output, Wording, listed
 
@@ -29,6 +33,7 @@ _SECTIONS = {
     "background": "Background",
     "covariate": "Covariates, for a rise of 1 or against their first level",
 }
+_REMEMBERED = ("scale", "effect", "low", "high", "p_adjusted")
 _SCORES = {
     "r2": "R² {:.3f}",
     "d2": "deviance explained {:.3f}",
@@ -51,6 +56,30 @@ def titled(row: Row) -> str:
     return f"{row['name']}: {row['words']}".removesuffix(": ") if is_named else str(row["words"])
 
 
+def remember(findings: Findings) -> None:
+    """Keep each topic's effect or class with the model, so that ``topics`` shows what ``fit`` showed."""
+    model, table = findings.model, findings.effects
+    if table is None or findings.caveat:
+        return
+    if model.target.flat:
+        columns = {name: table[name][: model.n_topics].tolist() for name in _REMEMBERED}
+    elif findings.has_classes:
+        columns = {"favours": [findings.favoured[topic] for topic in range(model.n_topics)]}
+    else:
+        return
+    # JSON has no NaN.
+    model.metadata["effects"] = {name: [x if x == x else None for x in own] for name, own in columns.items()}
+
+
+def with_remembered(model: TopicModel, table: Table) -> Table:
+    """The table of topics with what ``fit`` found, unless the model has since been updated."""
+    if (quality := recurrence.recall(model)) is None:
+        return table
+    saved = model.metadata.get("effects", {})
+    types = {"favours": object, "scale": object}
+    return table | quality | {name: np.array(own, types.get(name, float)) for name, own in saved.items()}
+
+
 def print_findings(findings: Findings, outcome_name: str | None) -> None:
     """What a fit found: the themes with their effects, what to fix first, any comparisons, and the score."""
     wording = Wording(findings, outcome_name)
@@ -59,11 +88,12 @@ def print_findings(findings: Findings, outcome_name: str | None) -> None:
         or findings.caveat
         or (len(wording.outputs) > _MOST_OUTPUTS and not findings.has_classes)
     ):
-        print_topics(findings.model, findings.topics)
+        print_topics(findings.topics)
         if findings.caveat:
             print_text(f"The effects have no intervals: {findings.caveat}")
     elif wording.chooses_class:
-        _print_favoured(findings, wording.target)
+        print_heading(f"The themes, by the class of {wording.target} that they point to")
+        print_topics(with_remembered(findings.model, findings.topics))
     else:
         _print_effects(findings, wording)
         _print_priorities(wording)
@@ -79,32 +109,27 @@ def print_findings(findings: Findings, outcome_name: str | None) -> None:
         _print_baselines(findings.baselines, wording)
 
 
-def print_topics(model: TopicModel, table: Table) -> None:
-    """The topics by their size, with the model's own coefficients or classes."""
-    rows, columns, note = rows_of(table), {}, ""
-    if "coefficient" in table:
-        decimals = decimals_for(table["coefficient"][table["kind"] == "theme"])
-        columns["coefficient"] = [spell(row["coefficient"], decimals, signed=True) for row in rows]
-        note = (
-            "coefficient: what a document wholly on the topic adds to the linear predictor. For the themes' "
-            "effects, see fit or report."
-        )
+def print_topics(table: Table) -> None:
+    """The topics with their effects if the table has any, else with their classes or their coefficients."""
+    rows = rows_of(table)
+    by_size = [-row["prevalence"] for row in rows]
+    if "effect" in table:
+        effects, intervals = spell_intervals(table)
+        note = "effect: the change in the target when a topic's share rises by a standard deviation."
+        columns = {"effect": effects, "95% interval": intervals, "": list(map(star, rows))}
+        _print_rows(rows, columns, -table["effect"], note, STAR_NOTE)
     elif "favours" in table:
-        columns["favours"] = table["favours"].tolist()
-        note = "favours: the class in which the topic has its largest coefficient."
-    _print_rows(rows, columns, [-row["prevalence"] for row in rows], note)
-
-
-def _print_favoured(findings: Findings, target: str) -> None:
-    rows, favoured = rows_of(findings.topics), findings.favoured
-    classes = [favoured[row["topic"]] for row in rows]
-    print_heading(f"The themes, by the class of {target} that they point to")
-    _print_rows(
-        rows,
-        {"favours": ["no clear class" if name is None else str(name) for name in classes]},
-        [(name is None, str(name), -row["prevalence"]) for name, row in zip(classes, rows, strict=True)],
-        "favours: the class whose odds rise most with the topic's share, if that is beyond chance.",
-    )
+        classes = table["favours"].tolist()
+        order = [(name is None, str(name), size) for name, size in zip(classes, by_size, strict=True)]
+        columns = {"favours": ["no clear class" if name is None else str(name) for name in classes]}
+        _print_rows(rows, columns, order, "favours: the class that more of the topic makes likelier.")
+    elif "coefficient" in table:
+        decimals = decimals_for(table["coefficient"][table["kind"] == "theme"])
+        columns = {"coefficient": [spell(row["coefficient"], decimals, signed=True) for row in rows]}
+        note = "coefficient: what a document wholly on the topic adds to the linear predictor."
+        _print_rows(rows, columns, -table["coefficient"], note)
+    else:
+        _print_rows(rows, {}, by_size)
 
 
 def _print_effects(findings: Findings, wording: Wording) -> None:
@@ -133,7 +158,9 @@ def _print_effects(findings: Findings, wording: Wording) -> None:
     _print_rows(rows, columns, order, note, STAR_NOTE)
 
 
-def _print_rows(rows: list[Row], columns: dict[str, list[str]], order: Sequence[Any], *notes: str) -> None:
+def _print_rows(
+    rows: list[Row], columns: dict[str, list[str]], order: Sequence[Any] | NDArray[Any], *notes: str
+) -> None:
     """A row for each topic with ``columns`` in the middle, in sections that are each sorted by ``order``."""
     sections = [row["kind"] if row.get("trusted", True) else "doubtful" for row in rows]
     places = sorted(

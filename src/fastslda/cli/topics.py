@@ -28,9 +28,9 @@ from fastslda.cli import options
     help="Name a topic, in the model file too.",
 )
 def topics(model_path: str, n_words: int, output: str | None, names: tuple[tuple[str, str], ...]) -> None:
-    """Print each topic's share of the corpus, its coefficient and its words, and suggest merges.
+    """Print each topic's share, its words and the effect that `fit` found, and suggest merges.
 
-    Effects with intervals need documents: see `fit` and `report`.
+    A model from Python has no effects with it, so its coefficients are shown.
 
     \b
     Examples:
@@ -40,7 +40,6 @@ def topics(model_path: str, n_words: int, output: str | None, names: tuple[tuple
     """
     options.check_outputs([output], model_path)
     from fastslda import persistence
-    from fastslda.analysis import recurrence
     from fastslda.analysis.topics import topic_table
     from fastslda.cli import summaries
     from fastslda.io.results import table_format, write_table
@@ -50,9 +49,9 @@ def topics(model_path: str, n_words: int, output: str | None, names: tuple[tuple
     if names:
         model.name_topics({model.topic_number(topic): name for topic, name in names})
         persistence.save(model, model_path)
-    table = topic_table(model, n_words) | (recurrence.recall(model) or {})
+    table = summaries.with_remembered(model, topic_table(model, n_words))
     if output is None:
-        summaries.print_topics(model, table)
+        summaries.print_topics(table)
         summaries.print_merges(model)
     else:
         write_table([table], output)

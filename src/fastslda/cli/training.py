@@ -20,11 +20,10 @@ from fastslda.cli import inputs, summaries
 from fastslda.cli.console import say, warn
 from fastslda.cli.report import Reporting
 from fastslda.core import Parameters, TopicModel
-from fastslda.data.checks import check_jobs
-from fastslda.text.matching import Words
 from fastslda.data.corpus import Corpus
 from fastslda.families.automatic import Tally, choose_families
 from fastslda.io.files import FileError, listed
+from fastslda.text.matching import Words
 
 _FEWEST_TO_HOLD_OUT_FROM = 20
 
@@ -184,10 +183,12 @@ def fit_and_report(
     findings = reporting.findings(model, corpus if reporting.path else counted, rows)
     try:
         with ThreadPoolExecutor(1) as pool:
-            # The baselines keep only one core busy, so the refits run beside them.
+            # The effects and the baselines keep only one core busy, so the refits run beside them.
             quality = pool.submit(recurrence.theme_quality, model, train)
-            if check_jobs(model.n_jobs) > 1:
-                _ = findings.baselines
+            if model.n_jobs == 1:
+                quality.result()
+            summaries.remember(findings)
+            _ = findings.baselines
             recurrence.remember(model, quality.result())
     finally:
         # A long fit is not lost to a failure in its analysis.
