@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import re
+from bisect import bisect
 from datetime import date, timedelta
 from typing import Any
 
@@ -77,6 +78,11 @@ THEMES: dict[str, tuple[float, list[str]]] = {
 # What a reviewer adds who is more pleased, or less, than the themes of the review would make you expect.
 PRAISE = "{Brilliant|Fantastic|Wonderful|Perfect|Amazing|Delighted|Thrilled|Impressive|Outstanding}!"
 BLAME = "{Awful|Terrible|Dreadful|Rubbish|Junk|Disappointed|Annoying|Mediocre|Underwhelming}."
+# A milder mood shows only in the little words that themes leave out.
+MILD_PRAISE, MILD_BLAME = (
+    "{Just what I was after|Very much for me}.",
+    "{Not for me|Could do more|Too little}.",
+)
 FIRST_DAY, FIRMWARE_UPDATE = date(2025, 1, 1), date(2025, 7, 1)
 
 
@@ -103,7 +109,8 @@ def shop_reviews(n_reviews: int, seed: int = 0) -> dict[str, list[Any]]:
         attention = {"battery": 1.6 if product == "Sport" else 0.5}
         attention["pairing"] = 1.6 if day >= FIRMWARE_UPDATE else 0.5
         text, stars, whim = _review(rng, attention)
-        text += f" {_filled(rng, PRAISE if whim > 0 else BLAME)}" if abs(whim) > 0.4 else ""
+        remarks = [BLAME, MILD_BLAME, "", MILD_PRAISE, PRAISE]
+        text = f"{text} {_filled(rng, remarks[bisect([-0.5, -0.25, 0.25, 0.5], whim)])}".strip()
         rows.append((f"r{seed}-{number}", text, stars, product, day.isoformat()))
     return dict(
         zip(("id", "review", "stars", "product", "date"), map(list, zip(*rows, strict=True)), strict=True)
