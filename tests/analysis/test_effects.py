@@ -78,6 +78,14 @@ def test_ratings_are_in_stars_and_each_response_keeps_its_scale():
     assert (np.sign(table["effect"][:4]) == np.sign(np.log(table["effect"][4:].to_numpy()))).sum() >= 3
 
 
+def test_the_blanks_of_a_category_are_held_fixed_like_a_level():
+    model, data, shop = planted.fitted("none"), planted.draw("gaussian"), np.array(["a", "b", "c"] * 100)
+    y = data.y + 5 * (shop == "c")
+    with pytest.warns(UserWarning, match="100 of 300"):
+        table = model.effects(data.X, y, covariates=np.where(shop == "c", None, shop))
+    assert_allclose(table["effect"], model.effects(data.X, y, covariates=shop)["effect"][:5])
+
+
 def test_plain_lda_takes_any_response():
     model, data = planted.fitted("none"), planted.draw("poisson")
     assert set(model.effects(data.X, data.y)["scale"]) == {"difference"}

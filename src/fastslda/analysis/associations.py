@@ -66,6 +66,8 @@ class Problem:
     n_clusters: int
     # A response of 0 or 1 has no dispersion to estimate.
     is_binary: bool
+    # In least squares all regressions share one Gram matrix.
+    is_linear: bool
 
     def mapped(self, change: Callable[[Rows], Rows]) -> Problem:
         return replace(self, batches=lambda: map(change, self.batches()))
@@ -93,7 +95,8 @@ def estimate_associations(problem: Problem) -> Estimates:
     start[0, 0] = problem.intercept
     baseline = _solve(plain, start).coef
     step = _Step(plain, baseline)
-    parts, size = [], max(_MOST_GRAM_CELLS // problem.n_terms**2, 1)
+    parts = []
+    size = problem.n_topics if problem.is_linear else max(_MOST_GRAM_CELLS // problem.n_terms**2, 1)
     for topics in np.split(np.arange(problem.n_topics), range(size, problem.n_topics, size)):
         parts.append(_of_topics(problem.with_topics(topics), baseline, step.inverse[0]))
     if problem.n_terms > 1:

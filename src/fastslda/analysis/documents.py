@@ -16,7 +16,7 @@ from fastslda.analysis.scores import check_labelled
 from fastslda.analysis.spool import spooled
 from fastslda.analysis.tables import Mask, Numbers, Table, stack, take
 from fastslda.analysis.topics import topic_rows
-from fastslda.analysis.words import largest, themes_of, word_probabilities, word_weights
+from fastslda.analysis.words import for_themes, largest, themes_of, word_probabilities, word_weights
 from fastslda.core import TopicModel
 from fastslda.data.checks import check_count
 from fastslda.data.chunks import Chunk, Floats
@@ -96,9 +96,8 @@ def describe_themes(model: TopicModel, documents: Corpus | Described) -> Describ
 
 def _part(label_free: bool, model: TopicModel, block: Corpus, first_row: int) -> Part:
     block, source = model.counted(block), themes_of(model) if label_free else model
-    shares, has_words, keys, sizes = map(
-        np.concatenate, zip(*source.map_chunks(_inferred, block), strict=True)
-    )
+    own = for_themes(model, block) if label_free else block
+    shares, has_words, keys, sizes = map(np.concatenate, zip(*source.map_chunks(_inferred, own), strict=True))
     if source.n_topics < model.n_topics:
         shares = np.hstack([shares, model.proportions(block)[:, source.n_topics :]])
     fields = replace(block, documents=np.empty((len(block), 0)), vocabulary=None, ids=None, source={})

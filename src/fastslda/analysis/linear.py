@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fastslda.analysis.outcomes import covariate_columns, regression_family
+from fastslda.analysis.outcomes import covariate_matrix, regression_family
 from fastslda.analysis.tables import Numbers
 from fastslda.core import TopicModel
 from fastslda.data.chunks import Floats, Labels
@@ -141,7 +141,6 @@ def _features(train: Examples, test: Examples) -> list[sparse.csr_array]:
     frequencies = np.bincount(train.counts.indices, minlength=n_words)
     rarity = ((1 + np.log((1 + n_documents) / (1 + frequencies))) * (frequencies > 0)).astype(np.float32)
     origin, unit = standard_units(train.labels.coded, train.weights)
-    unit = np.where(train.labels.n_levels, 1, unit)
     matrices = []
     for part in (train, test):
         counts = part.counts
@@ -149,7 +148,6 @@ def _features(train: Examples, test: Examples) -> list[sparse.csr_array]:
         vectors = sparse.csr_array((values**2, counts.indices, counts.indptr), shape=counts.shape)
         lengths = np.sqrt(vectors @ np.ones(n_words, np.float32)).clip(1e-30)
         vectors.data = values / lengths.repeat(np.diff(counts.indptr))
-        columns = zip(covariate_columns(part.labels, origin), unit, strict=True)
-        blocks = [vectors, *((own / scale).astype(np.float32) for own, scale in columns)]
-        matrices.append(sparse.hstack(blocks, format="csr") if len(origin) else vectors)
+        covariates = covariate_matrix(part.labels, origin, unit).astype(np.float32)
+        matrices.append(sparse.hstack([vectors, covariates], format="csr") if len(origin) else vectors)
     return matrices

@@ -21,7 +21,7 @@ from fastslda.analysis.uncertainty import Estimates, check_clusters
 from fastslda.core import TopicModel, learn_covariates
 from fastslda.core.encoding import Encoding
 from fastslda.data.chunks import Floats, Labels
-from fastslda.data.target import Target
+from fastslda.data.target import Target, is_table
 from fastslda.data.values import as_rows, is_missing
 from fastslda.families import Family, Likelihood, Softmax, likelihood_of
 
@@ -65,7 +65,8 @@ class Outcomes:
         # An ordinal response's offset is not in the response's units, so it is held fixed as a covariate.
         columns = range(self.target.size if corpus.has("offset") else 0)
         self._offsets_as_terms = [own for own in columns if self.likelihood.output(own).name == "ordinal"]
-        self.n_terms = 1 + len(self.covariates.names) + len(self._offsets_as_terms)
+        n_categories = sum(map(bool, self.covariates.n_levels))
+        self.n_terms = 1 + len(self.covariates.names) + n_categories + len(self._offsets_as_terms)
         self._origin: Floats | None = None
         batches = (batch for part in described.parts for batch in self._batches(part))
         self.batches = spooled(batches, corpus.is_in_memory)
@@ -90,11 +91,13 @@ class Outcomes:
             yield Batch(part.start + rows, shares, main, self._design(own), own.y, own.offset, weights[rows])
 
     def _design(self, labels: Labels) -> Floats | sparse.csr_array:
+        if self.n_terms == 1:
+            return np.ones((len(labels.y), 1))
         offsets = labels.offset[:, self._offsets_as_terms]
         if self._origin is None:
             # Centring keeps a date or a year from swamping the intercept.
             self._origin = labels.coded.mean(axis=0)
-        columns = [np.ones((len(offsets), 1)), *covariate_columns(labels, self._origin), offsets]
+        columns = [np.ones((len(offsets), 1)), covariate_matrix(labels, self._origin), offsets]
         design = sparse.hstack([sparse.csr_array(own) for own in columns], format="csr")
         return design.toarray() if self.n_terms <= _MOST_DENSE_TERMS else design
 
@@ -153,7 +156,7 @@ class Output:
         if self.likelihood.additive:
             origin, unit = self.mean, self.high - self.low
         # Half a success and half a failure for each coefficient keep a class finite that a topic separates.
-        easing = (outcomes.n_terms + 1) / self.n_documents if self.is_binary and eased else 0.0
+        easing = (len(outcomes.covariates.names) + 2) / self.n_documents if self.is_binary and eased else 0.0
 
         def batches() -> Iterator[Rows]:
             for batch, y, offset in self._known():
@@ -175,6 +178,7 @@ class Output:
             n_terms=outcomes.n_terms,
             n_clusters=0 if outcomes.clusters is None else int(outcomes.clusters.max()) + 1,
             is_binary=self.is_binary,
+            is_linear=self.likelihood.additive,
         )
         return method(problem).take(slice(size)).times(unit)
 
@@ -196,14 +200,19 @@ class Output:
                 yield Batch(**{name: own[rows] for name, own in vars(batch).items()}), y[rows], offset[rows]
 
 
-def covariate_columns(labels: Labels, origin: Floats) -> Iterator[sparse.csr_array]:
-    """`Labels.covariates` as a sparse block for each covariate, with numbers measured from ``origin``."""
-    for values, size, centre in zip(labels.coded.T, labels.n_levels, origin, strict=True):
+def covariate_matrix(labels: Labels, origin: Floats, unit: Floats | float = 1.0) -> sparse.csr_array:
+    """A column for each of the covariates' names, then one for each category to mark its blanks."""
+    rows, numbers = np.arange(len(labels.coded)), (labels.coded - origin) / unit
+    blocks, blanks = [sparse.csr_array((len(rows), 0))], []
+    for codes, size, own in zip(labels.coded.T, labels.n_levels, numbers.T, strict=True):
         if size:
-            dummies = sparse.vstack([sparse.eye_array(size), np.full((1, size), 1 / size)], format="csr")
-            yield sparse.csr_array(dummies)[np.nan_to_num(values, nan=size).astype(int)][:, 1:]
+            later = codes > 0
+            places = (rows[later], codes[later].astype(int) - 1)
+            blocks.append(sparse.csr_array((np.ones(later.sum()), places), shape=(len(rows), size - 1)))
+            blanks.append(sparse.csr_array(np.isnan(codes)[:, None], dtype=float))
         else:
-            yield sparse.csr_array((values - centre)[:, None])
+            blocks.append(sparse.csr_array(own[:, None]))
+    return sparse.hstack(blocks + blanks, format="csr")
 
 
 def regression_family(likelihood: Likelihood) -> Likelihood:
@@ -223,18 +232,18 @@ def effect_scale(likelihood: Likelihood) -> str:
 
 def _learn_encoding(model: TopicModel, described: Described, family: str | Family | None) -> Encoding:
     """For plain LDA. Unless ``family`` says otherwise, words and truth values are classes."""
-    parts = []
+    first: list[object] = []
+    labels: set[object] = set()
+    are_classes = family == "classes"
     for part in described.parts:
         y = as_rows(part.fields.y, "y", len(part.fields))
-        parts.append(
-            y[:1] if y.ndim == 2 and y.shape[1] > 1 else np.array(list(set(y[~is_missing(y)])), object)
-        )
-    values = np.concatenate(parts)
-    is_worded = any(isinstance(value, str | bool | np.bool_) for value in values.ravel()[:1])
-    if values.ndim == 1 and (family == "classes" or (family is None and is_worded)):
-        target = Target.of_classes(values)
+        known = y[~is_missing(y)].tolist()
+        first = first or known[:1]
+        are_classes |= family is None and any(isinstance(label, str | bool | np.bool_) for label in first)
+        labels.update(known if are_classes and not is_table(y) else ())
+    if labels:
+        target = Target.of_classes(np.array(list(labels), object))
         return Encoding(model.words, target, Softmax(target.size))
-    target = Target(size=1 if values.ndim == 1 else values.shape[1], flat=values.ndim == 1)
-    is_linear = family in (None, "auto")
-    likelihood = likelihood_of("gaussian" if is_linear else "binomial" if family == "classes" else family)
-    return Encoding(model.words, target, likelihood)
+    target = Target(size=y.shape[1] if is_table(y) else 1, flat=not is_table(y))
+    chosen = "binomial" if are_classes else "gaussian" if family in (None, "auto") else family
+    return Encoding(model.words, target, likelihood_of(chosen, target.size))

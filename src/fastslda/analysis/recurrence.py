@@ -9,8 +9,15 @@ import numpy as np
 
 from fastslda.analysis.documents import sample_of
 from fastslda.analysis.tables import Numbers, Table
-from fastslda.analysis.topics import pair_off
-from fastslda.analysis.words import co_occurrence, lift, npmi, themes_of, word_probabilities, word_weights
+from fastslda.analysis.words import (
+    co_occurrence,
+    for_themes,
+    lift,
+    npmi,
+    themes_of,
+    word_probabilities,
+    word_weights,
+)
 from fastslda.core import TopicModel, refit
 from fastslda.data.checks import check_count
 from fastslda.data.chunks import Floats
@@ -41,8 +48,11 @@ def theme_quality(model: TopicModel, corpus: Corpus, n_runs: int | None = None) 
     """
     # The labels would change which documents a refit leaves out.
     themes, corpus = themes_of(model), corpus.with_fields(y=None, covariates=None, offset=None)
-    counted = themes.counted(
-        corpus if corpus.is_in_memory and len(corpus) <= _MOST_TO_REFIT else sample_of(corpus, _MOST_TO_REFIT)
+    counted = for_themes(
+        model,
+        corpus
+        if corpus.is_in_memory and len(corpus) <= _MOST_TO_REFIT
+        else sample_of(corpus, _MOST_TO_REFIT),
     )
     n_runs = (_RUNS_IF_SMALL if len(counted) < _SMALL else 1) if n_runs is None else n_runs
     figures = np.full((len(_FIGURES), model.n_topics), np.nan)
@@ -81,7 +91,13 @@ def reruns(
 def partners(model: TopicModel, rerun: TopicModel) -> Numbers:
     """Each topic's partner in a rerun on the same columns, by the overlap Σ √(p q) of their words."""
     own, theirs = (np.sqrt(word_probabilities(word_weights(each))) for each in (model, rerun))
-    return pair_off(own @ theirs.T)[0]
+    overlaps, found = own @ theirs.T, np.empty(len(own), np.intp)
+    # The closest pair is settled first. SciPy's optimal pairing differs only for topics that have no good
+    # partner, and importing it would take a tenth of a small fit's whole command.
+    for _ in found:
+        topic, partner = np.unravel_index(overlaps.argmax(), overlaps.shape)
+        found[topic], overlaps[topic], overlaps[:, partner] = partner, -1, -1
+    return found
 
 
 def correlations(first: Floats, second: Floats) -> Floats:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fastslda.analysis.recurrence import RECURS_ABOVE, recurrence
 from fastslda.analysis.scores import Scored
-from fastslda.analysis.words import coherence, themes_of
+from fastslda.analysis.words import coherence, for_themes, themes_of
 from fastslda.core import Parameters, TopicModel, fit
 from fastslda.data.checks import MAX_TOPICS, check_number
 from fastslda.data.corpus import Corpus
@@ -84,6 +84,7 @@ def _try(parameters: Parameters, train: Corpus, held_out: Corpus) -> dict[str, f
     if model.is_supervised:
         scored = Scored.of(model, held_out)
         row |= {"score": scored.score(), "score_error": scored.score_error()}
+    train, held_out = for_themes(model, train), for_themes(model, held_out)
     row["perplexity"], row["perplexity_error"] = _perplexity(themes, held_out)
     row["coherence"] = coherence(themes, train).mean()
     row["recurrence"] = np.mean(recurrence(themes, train, _N_REFITS) > RECURS_ABOVE)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fastslda.analysis.tables import Numbers, Table, padded, take
-from fastslda.analysis.words import top_words, word_weights
+from fastslda.analysis.words import themes_of, top_words, word_weights
 from fastslda.core import TopicModel
 from fastslda.data.chunks import Floats
 
@@ -25,6 +25,8 @@ def topic_rows(model: TopicModel, n_words: int | None = WORDS_IN_TABLES) -> Tabl
 def topic_table(model: TopicModel, n_words: int = WORDS_IN_TABLES) -> Table:
     """Each topic's name, words, mean share of a training document and coefficients."""
     table = topic_rows(model, n_words) | {"prevalence": model.fitted.mean_proportions.copy()}
+    themes = themes_of(model)
+    table["prevalence"][: themes.n_topics] = themes.fitted.mean_proportions
     if model.is_supervised:
         coef, target = model.fitted.line.topics, model.target
         if target.classes is not None:

@@ -22,6 +22,18 @@ def themes_of(model: TopicModel) -> TopicModel:
     return model.themes or model
 
 
+def for_themes(model: TopicModel, corpus: Corpus) -> Corpus:
+    """The corpus counted for `themes_of`. The model's own counts just lose their extra words."""
+    themes, counted = themes_of(model), model.counted(corpus)
+    if (
+        themes.n_words == model.n_words
+        or counted.vocabulary is not model.vocabulary
+        or not counted.is_in_memory
+    ):
+        return counted
+    return themes.words.corpus_of(counted, counted.counts[:, : themes.n_words])
+
+
 def word_weights(model: TopicModel) -> Floats:
     """The topics' Dirichlet parameters, as topics × words. A theme's are those of the label-free themes."""
     if (themes := themes_of(model)) is model:
