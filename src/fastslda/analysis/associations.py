@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
 from fastslda.analysis.tables import Numbers
 from fastslda.analysis.uncertainty import Estimates, clustered, guarded, inflation
@@ -43,7 +43,7 @@ class Rows:
     def grams(self, weights: Floats) -> Floats:
         """The design's Gram matrix under each column of ``weights``, or just one if they are all equal."""
         design, size = self.design, self.design.shape[1]
-        if not issparse(design):
+        if isinstance(design, np.ndarray):
             pairs = (design[:, :, None] * design[:, None]).reshape(-1, size * size)
             return (weights.T @ pairs).reshape(-1, size, size)
         distinct = weights[:, :1] if (weights == weights[:, :1]).all() else weights
@@ -196,7 +196,14 @@ def _of_covariates(problem: Problem, coef: Floats, step: _Step) -> Estimates:
 
 
 def _quadratic(design: Floats | csr_array, matrix: Floats) -> Floats:
-    return (design * (design @ matrix)).sum(axis=1).reshape(-1, 1)
+    """zᵀ M z for each row z of the design, as a column."""
+    if isinstance(design, np.ndarray):
+        return np.vecdot(design, design @ matrix)[:, None]
+    # Each entry meets only the few others of its row.
+    rows = np.arange(design.shape[0]).repeat(np.diff(design.indptr))
+    pairs = design[rows].tocoo()
+    products = design.data[pairs.row] * pairs.data * matrix[design.indices[pairs.row], pairs.col]
+    return np.bincount(rows[pairs.row], products, design.shape[0])[:, None]
 
 
 class _Variances:

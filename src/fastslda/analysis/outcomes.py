@@ -178,7 +178,7 @@ class Output:
             n_terms=outcomes.n_terms,
             n_clusters=0 if outcomes.clusters is None else int(outcomes.clusters.max()) + 1,
             is_binary=self.is_binary,
-            is_linear=self.likelihood.additive,
+            is_linear=bool(self.likelihood.additive),
         )
         return method(problem).take(slice(size)).times(unit)
 

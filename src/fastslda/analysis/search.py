@@ -87,7 +87,7 @@ def _try(parameters: Parameters, train: Corpus, held_out: Corpus) -> dict[str, f
     train, held_out = for_themes(model, train), for_themes(model, held_out)
     row["perplexity"], row["perplexity_error"] = _perplexity(themes, held_out)
     row["coherence"] = coherence(themes, train).mean()
-    row["recurrence"] = np.mean(recurrence(themes, train, _N_REFITS) > RECURS_ABOVE)
+    row["recurrence"] = float(np.mean(recurrence(themes, train, _N_REFITS) > RECURS_ABOVE))
     return row | {"seconds": seconds}
 
 
