@@ -53,11 +53,6 @@ class Settings:
         """The ridge where no held-out documents choose it: a prior as wide as the noise."""
         return 1.0 if self.penalty is None else self.penalty
 
-    @property
-    def solver_tolerance(self) -> float:
-        """A penalty that was itself estimated is not worth solving for exactly."""
-        return 1e-4 if self.penalty is None and self.n_topics > 1 else 1e-13
-
     def with_topics(self, n_topics: int) -> Settings:
         """For the first ``n_topics`` alone."""
         return replace(self, n_topics=n_topics, document_prior=self.document_prior[:n_topics])

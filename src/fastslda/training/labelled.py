@@ -40,7 +40,9 @@ class Labelled:
         labels, weights = self._labels(self.batches[:1])
         self.n_outputs = settings.likelihood.expand(labels.y[:1]).shape[1]
         self.are_classes = self.n_outputs > labels.y.shape[1]
-        self.sample_share = schedule.sample_share(documents, settings, self.n_outputs)
+        self.sample_share = schedule.share_within(
+            documents, tuning.SAMPLE_ENTRIES, tuning.SAMPLE_NUMBERS, settings.n_topics + 4 * self.n_outputs
+        )
         if len(sampled := schedule.first_batches(self.batches, self.sample_share)) > 1:
             labels, weights = self._labels(sampled)
         pooled = settings.penalty != 0

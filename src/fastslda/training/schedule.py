@@ -28,13 +28,9 @@ def deal(documents: Documents, settings: Settings, team: Team, n: int | None = N
     return documents.deal(n or n_batches(documents, settings), settings.max_entries, settings.seed, team)
 
 
-def plan(batches: Sequence[Batch], settings: Settings, entries_per_word: float) -> Plan:
-    """Soft steps as far as ``max_iter`` allows, then one exact pass, or passes until the bound converges.
-
-    A corpus with many entries for each word and topic has little noise to fit, so it gets more passes.
-    """
+def plan(batches: Sequence[Batch], settings: Settings, n_passes: int) -> Plan:
+    """About ``n_passes`` of soft steps as far as ``max_iter`` allows, and then the exact passes."""
     n = len(batches)
-    n_passes = max(tuning.SOFT_PASSES, int(entries_per_word / settings.n_topics))
     wanted = max(min(n_passes * n, tuning.SOFT_STEPS), min(n, tuning.MOST_SOFT_STEPS))
     if settings.learns_document_prior or settings.learns_word_prior:
         wanted = max(wanted, tuning.MOST_SOFT_STEPS)
@@ -52,13 +48,10 @@ def plan(batches: Sequence[Batch], settings: Settings, entries_per_word: float) 
     )
 
 
-def sample_share(labelled: Documents, settings: Settings, n_outputs: int) -> float:
-    """The share of the labelled documents that a regression may hold in memory."""
-    n_columns = settings.n_topics + 4 * n_outputs
-    n_documents = max(tuning.SAMPLE_NUMBERS / n_columns, 50 * settings.n_topics)
-    return min(
-        n_documents / max(labelled.n_documents, 1), tuning.SAMPLE_ENTRIES / max(labelled.n_entries, 1), 1
-    )
+def share_within(documents: Documents, n_entries: float, n_numbers: float, n_columns: int) -> float:
+    """The share of the documents with at most so many entries, and so many numbers in ``n_columns`` each."""
+    n_documents = max(n_numbers / n_columns, min(tuning.DOCUMENTS_PER_TOPIC * n_columns, 30_000))
+    return min(n_documents / max(documents.n_documents, 1), n_entries / max(documents.n_entries, 1), 1.0)
 
 
 def first_batches(batches: Sequence[Batch], share: float) -> Sequence[Batch]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +31,7 @@ class Spectrum:
     """Singular vectors over the columns ``words``, with their squared singular ``values``, largest first.
 
     ``loadings`` are the vectors as weights on damped counts, and ``projections`` their products with each
-    distinct document of the ``sample``. ``scores`` are those with the rows' scaling.
+    distinct document of the ``sample``. `scores` are those times the ``row_scale``.
     """
 
     sample: Sample
@@ -39,10 +40,10 @@ class Spectrum:
     values: Floats
     vectors: Table
     projections: Table
-    scores: Table
+    row_scale: Table
 
     @classmethod
-    def of(cls, sample: Sample, n_words: int, n_vectors: int, weights: Floats | None = None) -> Spectrum:
+    def of(cls, sample: Sample, n_words: int, n_themes: int, weights: Floats | None = None) -> Spectrum:
         """Of the first ``n_words`` columns. There are fewer vectors if the matrix has a lower rank."""
         frequencies = sample.document_frequencies[:n_words]
         words = np.sort(np.argsort(-frequencies, kind="stable")[: tuning.START_WORDS])
@@ -58,17 +59,13 @@ class Spectrum:
         def multiply(block: Table) -> Table:
             return word_scale * (by_word @ (row_scale[:, None] * (by_document @ (word_scale * block))))
 
-        values, vectors = _leading_eigenvectors(multiply, len(words), min(n_vectors, _MOST_VECTORS))
+        values, vectors = _leading_eigenvectors(multiply, len(words), min(n_themes + tuning.SPARE_VECTORS, _MOST_VECTORS))
         projections = by_document @ (word_scale * vectors)
-        return cls(
-            sample,
-            words,
-            word_scale * vectors,
-            values,
-            vectors,
-            projections,
-            np.sqrt(row_scale)[:, None] * projections,
-        )
+        return cls(sample, words, word_scale * vectors, values, vectors, projections, np.sqrt(row_scale)[:, None])
+
+    @cached_property
+    def scores(self) -> Table:
+        return self.row_scale * self.projections
 
     def project(self, sample: Sample) -> Table:
         """Each distinct document's damped counts times `loadings`."""
@@ -79,16 +76,17 @@ class Spectrum:
         return sample.by_document @ table
 
     def factors(self, n_factors: int) -> Table:
-        """Each document's score on the first vectors after a Varimax rotation, the strongest first."""
-        values, vectors = self.values[:n_factors], self.vectors[:, :n_factors]
+        """Each document's scores after a Varimax rotation, the strongest factor first."""
+        values = self.values[: n_factors + tuning.SPARE_VECTORS]
         if not len(values):
             return self.scores
-        emphasis = ((values - 0.9 * values[-1]) / values[0]) ** tuning.ROTATION_POWER
-        rotation = _varimax(vectors * emphasis.astype(np.float32))
+        vectors, scores = self.vectors[:, : len(values)], self.scores[:, : len(values)]
+        emphasis = ((values - tuning.ROTATION_FLOOR * values[-1]) / values[0]) ** tuning.ROTATION_POWER
+        rotation = _varimax(vectors * emphasis.astype(np.float32), min(n_factors, len(values)))
         loadings = vectors @ rotation
         # A factor is a few words with large loadings, so its long tail is its positive side.
-        rotation *= np.where(np.einsum("wk,wk,wk->k", loadings, loadings, loadings) < 0, -1, 1)
-        return self.scores[:, :n_factors] @ rotation[:, np.argsort(-values @ rotation**2, kind="stable")]
+        rotation *= np.where(np.einsum("wk,wk->k", loadings, loadings * loadings) < 0, -1, 1)
+        return scores @ rotation[:, np.argsort(-values @ rotation**2, kind="stable")]
 
 
 def _leading_eigenvectors(multiply: Callable[[Table], Table], size: int, n: int) -> tuple[Floats, Table]:
@@ -131,13 +129,20 @@ def _orthonormal(block: Table, basis: Table) -> Table:
     return block
 
 
-def _varimax(vectors: Table) -> Table:
-    """The rotation with the largest sum of fourth powers, to which only the longest rows contribute."""
-    n_factors = vectors.shape[1]
+def _varimax(vectors: Table, n_factors: int) -> Table:
+    """The orthonormal combinations with the largest sum of fourth powers, to which only long rows contribute.
+
+    The first ``n_factors`` vectors are rotated among themselves before the others may mix in.
+    """
     lengths = np.einsum("wk,wk->w", vectors, vectors)
-    longest = np.argsort(-lengths, kind="stable")[: max(40 * n_factors, 1000)]
-    rows = vectors[longest]
-    rotation, reached = _nearest_rotation(_spanning_rows(rows, lengths[longest]).T)[0], 0.0
+    rows = vectors[np.argsort(-lengths, kind="stable")[: max(30 * n_factors, 1000)]]
+    first = np.ascontiguousarray(rows[:, :n_factors])
+    rotation = _climb(first, _nearest_rotation(_spanning_rows(first).T)[0])
+    return _climb(rows, np.pad(rotation, ((0, vectors.shape[1] - n_factors), (0, 0))))
+
+
+def _climb(rows: Table, rotation: Table) -> Table:
+    reached = 0.0
     for _ in range(_MOST_ROTATIONS):
         loadings = rows @ rotation
         rotation, objective = _nearest_rotation(rows.T @ (loadings * loadings * loadings))
@@ -147,9 +152,10 @@ def _varimax(vectors: Table) -> Table:
     return rotation
 
 
-def _spanning_rows(rows: Table, lengths: Table) -> Table:
+def _spanning_rows(rows: Table) -> Table:
     """One row for each dimension, each the furthest from those before. They start near the best rotation."""
     chosen, axes = [], np.zeros((rows.shape[1],) * 2, np.float32)
+    lengths = np.einsum("wk,wk->w", rows, rows)
     for axis in axes:
         chosen.append(rows[lengths.argmax()])
         new = chosen[-1] - (axes @ chosen[-1]) @ axes
@@ -159,5 +165,5 @@ def _spanning_rows(rows: Table, lengths: Table) -> Table:
 
 
 def _nearest_rotation(matrix: Table) -> tuple[Table, float]:
-    left, values, right = np.linalg.svd(matrix)
+    left, values, right = np.linalg.svd(matrix, full_matrices=False)
     return left @ right, float(values.sum())

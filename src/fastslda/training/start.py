@@ -15,50 +15,56 @@ from fastslda.training.spectrum import Spectrum
 
 
 def start_themes(sample: Sample, spectrum: Spectrum, settings: Settings, n_words: int) -> Topics:
-    """Each theme starts from the words of the documents that lean toward it."""
+    """Each theme has a score for every document, and each word goes to the themes whose scores it follows."""
     n_themes, weights = settings.n_topics, sample.distinct.weights
     # Counts are summed in float32, so they are taken for weights of at most 1 and scaled afterwards.
     unit, weights = weights.max() / sample.share, weights / weights.max()
-    earlier = np.zeros((n_words, n_themes))
-    if settings.start is not None:
-        earlier[:, : settings.start.shape[1]] = settings.start[:n_words]
-    is_kept = earlier.any(axis=0)
-    leanings = np.zeros((len(weights), n_themes), np.float32)
-    if not is_kept.all():
-        leanings = _leanings(sample, spectrum, earlier, settings)
-    counts = (sample.by_word @ (leanings * weights[:, None]))[:n_words].astype(float)
     frequencies = (sample.by_word @ weights)[:n_words, None].astype(float)
-    # A theme that no document leans toward is the corpus's frequencies with a little noise.
-    if (is_empty := ~is_kept & ~counts.any(axis=0)).any():
-        noise = np.random.default_rng(settings.seed).uniform(0.8, 1.2, (n_words, is_empty.sum()))
-        counts[:, is_empty] = frequencies * noise / n_themes
-    even = frequencies * (counts.sum(axis=0) / max(frequencies.sum(), 1e-300))
-    counts += tuning.CORPUS_SHARE * (even - counts)
-    if is_kept.any():
-        kept = earlier * (frequencies.sum() / earlier.sum())
+    counts = np.zeros((n_words, n_themes))
+    if settings.start is not None:
+        counts[:, : settings.start.shape[1]] = settings.start[:n_words]
+        counts *= frequencies.sum() / max(counts.sum(), 1e-300)
+    if (is_new := ~counts.any(axis=0)).any():
+        shares = _word_shares(sample, spectrum, _scores(sample, spectrum, counts, settings), n_words, settings.seed)
         for theme, half in settings.halves:
-            part = counts[:, half] / np.maximum(counts[:, half] + counts[:, theme], 1e-300)
-            kept[:, half], is_kept[half] = part * kept[:, theme], True
-            kept[:, theme] -= kept[:, half]
-        counts[:, is_kept] = kept[:, is_kept]
+            counts[:, half] = counts[:, theme] * shares[:, half] / (shares[:, half] + shares[:, theme])
+            counts[:, theme] -= counts[:, half]
+            is_new[half] = False
+        counts[:, is_new] = frequencies * shares[:, is_new]
     themes = Topics.of(counts, settings.word_prior, np.zeros(n_words, np.uint8))
     themes.gain, themes.totals = unit, unit * themes.totals
     themes.pin(settings.seeds)
     return themes
 
 
-def _leanings(sample: Sample, spectrum: Spectrum, earlier: Floats, settings: Settings) -> Table:
-    """How each document is shared among the themes: in proportion to its squared positive scores."""
+def _word_shares(sample: Sample, spectrum: Spectrum, scores: Table, n_words: int, seed: int) -> Table:
+    """Words × themes, in proportion to the positive slopes of the word's counts on the scores."""
+    gram = (scores.T @ scores).astype(float)
+    inverse = np.linalg.inv(gram + (1e-3 * gram.diagonal().mean() + 1e-30) * np.eye(len(gram)))
+    slopes = (sample.by_word @ (spectrum.row_scale * (scores @ inverse.astype(np.float32))))[:n_words]
+    shares = _normalised(np.maximum(slopes, 0))
+    frequencies = sample.document_frequencies[:n_words, None].astype(np.float32)
+    sizes = _normalised(frequencies.T @ shares + np.float32(1e-3))
+    # A theme without scores, beyond the rank of the counts, is the corpus's frequencies with a little noise.
+    if (is_blank := ~scores.any(axis=0)).any():
+        noise = np.random.default_rng(seed).uniform(0.8, 1.2, (n_words, is_blank.sum()))
+        shares[:, is_blank] = noise / len(is_blank)
+    trust = (1 - tuning.CORPUS_SHARE) * frequencies / (frequencies + tuning.DOUBTFUL_DOCUMENTS)
+    return _normalised(sizes + trust * (shares - sizes))
+
+
+def _scores(sample: Sample, spectrum: Spectrum, earlier: Floats, settings: Settings) -> Table:
+    """Documents × themes. Themes that are neither given nor seeded take the rotated singular vectors."""
     n_words, n_themes = earlier.shape
-    scores, is_set = np.zeros((len(sample.distinct), n_themes), np.float32), earlier.any(axis=0)
-    factors = spectrum.factors(n_themes)
+    factors, is_set = spectrum.factors(n_themes), earlier.any(axis=0)
+    scores = np.zeros((len(factors), n_themes), np.float32)
     if is_set.any():
         scores[:, is_set] = _shares(sample, earlier[:, is_set], settings)
     for theme, half in settings.halves:
         halves = Spectrum.of(sample, n_words, 2, scores[:, theme].astype(float) ** 2).factors(2)
         parts = _normalised(np.maximum(halves, 0) ** 2) * scores[:, [theme]]
         scores[:, [theme, half][: parts.shape[1]]], is_set[half] = parts, True
-    shares, is_earlier = scores.copy(), is_set.copy()
+    scores *= spectrum.row_scale * sample.lengths(n_words)[:, None]
     for theme, words in enumerate(settings.seeds):
         if len(words) and not is_set[theme]:
             scores[:, theme], is_set[theme] = _seed_scores(sample, spectrum, words), True
@@ -67,9 +73,7 @@ def _leanings(sample: Sample, spectrum: Spectrum, earlier: Floats, settings: Set
     scores *= strength / np.maximum(np.linalg.norm(scores, axis=0), 1e-30)
     free = _unclaimed(factors, scores[:, is_set])[: np.count_nonzero(~is_set)]
     scores[:, np.flatnonzero(~is_set)[: len(free)]] = factors[:, free]
-    leanings = _normalised(np.maximum(scores, 0) ** 2)
-    leanings[:, is_earlier] = shares[:, is_earlier]
-    return leanings
+    return scores
 
 
 def _shares(sample: Sample, counts: Floats, settings: Settings) -> Floats:
@@ -83,8 +87,7 @@ def _seed_scores(sample: Sample, spectrum: Spectrum, words: NDArray[np.intp]) ->
     """High for the documents with the seed words, and for those that are like them."""
     is_seed = np.zeros(sample.distinct.n_words)
     is_seed[words] = 1
-    lengths = sample.lengths(len(is_seed))
-    own = (sample.by_document @ is_seed) / np.sqrt(lengths + np.float32(tuning.ROW_SMOOTHING))
+    own = (sample.by_document @ is_seed) * spectrum.row_scale[:, 0]
     return own + tuning.SEED_NEIGHBOURS * spectrum.scores @ ((own @ spectrum.scores) / spectrum.values)
 
 

@@ -55,7 +55,8 @@ def _try_words(labelled: Labelled) -> WordChoice | None:
     finder, settings = labelled.finder, labelled.settings
     is_final = settings.refine == "topics"
     n_words = finder.documents.n_words if is_final and _n_themes(labelled, True) else finder.n_words
-    features = _word_features(labelled, finder.sketch(), settings.document_prior, n_words)[0]
+    sketched = settings.with_topics(min(_n_themes(labelled, False) + tuning.SKETCH_PLACES, settings.n_topics))
+    features = _word_features(labelled, finder.sketch(sketched), sketched.document_prior, n_words)[0]
     return choose_words(
         features,
         _sample_design(labelled),
@@ -74,7 +75,7 @@ def _word_features(
     finder = labelled.finder
     rule = replace(finder.rule(themes, prior), damped=True)
     return WordFeatures(
-        labelled.sample, WordUse.of(finder.sample, n_words), themes, rule, finder.spectrum
+        labelled.sample, WordUse.of(finder.sample, n_words), themes, rule, finder.spectrum(themes.n_topics)
     ), rule
 
 
@@ -133,23 +134,12 @@ def _after_em(labelled: Labelled, words: WordChoice | None) -> Result:
     prior = np.resize(themes.document_prior, settings.n_topics)
     states, folds = [], []
     for number, (train, held_out) in enumerate(labelled.splits() if labelled.can_judge else []):
-        start = (
-            start_for_em(themes.topics, words.word_weights[number], labelled.are_classes)
-            if words
-            else themes.topics
-        )
-        batches = labelled.deal(train)
-        states.append(
-            _run_em(
-                labelled,
-                f"em {number}",
-                _start_em(labelled, start, prior),
-                batches,
-                settings.quick(),
-                n_exact=0,
-            )
-        )
+        batches, start = labelled.deal(train), themes.topics
         own = batches if train.labelled() is train else labelled.deal(train.labelled())
+        if words:
+            start = start_for_em(start, words.word_weights[number], labelled.are_classes)
+        state = _start_em(labelled, start, prior, own)
+        states.append(_run_em(labelled, f"em {number}", state, batches, settings.quick(), n_exact=0))
         folds.append(Fold(states[-1].topics, own, labelled.deal(held_out.labelled(), 1)))
     rule = finder.rule(themes.topics, themes.document_prior)
     rule = replace(rule, prior=np.resize(rule.prior, settings.n_topics))
@@ -157,7 +147,7 @@ def _after_em(labelled: Labelled, words: WordChoice | None) -> Result:
     if states:
         em = _run_em(labelled, "em", replace(states[0], n_steps=0), finder.batches, settings, n_soft=0)
     else:
-        em = _run_em(labelled, "em", _start_em(labelled, themes.topics, prior), finder.batches, settings)
+        em = _run_em(labelled, "em", _start_em(labelled, themes.topics, prior, labelled.batches), finder.batches, settings)
     n_themes = themes.topics.n_topics
     kinds = ("theme",) * n_themes + ("outcome",) * (settings.n_topics - n_themes)
     return _refitted(labelled, replace(finder.model(em, rule), themes=themes, kinds=kinds), choice)
@@ -168,7 +158,7 @@ def _by_the_book(labelled: Labelled) -> Result:
     finder, settings, baseline = labelled.finder, labelled.settings, labelled.baseline
     themes = finder.fit(settings.quick())
     em = _run_em(
-        labelled, "em", _start_em(labelled, themes.topics, themes.document_prior), finder.batches, settings
+        labelled, "em", _start_em(labelled, themes.topics, themes.document_prior, labelled.batches), finder.batches, settings
     )
     assert em.regression is not None
     rule = textbook_rule(em.document_prior, settings.tolerance)
@@ -191,13 +181,12 @@ def _by_the_book(labelled: Labelled) -> Result:
     return model, labelled.held_out(design, design.predictor(coef), base)
 
 
-def _start_em(labelled: Labelled, topics: Topics, prior: Floats) -> EMState:
-    """The topics' effects start at nothing."""
-    baseline, n_topics = labelled.baseline, topics.n_topics
-    regression = Regression(
-        baseline.likelihood, baseline.units, n_topics, spread_baseline(baseline.coef, n_topics)
-    )
-    return EMState(topics.copy(), prior, regression)
+def _start_em(labelled: Labelled, topics: Topics, prior: Floats, batches: Sequence[Batch]) -> EMState:
+    """EM's damped steps on the effects are few, so they start from a regression on a few labelled batches."""
+    settings = labelled.settings
+    solver = labelled.solver(topics, tuning.SOFT_RULE.scaled(prior), batches[: tuning.START_BATCHES])[1]
+    coef = solver.solve(max(settings.em_penalty, 1e-3), 1e-3)
+    return EMState(topics.copy(), prior, Regression(solver.likelihood, labelled.baseline.units, topics.n_topics, coef))
 
 
 def _run_em(
@@ -225,7 +214,7 @@ def _refitted(labelled: Labelled, model: Model, choice: Choice | None) -> Result
     settings = labelled.settings
     model, solver = _with_solver(labelled, model, choice.regression if choice else None)
     ridge = labelled.ridge(choice.penalty, solver) if choice else settings.em_penalty
-    solver.solve(ridge, settings.solver_tolerance)
+    solver.solve(ridge, tuning.SOLVER_TOLERANCE if choice and settings.penalty is None else 1e-13)
     if choice and settings.penalty is None:
         return labelled.calibrated(model, solver, ridge, choice.forecast, 0)
     return labelled.uncalibrated(model, solver, ridge, choice.forecast if choice else None)

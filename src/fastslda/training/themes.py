@@ -33,6 +33,7 @@ class ThemeFinder:
     settings: Settings
     backend: Backend
     monitor: Monitor
+    _spectrum: tuple[int, Spectrum] | None = None
 
     @cached_property
     def n_words(self) -> int:
@@ -45,19 +46,24 @@ class ThemeFinder:
 
     @cached_property
     def sample_share(self) -> float:
-        return min(tuning.START_ENTRIES / max(self.documents.n_entries, 1), 1.0)
+        return schedule.share_within(self.documents, tuning.START_ENTRIES, tuning.START_NUMBERS, self.settings.n_topics)
 
     @cached_property
     def sample(self) -> Sample:
         return Sample.gather(self.batches, self.sample_share, self.backend)
 
-    @cached_property
-    def spectrum(self) -> Spectrum:
-        return Spectrum.of(self.sample, self.n_words, self.settings.n_topics)
+    def spectrum(self, n_themes: int) -> Spectrum:
+        """With enough vectors for this many themes. Those of a larger number are kept, and serve too."""
+        if self._spectrum is None or self._spectrum[0] < n_themes:
+            self._spectrum = n_themes, Spectrum.of(self.sample, self.n_words, n_themes)
+        return self._spectrum[1]
 
     def plan(self, batches: Sequence[Batch], settings: Settings) -> Plan:
+        """Long documents, or many entries for each word and topic, leave little noise to fit: more passes."""
         frequencies = self.sample.document_frequencies[: self.n_words]
-        return schedule.plan(batches, settings, frequencies.sum() / max(np.count_nonzero(frequencies), 1))
+        by_word = frequencies.sum() / max(np.count_nonzero(frequencies), 1) / settings.n_topics
+        by_document = frequencies.sum() / len(self.sample.distinct) / tuning.ENTRIES_PER_PASS
+        return schedule.plan(batches, settings, int(max(tuning.SOFT_PASSES, by_word, by_document)))
 
     def fit(self, settings: Settings) -> Model:
         """``settings`` may ask for fewer topics than the fit's own."""
@@ -95,13 +101,11 @@ class ThemeFinder:
     def _fingerprints(self) -> NDArray[np.uint64]:
         return smallest_keys(self.documents.sample_keys())
 
-    def sketch(self) -> Topics:
-        """As many themes as the fit has topics, after a few soft steps."""
-        plan = self.plan(self.batches, self.settings)
-        plan = replace(plan, n_soft=min(plan.n_soft, tuning.TRIAL_STEPS), n_exact=0)
-        return run_em(
-            "sketch", self._start(self.settings), plan, self.settings, self.backend, self.monitor
-        ).topics
+    def sketch(self, settings: Settings) -> Topics:
+        """The themes after a few soft steps."""
+        plan = self.plan(self.batches, settings)
+        plan = replace(plan, n_soft=min(plan.n_soft, tuning.SKETCH_STEPS), n_exact=0)
+        return run_em("sketch", self._start(settings), plan, settings, self.backend, self.monitor).topics
 
     def rule(self, themes: Topics, document_prior: Floats) -> Rule:
         """How to infer proportions. It depends on the words alone, so no label has to be held out for it."""
@@ -119,5 +123,5 @@ class ThemeFinder:
         return tuning.BRIEF_RULE.scaled(document_prior * (1 + tuning.SHORT_TOKENS / max(lengths.mean(), 1)))
 
     def _start(self, settings: Settings) -> EMState:
-        themes = start_themes(self.sample, self.spectrum, settings, self.n_words)
+        themes = start_themes(self.sample, self.spectrum(settings.n_topics), settings, self.n_words)
         return EMState(themes, settings.document_prior, None)

@@ -18,8 +18,6 @@ from fastslda.training.judging import Forecast, Judge
 from fastslda.training.labelled import Labelled
 from fastslda.training.refine import Refinement
 
-# Trials only compare, so their solves stop early.
-_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ def choose_penalty(labelled: Labelled, folds: Sequence[Fold], rule: Rule) -> Cho
         first.likelihood, [(h.design, h.keys, s.coef) for h, s in zip(held, solvers, strict=True)]
     )
     for penalty in tuning.PENALTIES[::2] if labelled.settings.penalty is None else tuning.PENALTIES[:1]:
-        coefs = [solver.solve(labelled.ridge(penalty, solver), _TOLERANCE) for solver in solvers]
+        coefs = [solver.solve(labelled.ridge(penalty, solver), tuning.SOLVER_TOLERANCE) for solver in solvers]
         forecast = judge.forecast(
             first.likelihood, [h.design.predictor(c) for h, c in zip(held, coefs, strict=True)]
         )
@@ -120,6 +118,8 @@ def _search(labelled: Labelled, folds: Sequence[Fold], rule: Rule, start: Choice
         if forecast.loss < search.lowest and forecast.lead_over(start.forecast.losses) > 1:
             search.best = Choice(forecast, start.penalty, first.regression, first.n_steps)
             search.best_tilts = aligned_copy(first.tilts)
+        import os
+        if os.environ.get('DBG'): print('  round',first.n_steps,forecast.loss/start.forecast.loss,forecast.best_scale,(forecast.predictor(1).argmax(1)==forecast.judge.design.y[:,0]).mean())
         search.has_stalled = not forecast.loss < search.lowest * (1 - tuning.NEGLIGIBLE_GAIN)
         search.lowest, search.n_rounds = min(search.lowest, forecast.loss), search.n_rounds + 1
         monitor.advance("search", search)
@@ -133,7 +133,7 @@ def _start(
     """The baseline's dispersion scales the gradient, so the tilts' penalty means the same in every family."""
     solver = labelled.solver(topics, rule, batches)[1]
     ridge = labelled.ridge(choice.penalty, solver)
-    coef = solver.solve(ridge, _TOLERANCE)
+    coef = solver.solve(ridge, tuning.SOLVER_TOLERANCE)
     return Refinement.start(
         topics, replace(choice.regression, likelihood=solver.likelihood, coef=coef), rule, ridge
     )

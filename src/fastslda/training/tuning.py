@@ -23,17 +23,21 @@ def default_priors(n_topics: int) -> tuple[float, float]:
 
 # The start
 
-# More entries than this no longer move the leading singular vectors.
-START_ENTRIES = 3_000_000
+# More entries than this no longer move the leading singular vectors. The second number bounds the sample's
+# documents × topics, as long as each topic has the third number of documents.
+START_ENTRIES, START_NUMBERS, DOCUMENTS_PER_TOPIC = 3_000_000, 4e6, 50
 # The singular vectors are taken over the words in most documents. Rarer words add only noise.
 START_WORDS = 6000
 # Rows and columns are divided by the root of their sums plus these. Without them a short document or a rare
 # word gets a singular vector of its own. Columns get the larger of a multiple of their mean and a floor.
-ROW_SMOOTHING, COLUMN_SMOOTHING, COLUMN_FLOOR = 29.0, 1.5, 144.0
-# The last singular vectors change most with the rows, so they count less in the rotation.
-ROTATION_POWER = 0.25
-# This share of each theme's start is the corpus's word frequencies, so that no word starts locked out.
+ROW_SMOOTHING, COLUMN_SMOOTHING, COLUMN_FLOOR = 29.0, 0.7, 120.0
+# Vectors near the last one trade places from sample to sample. So this many more are taken than there are
+# themes, and each counts in the rotation by this power of how far its value is above most of the last one's.
+SPARE_VECTORS, ROTATION_POWER, ROTATION_FLOOR = 4, 0.25, 0.9
+# This share of each word starts spread over all themes, so that none is locked out.
 CORPUS_SHARE = 0.3
+# A word in this many documents has half of the rest spread too, since its slopes are noisy.
+DOUBTFUL_DOCUMENTS = 20.0
 # A seeded theme starts from the documents with its words and, with this weight, from those like them.
 SEED_NEIGHBOURS = 1.0
 
@@ -49,8 +53,13 @@ RATE = 0.45
 # From the start, themes settle in this many passes. More would fit a small corpus's noise, which lowers its
 # recurrence and raises its perplexity. Larger corpora take between the two numbers of steps.
 SOFT_PASSES, SOFT_STEPS, MOST_SOFT_STEPS = 3, 16, 32
-# The steps of the themes that are fitted only to learn whether words predict more than they do.
-TRIAL_STEPS = 6
+# Documents get a pass for every so many of their entries, if that is more.
+ENTRIES_PER_PASS = 5
+# A sketch of the themes shows whether words predict more than they do. It takes this many steps, and has
+# themes in the places of the outcome topics, or in this many of them.
+SKETCH_STEPS, SKETCH_PLACES = 6, 10
+# Supervised EM's first effects come from a regression on this many batches.
+START_BATCHES = 2
 # For the steps on minibatches, and for the one exact pass that ends them. Priors are multiples of α.
 SOFT_RULE = Rule(np.ones(1), 6, 2e-3, prune_below=0.01, momentum=0.3)
 CLOSING_RULE = Rule(np.ones(1), 8, 2e-3, momentum=0.5, exact_tokens=60)
@@ -86,6 +95,9 @@ SMALLEST_SCALE, LARGEST_SCALE = 0.01, 3.0
 # Ridge penalties, heaviest first, each as a multiple of the curvature of one average document's loss along
 # features whose squares add up to 1. They thus mean the same in every family and any unit.
 PENALTIES = 10.0 * 3.0 ** -np.arange(8)
+# A penalty that was itself estimated is not worth solving for exactly. Trials and the final fit must stop
+# alike, or the trials' calibration would not suit it.
+SOLVER_TOLERANCE = 1e-4
 # A search ends when a step lowers the held-out loss by less than this share.
 NEGLIGIBLE_GAIN = 0.003
 # A regression's sample holds at most this many entries, and this many numbers for its documents' features.
