@@ -40,15 +40,14 @@ cdef class SparseProduct(Task):
         cdef const int32_t* indices = &self.indices[0]
         cdef const float* values = &self.values[0]
         cdef const float* table = &self.table[0, 0]
-        cdef float sums[4]
-        sums[:] = [0, 0, 0, 0]
-        while end - e >= 4:
-            for j in range(4):
-                sums[j] += values[e + j] * table[indices[e + j]]
-            e += 4
+        cdef vec sums = splat(0)
+        cdef float rest = 0
+        while end - e >= LANES:
+            sums = sums + load(values + e) * gather(table, indices + e)
+            e += LANES
         for j in range(e, end):
-            sums[0] += values[j] * table[indices[j]]
-        return (sums[0] + sums[1]) + (sums[2] + sums[3])
+            rest += values[j] * table[indices[j]]
+        return rest + hsum(sums) if e > self.indptr[row] else rest
 
     cdef inline void add_rows(self, Py_ssize_t row, Py_ssize_t column, int width) noexcept nogil:
         cdef Py_ssize_t j, e = self.indptr[row], end = self.indptr[row + 1], stride = self.table.shape[1]

@@ -41,6 +41,15 @@ typedef double dvec __attribute__((vector_size(4 * LANES), aligned(8), may_alias
 PRIMITIVE vec load(const float *p) { return *(const uvec *)p; }
 PRIMITIVE void store(float *p, vec a) { *(uvec *)p = a; }
 PRIMITIVE vec splat(float x) { return x - (vec){0}; }
+PRIMITIVE vec gather(const float *table, const int32_t *places) {
+#if LANES == 16
+    return _mm512_i32gather_ps(_mm512_loadu_si512(places), table, 4);
+#else
+    vec found;
+    for (int i = 0; i < LANES; i++) found[i] = table[places[i]];
+    return found;
+#endif
+}
 PRIMITIVE void prefetch(const void *p) { __builtin_prefetch(p); }
 
 /* Lane by lane, a < b ? yes : no. */

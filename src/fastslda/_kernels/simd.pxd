@@ -1,4 +1,4 @@
-from libc.stdint cimport intptr_t, uint64_t
+from libc.stdint cimport int32_t, intptr_t, uint64_t
 
 
 cdef extern from "simd.h" nogil:
@@ -10,6 +10,7 @@ cdef extern from "simd.h" nogil:
     vec load(const float* p)
     void store(float* p, vec a)
     vec splat(float x)
+    vec gather(const float* table, const int32_t* places)
     void prefetch(const void* p)
     vec where_less(vec a, vec b, vec yes, vec no)
     vec vabs(vec a)

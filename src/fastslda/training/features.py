@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +18,18 @@ from fastslda.inference.topics import Topics, TopicView
 
 @dataclass(frozen=True)
 class Features:
-    """The mean proportions of the documents with known words; the design and keys of those with labels."""
+    """The mean proportions of the documents with known words; the design and keys of those with labels.
+
+    The documents may be a sample, holding this ``share`` of those that they stand for.
+    """
 
     mean_proportions: Floats
     design: Design
     keys: NDArray[np.uint64]
+    share: float = 1.0
+
+    def __getitem__(self, rows: NDArray[np.bool_]) -> Features:
+        return replace(self, design=self.design[rows], keys=self.keys[rows])
 
     @classmethod
     def of(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -41,7 +41,7 @@ class Judge:
 
     @cached_property
     def influence(self) -> Floats:
-        """Each row's weight in a judgement: less for the few that would decide alone, such as a huge count."""
+        """Each row's weight in a judgement: less for one that would decide alone, such as a huge count."""
         weights = self.design.weights / self.likelihood.scale
         losses = self._by_document(self._weigh(weights, self.likelihood.loss(self.design.y, self.base)))
         limit = np.sort(losses)[-min(tuning.LARGEST_FEW, len(losses)) :][:1].sum() + 1e-300
@@ -127,15 +127,10 @@ class Forecast:
 
     def calibrated(self) -> Calibration:
         """Scale the effects, keep the mean, and fit the family's own parameters to the held-out errors."""
-        forecast, judge = self, self.judge
-        has_parameters = len(self.likelihood.parameters) > 0
-        for _ in range(2 * has_parameters):
-            forecast = replace(
-                forecast, likelihood=forecast._refitted(forecast.predictor(forecast.best_scale))
-            )
-        scale = max(self._trust() * forecast.best_scale, tuning.SMALLEST_SCALE)
+        judge, has_parameters = self.judge, len(self.likelihood.parameters) > 0
+        scale = self._trusted_scale()
         # A curved link moves the mean when the effects are scaled, so the intercepts make up for it.
-        weights, likelihood, part = judge.design.weights + 1e-300, forecast.likelihood, min(scale, 1)
+        weights, likelihood, part = judge.design.weights + 1e-300, self.likelihood, min(scale, 1)
         means = part * self.likelihood.mean(self.predictor(1)) + (1 - part) * judge.likelihood.mean(
             judge.base
         )
@@ -153,19 +148,23 @@ class Forecast:
             if np.abs(move).max() < _SMALLEST_MOVE:
                 break
         predictor += intercepts
-        likelihood = forecast._refitted(predictor) if has_parameters else likelihood
+        likelihood = self._refitted(predictor) if has_parameters else likelihood
         return Calibration(
             scale, intercepts, likelihood.fit_dispersion(judge.design.y, predictor, judge.design.weigh)
         )
 
-    def _trust(self) -> float:
-        """1, fading to 0 as far as chance could explain the gain, so that noise in y gives the baseline.
+    def _trusted_scale(self) -> float:
+        """The best scale, as far as chance does not explain it.
 
-        The slope at the baseline says whether the shift points the right way, with more power than the loss.
+        It stays at 1 unless the documents clearly want another. It fades to 0 unless the shift clearly points
+        the right way, so that noise in y gives the baseline.
         """
-        judge = self.judge
-        pulls = judge.totals(judge.likelihood.terms(judge.design.y, judge.base).slope * self.shift)
-        return 1 - (tuning.CHANCE / max(_standard_errors(pulls), tuning.CHANCE)) ** 4
+        judge, best = self.judge, self.best_scale
+        at_zero = judge.totals(judge.likelihood.terms(judge.design.y, judge.base).slope * self.shift)
+        at_one = judge.totals(self.likelihood.terms(judge.design.y, self.predictor(1)).slope * self.shift)
+        # Overfitted effects do harm, so a smaller scale is taken as it is.
+        scale = best if best < 1 else 1 + (best - 1) * _beyond_chance(at_one)
+        return max(scale * _beyond_chance(at_zero), tuning.SMALLEST_SCALE)
 
     def _refitted(self, predictor: Floats) -> Likelihood:
         """After two Newton steps on the family's `parameters`, such as thresholds."""
@@ -190,3 +189,8 @@ def _standard_errors(values: Floats) -> float:
     return float(
         values.mean() * (len(values) - 1) ** 0.5 / (values.std() + 1e-9 * abs(values.mean()) + 1e-300)
     )
+
+
+def _beyond_chance(slopes: Floats) -> float:
+    """0 while chance could explain the documents' mean slope, and soon 1 beyond that."""
+    return 1 - (tuning.CHANCE / max(_standard_errors(slopes), tuning.CHANCE)) ** 4

@@ -48,13 +48,14 @@ class Labelled:
         pooled = settings.penalty != 0
         self.baseline = Baseline.fit(settings.likelihood, labels, weights, settings.dispersion, pooled)
         n_distinct = count_distinct(documents)
-        self._key_ranges = schedule.fold_ranges(n_distinct, settings.seed)
+        # One topic leaves nothing to choose.
+        self._key_ranges = schedule.fold_ranges(n_distinct, settings.seed) if settings.n_topics > 1 else []
         self._weight_unit = weights.sum() * len(self.batches) / len(sampled) / max(n_distinct, 1)
 
     @property
     def can_judge(self) -> bool:
-        """Whether there are documents to hold out, and topics to choose among."""
-        return self.settings.n_topics > 1 and (self.validation is not None or bool(self._key_ranges))
+        """Whether there are documents to hold out."""
+        return self.validation is not None or bool(self._key_ranges)
 
     @cached_property
     def sample(self) -> Sample:
@@ -79,28 +80,45 @@ class Labelled:
         """The same folds of the whole corpus: the training documents and the held-out ones."""
         if self.validation:
             return [(self.finder.documents, self.validation)]
-        return [self.finder.documents.split(low, high) for low, high in self._key_ranges]
+        splits = [self.finder.documents.split(low, high) for low, high in self._key_ranges]
+        return [split for split in splits if all(part.labelled().n_documents for part in split)]
 
     def deal(self, documents: Documents, n_batches: int | None = None) -> list[Batch]:
         return schedule.deal(documents, self.settings, self.backend.team, n_batches)
 
+    def deal_finely(self, documents: Documents) -> list[Batch]:
+        """For tilts, whose gradient steps gain more from their number than from their size."""
+        n_fewest = (
+            1
+            if self.settings.full_batch
+            else min(tuning.TILT_BATCHES, documents.n_documents // tuning.TILT_DOCUMENTS)
+        )
+        return self.deal(documents, max(schedule.n_batches(documents, self.settings), n_fewest))
+
     def features(self, batches: Sequence[Batch], topics: Topics, rule: Rule) -> Features:
         return Features.of(batches, topics, rule, self.baseline.units, self.backend)
 
-    def solver(
-        self, topics: Topics, rule: Rule, batches: Sequence[Batch], start: Regression | None = None
-    ) -> tuple[Features, Solver]:
+    def sampled_features(self, batches: Sequence[Batch], topics: Topics, rule: Rule) -> Features:
+        """Of as many of the batches as a regression may hold."""
+        sampled = schedule.first_batches(batches, self.sample_share)
+        return replace(self.features(sampled, topics, rule), share=len(sampled) / len(batches))
+
+    def folds_of(self, features: Features, topics: Topics, rule: Rule) -> list[tuple[Features, Features]]:
+        """The training and held-out features of each fold, for topics that have seen no label."""
+        if self.validation and self.settings.n_topics > 1:
+            return [(features, self.features(self.deal(self.validation, 1), topics, rule))]
+        held_out = [within(features.keys, low, high) for low, high in self._key_ranges]
+        return [(features[~rows], features[rows]) for rows in held_out]
+
+    def solver(self, features: Features, start: Regression | None = None) -> Solver:
         """A regression on label-free proportions. By default it starts from the same documents' baseline."""
-        sampled, n_topics = schedule.first_batches(batches, self.sample_share), topics.n_topics
-        features = self.features(sampled, topics, rule)
+        design, n_topics = features.design, len(features.mean_proportions)
         if start is None:
-            own = Solver(
-                self.baseline.likelihood, without_topics(features.design, n_topics), 1, self.baseline.coef
-            )
+            own = Solver(self.baseline.likelihood, without_topics(design, n_topics), 1, self.baseline.coef)
             coef, likelihood = spread_baseline(own.solve(0, 1e-6), n_topics), own.likelihood
         else:
             coef, likelihood = start.coef, start.likelihood
-        return features, Solver(likelihood, features.design, n_topics, coef, len(sampled) / len(batches))
+        return Solver(likelihood, design, n_topics, coef, features.share)
 
     def ridge(self, penalty: float, solver: Solver) -> float:
         """The user's ridge, or else what one of `tuning.PENALTIES` amounts to in this regression."""

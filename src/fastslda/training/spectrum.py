@@ -56,12 +56,29 @@ class Spectrum:
         smoothing = max(tuning.COLUMN_SMOOTHING * totals.sum() / max(len(words), 1), tuning.COLUMN_FLOOR)
         word_scale = (totals + np.float32(smoothing))[:, None] ** -0.5
 
-        def multiply(block: Table) -> Table:
-            return word_scale * (by_word @ (row_scale[:, None] * (by_document @ (word_scale * block))))
+        row_scale, n_vectors = (
+            np.sqrt(row_scale)[:, None],
+            min(n_themes + tuning.SPARE_VECTORS, _MOST_VECTORS),
+        )
 
-        values, vectors = _leading_eigenvectors(multiply, len(words), min(n_themes + tuning.SPARE_VECTORS, _MOST_VECTORS))
+        def to_documents(block: Table) -> Table:
+            return row_scale * (by_document @ (word_scale * block))
+
+        def to_words(block: Table) -> Table:
+            return word_scale * (by_word @ (row_scale * block))
+
+        # Either side of the matrix gives the same vectors, and the shorter one is quicker.
+        if len(words) <= len(row_scale):
+            values, vectors = _leading_eigenvectors(
+                lambda x: to_words(to_documents(x)), len(words), n_vectors
+            )
+        else:
+            values, vectors = _leading_eigenvectors(
+                lambda x: to_documents(to_words(x)), len(row_scale), n_vectors
+            )
+            vectors = to_words(vectors) / np.sqrt(values, dtype=np.float32)
         projections = by_document @ (word_scale * vectors)
-        return cls(sample, words, word_scale * vectors, values, vectors, projections, np.sqrt(row_scale)[:, None])
+        return cls(sample, words, word_scale * vectors, values, vectors, projections, row_scale)
 
     @cached_property
     def scores(self) -> Table:

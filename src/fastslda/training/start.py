@@ -25,7 +25,9 @@ def start_themes(sample: Sample, spectrum: Spectrum, settings: Settings, n_words
         counts[:, : settings.start.shape[1]] = settings.start[:n_words]
         counts *= frequencies.sum() / max(counts.sum(), 1e-300)
     if (is_new := ~counts.any(axis=0)).any():
-        shares = _word_shares(sample, spectrum, _scores(sample, spectrum, counts, settings), n_words, settings.seed)
+        shares = _word_shares(
+            sample, spectrum, _scores(sample, spectrum, counts, settings), n_words, settings.seed
+        )
         for theme, half in settings.halves:
             counts[:, half] = counts[:, theme] * shares[:, half] / (shares[:, half] + shares[:, theme])
             counts[:, theme] -= counts[:, half]

@@ -18,6 +18,7 @@ from fastslda.inference.settings import Settings
 from fastslda.inference.solver import Solver
 from fastslda.inference.topics import Topics
 from fastslda.training import schedule, tuning
+from fastslda.training.features import Features
 from fastslda.training.labelled import Labelled, Result
 from fastslda.training.outcome import WithOutcome, n_outcome_topics, start_for_em
 from fastslda.training.trials import Choice, Fold, choose_penalty, tilt
@@ -30,6 +31,8 @@ def supervise(labelled: Labelled) -> Result:
     refine = labelled.settings.refine
     if refine is None:
         return _by_the_book(labelled)
+    if labelled.settings.n_topics == 1:
+        return _from_themes(labelled, tilts=False)
     has_room = labelled.can_judge and _n_themes(labelled, has_background=False) > 0
     words = _try_words(labelled) if has_room else None
     if refine == "coef":
@@ -108,46 +111,57 @@ def _with_outcome_topics(labelled: Labelled, words: WordChoice) -> Result:
 
 def _from_themes(labelled: Labelled, tilts: bool) -> Result:
     """All topics are themes. With ``tilts`` their words are trained for prediction, if that helps."""
-    finder = labelled.finder
-    themes = finder.fit(labelled.settings)
-    rule = finder.rule(themes.topics, themes.document_prior)
-    model, folds = replace(themes, rule=rule, themes=themes), []
-    for train, held_out in labelled.splits() if labelled.can_judge else []:
-        folds.append(
-            Fold(themes.topics, labelled.deal(train.labelled()), labelled.deal(held_out.labelled(), 1))
+    themes = labelled.finder.fit(labelled.settings)
+    topics, rule = themes.topics, labelled.finder.rule(themes.topics, themes.document_prior)
+    model = replace(themes, rule=rule, themes=themes)
+    if not tilts:
+        features = labelled.sampled_features(labelled.batches, topics, rule)
+        return _refitted(
+            labelled, model, choose_penalty(labelled, labelled.folds_of(features, topics, rule)), features
         )
-    choice = choose_penalty(labelled, folds, rule)
-    if choice and tilts and (tilted := tilt(labelled, folds, model, choice)):
-        refinement, forecast = tilted
-        model = replace(model, topics=refinement.topics, rule=refinement.rule)
-        model, solver = _with_solver(labelled, model, refinement.regression)
-        return labelled.calibrated(model, solver, refinement.penalty, forecast, refinement.n_steps)
-    return _refitted(labelled, model, choice)
+    folds = [
+        Fold(labelled.deal_finely(a.labelled()), labelled.deal(b.labelled(), 1)) for a, b in labelled.splits()
+    ]
+    choice = choose_penalty(labelled, [fold.features(labelled, topics, rule) for fold in folds])
+    if not (choice and (tilted := tilt(labelled, folds, model, choice))):
+        return _refitted(labelled, model, choice)
+    refinement, forecast = tilted
+    model = replace(model, topics=refinement.topics, rule=refinement.rule)
+    model, solver = _with_solver(labelled, model, refinement.regression)
+    return labelled.calibrated(model, solver, refinement.penalty, forecast, refinement.n_steps)
 
 
 def _after_em(labelled: Labelled, words: WordChoice | None) -> Result:
-    """Supervised EM from the themes, and then coefficients on proportions that are inferred without labels."""
+    """Supervised EM from the themes, and then coefficients on proportions inferred without labels."""
     finder, settings = labelled.finder, labelled.settings
     themes = finder.fit(
         settings.quick().with_topics(_n_themes(labelled, False) if words else settings.n_topics)
     )
     prior = np.resize(themes.document_prior, settings.n_topics)
+    rule = finder.rule(themes.topics, themes.document_prior)
+    rule = replace(rule, prior=np.resize(rule.prior, settings.n_topics))
     states, folds = [], []
-    for number, (train, held_out) in enumerate(labelled.splits() if labelled.can_judge else []):
+    for number, (train, held_out) in enumerate(labelled.splits()):
         batches, start = labelled.deal(train), themes.topics
         own = batches if train.labelled() is train else labelled.deal(train.labelled())
         if words:
             start = start_for_em(start, words.word_weights[number], labelled.are_classes)
         state = _start_em(labelled, start, prior, own)
         states.append(_run_em(labelled, f"em {number}", state, batches, settings.quick(), n_exact=0))
-        folds.append(Fold(states[-1].topics, own, labelled.deal(held_out.labelled(), 1)))
-    rule = finder.rule(themes.topics, themes.document_prior)
-    rule = replace(rule, prior=np.resize(rule.prior, settings.n_topics))
-    choice = choose_penalty(labelled, folds, rule)
+        folds.append(
+            Fold(own, labelled.deal(held_out.labelled(), 1)).features(labelled, states[-1].topics, rule)
+        )
+    choice = choose_penalty(labelled, folds)
     if states:
         em = _run_em(labelled, "em", replace(states[0], n_steps=0), finder.batches, settings, n_soft=0)
     else:
-        em = _run_em(labelled, "em", _start_em(labelled, themes.topics, prior, labelled.batches), finder.batches, settings)
+        em = _run_em(
+            labelled,
+            "em",
+            _start_em(labelled, themes.topics, prior, labelled.batches),
+            finder.batches,
+            settings,
+        )
     n_themes = themes.topics.n_topics
     kinds = ("theme",) * n_themes + ("outcome",) * (settings.n_topics - n_themes)
     return _refitted(labelled, replace(finder.model(em, rule), themes=themes, kinds=kinds), choice)
@@ -158,13 +172,15 @@ def _by_the_book(labelled: Labelled) -> Result:
     finder, settings, baseline = labelled.finder, labelled.settings, labelled.baseline
     themes = finder.fit(settings.quick())
     em = _run_em(
-        labelled, "em", _start_em(labelled, themes.topics, themes.document_prior, labelled.batches), finder.batches, settings
+        labelled,
+        "em",
+        _start_em(labelled, themes.topics, themes.document_prior, labelled.batches),
+        finder.batches,
+        settings,
     )
     assert em.regression is not None
     rule = textbook_rule(em.document_prior, settings.tolerance)
-    features = labelled.features(
-        schedule.first_batches(finder.batches, labelled.sample_share), em.topics, rule
-    )
+    features = labelled.sampled_features(finder.batches, em.topics, rule)
     # An output whose labelled documents are all empty has not left its start.
     learned = features.design.weights.any(axis=0)
     coef = np.where(learned, em.regression.coef, spread_baseline(baseline.coef, settings.n_topics))
@@ -184,9 +200,13 @@ def _by_the_book(labelled: Labelled) -> Result:
 def _start_em(labelled: Labelled, topics: Topics, prior: Floats, batches: Sequence[Batch]) -> EMState:
     """EM's damped steps on the effects are few, so they start from a regression on a few labelled batches."""
     settings = labelled.settings
-    solver = labelled.solver(topics, tuning.SOFT_RULE.scaled(prior), batches[: tuning.START_BATCHES])[1]
+    solver = labelled.solver(
+        labelled.features(batches[: tuning.START_BATCHES], topics, tuning.SOFT_RULE.scaled(prior))
+    )
     coef = solver.solve(max(settings.em_penalty, 1e-3), 1e-3)
-    return EMState(topics.copy(), prior, Regression(solver.likelihood, labelled.baseline.units, topics.n_topics, coef))
+    return EMState(
+        topics.copy(), prior, Regression(solver.likelihood, labelled.baseline.units, topics.n_topics, coef)
+    )
 
 
 def _run_em(
@@ -198,10 +218,13 @@ def _run_em(
     return run_em(name, start, plan, settings, labelled.backend, labelled.finder.monitor)
 
 
-def _with_solver(labelled: Labelled, model: Model, start: Regression | None) -> tuple[Model, Solver]:
+def _with_solver(
+    labelled: Labelled, model: Model, start: Regression | None, features: Features | None = None
+) -> tuple[Model, Solver]:
     """A regression on all the labelled documents, and the model with the mean proportions of its rule."""
     finder = labelled.finder
-    features, solver = labelled.solver(model.topics, model.rule, labelled.batches, start)
+    features = features or labelled.sampled_features(labelled.batches, model.topics, model.rule)
+    solver = labelled.solver(features, start)
     if labelled.batches is not finder.batches:
         features = labelled.features(
             schedule.first_batches(finder.batches, finder.sample_share), model.topics, model.rule
@@ -209,10 +232,12 @@ def _with_solver(labelled: Labelled, model: Model, start: Regression | None) -> 
     return replace(model, mean_proportions=features.mean_proportions), solver
 
 
-def _refitted(labelled: Labelled, model: Model, choice: Choice | None) -> Result:
+def _refitted(
+    labelled: Labelled, model: Model, choice: Choice | None, features: Features | None = None
+) -> Result:
     """With coefficients under the chosen penalty. The user's own penalty is taken as it is."""
     settings = labelled.settings
-    model, solver = _with_solver(labelled, model, choice.regression if choice else None)
+    model, solver = _with_solver(labelled, model, choice.regression if choice else None, features)
     ridge = labelled.ridge(choice.penalty, solver) if choice else settings.em_penalty
     solver.solve(ridge, tuning.SOLVER_TOLERANCE if choice and settings.penalty is None else 1e-13)
     if choice and settings.penalty is None:

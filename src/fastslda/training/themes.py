@@ -46,7 +46,9 @@ class ThemeFinder:
 
     @cached_property
     def sample_share(self) -> float:
-        return schedule.share_within(self.documents, tuning.START_ENTRIES, tuning.START_NUMBERS, self.settings.n_topics)
+        return schedule.share_within(
+            self.documents, tuning.START_ENTRIES, tuning.START_NUMBERS, self.settings.n_topics
+        )
 
     @cached_property
     def sample(self) -> Sample:

@@ -14,24 +14,28 @@ from fastslda.inference.regression import Regression
 from fastslda.inference.rule import Rule
 from fastslda.inference.topics import Table, Topics
 from fastslda.training import tuning
+from fastslda.training.features import Features
 from fastslda.training.judging import Forecast, Judge
 from fastslda.training.labelled import Labelled
 from fastslda.training.refine import Refinement
 
 
-
 @dataclass(frozen=True)
 class Fold:
-    """Topics that have not seen the labels of ``held_out``, and the other labelled documents."""
+    """The labelled documents that train the topics, and those held out."""
 
-    topics: Topics
     labelled: Sequence[Batch]
     held_out: Sequence[Batch]
+
+    def features(self, labelled: Labelled, topics: Topics, rule: Rule) -> tuple[Features, Features]:
+        return labelled.sampled_features(self.labelled, topics, rule), labelled.features(
+            self.held_out, topics, rule
+        )
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The best candidate. ``penalty`` is one of `tuning.PENALTIES`, and ``regression`` is the first fold's."""
+    """The best candidate. ``penalty`` is one of `tuning.PENALTIES`; ``regression`` is the first fold's."""
 
     forecast: Forecast
     penalty: float
@@ -51,12 +55,14 @@ class Search:
     has_stalled: bool = False
 
 
-def choose_penalty(labelled: Labelled, folds: Sequence[Fold], rule: Rule) -> Choice | None:
-    """Refit the coefficients under ever lighter penalties, until the held-out documents suffer."""
-    if not folds or not all(any(fold.labelled) and any(fold.held_out) for fold in folds):
+def choose_penalty(labelled: Labelled, folds: Sequence[tuple[Features, Features]]) -> Choice | None:
+    """Refit the coefficients under ever lighter penalties, until the held-out documents suffer.
+
+    Each fold has the features of its training documents, and of its held-out ones.
+    """
+    if not folds or not all(own.design.weights.any() for fold in folds for own in fold):
         return None
-    held = [labelled.features(fold.held_out, fold.topics, rule) for fold in folds]
-    solvers = [labelled.solver(fold.topics, rule, fold.labelled)[1] for fold in folds]
+    solvers, held = [labelled.solver(own) for own, _ in folds], [own for _, own in folds]
     first, candidates = solvers[0], list[Choice]()
     judge = Judge.of(
         first.likelihood, [(h.design, h.keys, s.coef) for h, s in zip(held, solvers, strict=True)]
@@ -79,12 +85,13 @@ def tilt(
 ) -> tuple[Refinement, Forecast] | None:
     """The model's topics, tilted on all documents for as long as the folds gained. None if they did not."""
     rule = replace(tuning.TILT_RULE, damped=model.rule.damped).scaled(model.document_prior)
-    search = _search(labelled, folds, rule, start)
+    search = _search(labelled, folds, model.topics, rule, start)
     if search.best_tilts is None:
         return None
     best, monitor = search.best, labelled.finder.monitor
+    batches = labelled.deal_finely(labelled.finder.documents.labelled())
     if len(folds) > 1:
-        refinement, n_steps = _start(labelled, model.topics, rule, labelled.batches, start), best.n_steps
+        refinement, n_steps = _start(labelled, model.topics, rule, batches, start), best.n_steps
     else:
         # A single fold has most of the documents, so its tilts are worth carrying on with.
         refinement = replace(search.refinements[0], regression=best.regression, n_steps=best.n_steps)
@@ -94,16 +101,16 @@ def tilt(
     last = refinement.n_steps + n_steps
     refinement = monitor.begin("refine", refinement, n_steps)
     while refinement.n_steps < last:
-        refinement.run(1, labelled.batches, labelled.settings.seed, labelled.backend)
+        refinement.run(1, batches, labelled.settings.seed, labelled.backend)
         monitor.advance("refine", refinement)
     monitor.end("refine", refinement)
     return refinement, best.forecast
 
 
-def _search(labelled: Labelled, folds: Sequence[Fold], rule: Rule, start: Choice) -> Search:
+def _search(labelled: Labelled, folds: Sequence[Fold], topics: Topics, rule: Rule, start: Choice) -> Search:
     """Tilt all folds in step, and keep the best round if it beats ``start`` by a standard error."""
     settings, monitor = labelled.settings, labelled.finder.monitor
-    refinements = [_start(labelled, fold.topics, rule, fold.labelled, start) for fold in folds]
+    refinements = [_start(labelled, topics, rule, fold.labelled, start) for fold in folds]
     n_steps = min(tuning.ROUND_PASSES * len(folds[0].labelled), tuning.ROUND_STEPS)
     most_rounds = min(tuning.MOST_ROUNDS, settings.max_passes)
     search = monitor.begin("search", Search(refinements, start), most_rounds)
@@ -118,9 +125,7 @@ def _search(labelled: Labelled, folds: Sequence[Fold], rule: Rule, start: Choice
         if forecast.loss < search.lowest and forecast.lead_over(start.forecast.losses) > 1:
             search.best = Choice(forecast, start.penalty, first.regression, first.n_steps)
             search.best_tilts = aligned_copy(first.tilts)
-        import os
-        if os.environ.get('DBG'): print('  round',first.n_steps,forecast.loss/start.forecast.loss,forecast.best_scale,(forecast.predictor(1).argmax(1)==forecast.judge.design.y[:,0]).mean())
-        search.has_stalled = not forecast.loss < search.lowest * (1 - tuning.NEGLIGIBLE_GAIN)
+        search.has_stalled = not forecast.loss < search.lowest * (1 - tuning.SMALLEST_ROUND_GAIN)
         search.lowest, search.n_rounds = min(search.lowest, forecast.loss), search.n_rounds + 1
         monitor.advance("search", search)
     monitor.end("search", search)
@@ -131,7 +136,7 @@ def _start(
     labelled: Labelled, topics: Topics, rule: Rule, batches: Sequence[Batch], choice: Choice
 ) -> Refinement:
     """The baseline's dispersion scales the gradient, so the tilts' penalty means the same in every family."""
-    solver = labelled.solver(topics, rule, batches)[1]
+    solver = labelled.solver(labelled.sampled_features(batches, topics, rule))
     ridge = labelled.ridge(choice.penalty, solver)
     coef = solver.solve(ridge, tuning.SOLVER_TOLERANCE)
     return Refinement.start(

@@ -82,8 +82,8 @@ SHORT_TOKENS = 10.0
 
 # The share of the labelled documents in a fold, and the most documents in one.
 FOLD_SHARE, FOLD_DOCUMENTS = 0.2, 5000
-# Folds are added until this many documents are held out. A choice made on fewer is mostly chance.
-ENOUGH_HELD_OUT = 600
+# A choice made on few documents is mostly chance. Folds are added, then grow, to hold out this many.
+ENOUGH_HELD_OUT, MOST_FOLDS = 600, 3
 # With fewer distinct labelled documents nothing is held out.
 FEWEST_LABELLED = 10
 # No held-out document counts for more than the last of this many with the largest losses under the baseline.
@@ -107,7 +107,7 @@ SAMPLE_ENTRIES, SAMPLE_NUMBERS = 2**23, 1e7
 
 # Words must explain this much more of the deviance than themes alone, by this many standard errors, or all
 # topics stay themes.
-SMALLEST_GAIN, SMALLEST_LEAD = 0.015, 2.0
+SMALLEST_GAIN, SMALLEST_LEAD = 0.015, 1.0
 # Shares are drawn toward the mean by this multiple of the mean length, so that longer documents say more.
 SHRINKAGE = 0.4
 # A word's prior spread is its inverse document frequency times the root of (floor + its association with
@@ -116,6 +116,8 @@ ASSOCIATION_FLOOR, NEUTRAL_DOCUMENTS = 0.5, 10.0
 # The prior variance of the themes' effects, and of the singular vectors', against 1 for all single words.
 # The singular vectors carry what unlabelled documents know, and matter most when labels are few.
 THEME_VARIANCE, VECTOR_VARIANCE, LENGTH_VARIANCE = 0.4, 1.0, 0.05
+# The regression on words ends when a step gains less than this, in nats for each document.
+WORD_TOLERANCE = 1e-4
 # No word gives more than this share of its tokens to outcome topics, so the themes keep their shares.
 LARGEST_OUTCOME_SHARE = 0.25
 # For the book's EM, an outcome topic starts from each word's count times its weight to this power.
@@ -126,14 +128,18 @@ LEANING_POWER = 1.5
 # The less a word's topic depends on its neighbours, the more directly its tilts move the prediction.
 TILT_RULE = Rule(np.full(1, 10 / 3), 3)
 # Tokens that each word is given in the average topic, so that a rare word can be tilted toward any.
-TILT_SMOOTHING = 0.07
+TILT_SMOOTHING = 0.3
 # The penalty on a tilt W is (flat + by_count × λ) W² / 2. The second term keeps the top words in place.
-TILT_FLAT, TILT_BY_COUNT = 0.0007, 0.0002
+TILT_FLAT, TILT_BY_COUNT = 0.0003, 0.0001
 # AdaGrad's rate, the floor under its divisor, and the share of a document's words that a step leaves out.
 TILT_RATE, TILT_FLOOR, DROPOUT = 0.45, 1e-3, 0.5
+# There are at least this many batches, if each then has this many documents.
+TILT_BATCHES, TILT_DOCUMENTS = 8, 64
 # The coefficients' step is serial, so it is taken on one batch in so many, at this rate.
-COEF_PERIOD, COEF_RATE = 4, 0.25
+COEF_PERIOD, COEF_RATE = 2, 0.5
 # Passes, or at most steps, between two looks at the held-out documents, and the most such rounds.
 ROUND_PASSES, ROUND_STEPS, MOST_ROUNDS = 4, 32, 8
+# Rounds are costly, so they end when one lowers the held-out loss by less than this share.
+SMALLEST_ROUND_GAIN = 0.02
 # Once the held-out documents have rejoined the others, tilting goes on for this share of its steps.
 MORE_STEPS = 0.3

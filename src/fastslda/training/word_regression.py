@@ -18,8 +18,6 @@ from fastslda.training import tuning
 from fastslda.training.word_features import WordFeatures
 
 _MOST_STEPS, _HISTORY = 30, 4
-# A solve ends when a step gains less than this, in nats for each document.
-_TOLERANCE = 1e-4
 # Residuals past this many standard deviations say no more of a word's association.
 _LARGEST_RESIDUAL = 3.0
 
@@ -38,7 +36,7 @@ class WordRegression:
         self.likelihood, self.rest, self.n_steps = baseline.likelihood, baseline.coef, 0
         self.n_dense, n_outputs = features.dense.shape[1], baseline.coef.shape[1]
         self.coef = np.zeros((self.n_dense + features.n_words, n_outputs), np.float32)
-        self.text = np.zeros((len(design), n_outputs))
+        self.text = np.zeros((len(design), n_outputs), order="F")
         self.information = np.maximum(baseline.information, 1e-30)
         if n_outputs > design.y.shape[1]:
             self.information = np.full(n_outputs, self.information.mean())
@@ -123,19 +121,14 @@ class WordRegression:
         objective, slope = evaluate(coef, self.text)
         gradient = (ridge * coef - self._sums(slope, len(coef))).ravel()
         history: deque[tuple[Table, Table]] = deque(maxlen=_HISTORY)
-        gain = 1.0
-
-        def rescaled(vector: Table) -> Table:
-            return np.float32(gain) * precondition(vector)
-
         for step in range(_MOST_STEPS):
-            move = -lbfgs_direction(gradient, history, rescaled)
+            move = -lbfgs_direction(gradient, history, precondition, rescales=True)
             promise, shift = -float(gradient @ move), self._product(move.reshape(coef.shape))
             if not promise > 0:
                 break
             size = 1.0
-            if not step:
-                # The preconditioner ignores how words go together, so the first step takes Newton's length.
+            if not step or np.all(self.likelihood.additive):
+                # The preconditioner ignores how words go together, so this takes Newton's length of step.
                 bend = np.sum(design.weights * self.likelihood.scale * np.square(shift) * self.information)
                 size = promise / (bend + float(np.vdot(move, ridge.ravel() * move)) + 1e-300)
             for _ in range(20):
@@ -148,13 +141,12 @@ class WordRegression:
                 break
             coef[:], self.text, gained, objective = trial, text, objective - reached, reached
             self.n_steps += 1
-            if step > 1 and gained < _TOLERANCE * self.n_documents:
+            if step > 1 and gained < tuning.WORD_TOLERANCE * self.n_documents:
                 break
             change = (ridge * coef - self._sums(slope, len(coef))).ravel() - gradient
             gradient += change
-            if (curvature := size * float(change @ move)) > 0:
+            if change @ move > 0:
                 history.append((np.float32(size) * move, change))
-                gain = curvature / max(float(change @ precondition(change)), 1e-30)
 
     def _product(self, coef: Table) -> Table:
         """For the first rows of the coefficients, as if the others were 0."""
@@ -162,7 +154,8 @@ class WordRegression:
         product = self.features.dense[:, : len(coef)] @ coef[: self.n_dense]
         if n_words > 0:
             product += self.features.product(self.spread[:n_words] * coef[self.n_dense :])
-        return product
+        # Sums over a few outputs are many times faster when each output's values lie together.
+        return np.asfortranarray(product)
 
     def _sums(self, slope: Floats, size: int) -> Table:
         """The first ``size`` rows of the transpose of `_product`."""

@@ -76,12 +76,6 @@ def choose_words(
         best = min(attempt(best.penalty, n_theme_words), best, key=lambda choice: choice.forecast.loss)
     alone = min((attempt(best.penalty * factor, 0).forecast for factor in (1, 0.1)), key=lambda own: own.loss)
     gain = (alone.loss - best.forecast.loss) / max(judge.base_losses.sum(), 1e-300)
-    import os
-
-    if os.environ.get("DBG"):
-        print(
-            f"pen {best.penalty:.3g} gain {gain:.4f} z {best.forecast.lead_over(alone.losses):.1f} s {best.forecast.best_scale:.2f} steps {folds[0][0].n_steps}"
-        )
     return (
         best
         if gain > tuning.SMALLEST_GAIN and best.forecast.lead_over(alone.losses) > tuning.SMALLEST_LEAD
