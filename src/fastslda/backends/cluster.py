@@ -27,9 +27,9 @@ T = TypeVar("T")
 
 # Sending a word's row of topics to a worker, and its sums back, takes as long as sweeping this many entries.
 _ENTRIES_PER_WORD = 32
-# A round trip takes as long as sweeping this many.
+# A round trip to a worker takes as long as sweeping this many entries.
 _ENTRIES_PER_TRIP = 2**17
-# Some seconds of work, which is all that a cancelled fit goes on with.
+# A task is some seconds of work, so the workers are soon free again after a fit is cancelled.
 _TASK_ENTRIES = 2**25
 _BLOCKS_AT_ONCE = 1024
 
@@ -63,7 +63,7 @@ class ClusterBackend(ThreadBackend):
         super().__init__(team)
         if not isinstance(client, Client | None):
             raise TypeError(f"client must be a distributed.Client, got {client!r:.60}.")
-        # Without one, Dask's own error says how to start it.
+        # If there is no current client, Dask's own error says how to start one.
         self.client = client = client or Client.current()
         client.wait_for_workers(1)
         # A lambda is sent as code, so a worker with another version can run it.
@@ -115,7 +115,7 @@ class ClusterBackend(ThreadBackend):
         return self.client.submit(function, *arguments, pure=False, **lane.placement)
 
     def send(self, value: Any) -> Future:
-        """As a task and not by ``scatter``, so that the scheduler can hand it out again if a worker dies."""
+        """Send a value as a task, which unlike ``scatter`` lets the scheduler resend it if a worker dies."""
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
             return self.client.submit(Sealed.open, Sealed(value), pure=False)
 

@@ -21,7 +21,7 @@ from fastslda.text.learning import WordLearner
 from fastslda.text.matching import WordChoice, Words
 
 T = TypeVar("T")
-# Enough texts to tell their languages.
+# This many texts are enough to tell their languages.
 _HEAD_DOCUMENTS = 300
 # Up to 32 MB, a copy on the client costs far less than hundreds of round trips for minibatches.
 _COPIED_ENTRIES = 2**22

@@ -19,7 +19,7 @@ from fastslda.data.pages import Keys, Pages, Reader, Rows, by_block
 
 T = TypeVar("T")
 _FEWEST_PAGES_IN_BATCH = 8
-# So few entries, such as those of the held-out documents, stay in memory once read: 16 bytes each.
+# Documents with at most this many entries in all stay in memory once read, at 16 bytes an entry.
 _KEPT_ENTRIES = 2**22
 _ENTRIES_FOR_THREADS = 2**16
 _GOLDEN = (5**0.5 - 1) / 2
@@ -57,9 +57,10 @@ class Selection:
 
 @dataclass
 class Part:
-    """A batch, or a piece of one: of the chosen documents of some pages, each ``n_turns``-th.
+    """A batch, or a piece of one. It takes every ``n_turns``-th of the chosen documents of some pages.
 
-    ``places`` picks the pages from ``table``. ``turns`` says how far from its turn each one's first is.
+    ``places`` picks the pages from ``table``. ``turns`` has the number at which to start counting each page's
+    documents; those whose number is a multiple of ``n_turns`` are taken.
     """
 
     reader: Reader
@@ -80,7 +81,7 @@ class Part:
 
     @property
     def n_entries(self) -> int:
-        """Of the pages, whether their documents are chosen or not."""
+        """The entries of the whole pages, including those of documents that are not chosen."""
         return int(self.table["n_entries"][self.places].sum())
 
     def only(self, which: Any) -> Part:
@@ -136,7 +137,7 @@ def chunks_of(batch: Batch, team: Team) -> Iterator[Chunk]:
 
 
 class _Census(NamedTuple):
-    """Of all chosen documents, and of the labelled ones: how many each page has, and the smallest keys."""
+    """Each page's number of documents, and the smallest keys: first for all chosen, then for the labelled."""
 
     sizes: NDArray[np.int32]
     keys: tuple[Keys, Keys]
@@ -219,7 +220,7 @@ class PagedDocuments:
         )
 
     def deal(self, n_batches: int, max_entries: int, seed: int, team: Team) -> list[Batch]:
-        """Any run of pages in the golden ratio's order is spread evenly over the corpus, sorted or not.
+        """Pages are ordered by multiples of the golden ratio, so each batch draws on the whole corpus.
 
         Where batches would get too few pages to be fair samples, several take turns on the same pages.
         """
@@ -254,7 +255,7 @@ class PagedDocuments:
 
 
 def checksum_of(documents: Matrix) -> bytes:
-    """Changes with any document, label or weight."""
+    """A hash that changes with any document, label or weight."""
     arrays = [documents.keys, documents.weights]
     if labels := documents.labels:
         arrays += [labels.y, labels.coded, labels.offset[:, -1]]
@@ -287,7 +288,7 @@ def _census(runner: Runner, reader: Reader, pages: Pages, selection: Selection) 
 def _count(reader: Reader, pages: Pages, selection: Selection) -> _Census:
     rows = reader.read(pages, words=False)
     try:
-        # In the corpus's order, an error's row is one that users can find.
+        # The rows are put in the corpus's order, so that an error names a row that users can find.
         found = selection.of(rows := rows.take(np.argsort(rows.numbers)))
     except ValueError as error:
         if not (start := rows.numbers[0]):

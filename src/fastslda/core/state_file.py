@@ -40,7 +40,7 @@ def _flatten(state: Any, shares_arrays: bool = True) -> tuple[Any, dict[str, Any
 
     def flatten(value: Any) -> Any:
         if isinstance(value, np.ndarray | np.generic):
-            # The order of the axes decides in which order BLAS adds.
+            # An array keeps its memory order, which decides the order in which BLAS adds and thus the bits.
             turned = value.ndim > 1 and value.flags.f_contiguous and not value.flags.c_contiguous
             name = names.setdefault(id(value) if shares_arrays else len(names), str(len(names)))
             arrays[name] = value.T if turned else value
@@ -64,7 +64,7 @@ def _flatten(state: Any, shares_arrays: bool = True) -> tuple[Any, dict[str, Any
 
 
 def read_state(path: str | PathLike[str], likelihood: Likelihood | None) -> Any:
-    """The likelihood may be the user's code, so it is not in the file."""
+    """Read a state back. The caller passes the likelihood, which may be the user's code."""
     header, arrays = read_archive(path)
     for name, array in arrays.items():
         if array.dtype == np.float32 and array.ndim == 2:

@@ -196,7 +196,7 @@ class Matrix:
 
     @property
     def weight(self) -> float:
-        """Of all the rows together."""
+        """The total weight of the rows."""
         return float(len(self.rows) if self.weights is None else self.weights[self.rows].sum())
 
     def word_parts(self) -> Iterator[NDArray[Any]]:
@@ -292,7 +292,7 @@ class Matrix:
         return self.counts.indptr[1:][rows] - self.counts.indptr[rows]
 
 
-# Plain integers, since operations on flags take a microsecond each.
+# These are plain integers, because an operation on flags takes a microsecond.
 _FAULTS = int(Finding.BAD_INDEX) | int(Finding.BAD_COUNT)
 _UNORDERED = int(Finding.UNORDERED)
 

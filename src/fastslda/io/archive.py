@@ -22,7 +22,7 @@ _HEADER = "header.json"
 def write_archive(
     path: str | PathLike[str], header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
 ) -> None:
-    """Nothing is compressed or dated, so a model's file has one size and one content."""
+    """Nothing is compressed or dated, so the same model always gives the same bytes."""
     text = json.dumps({"format": FORMAT, "version": VERSION, **header}, allow_nan=False)
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), text)

@@ -114,7 +114,7 @@ def _type_of(classes: Any) -> str:
 
 
 def _saved_parameter(name: str, value: Any) -> Any:
-    """Objects are not saved. The vectorizer is rebuilt from its fitted twin; `load` is handed a family."""
+    """Objects are not saved: `load` rebuilds the vectorizer from its settings, and is handed a family."""
     if name == "vectorizer":
         return value is not None
     if name == "family" and isinstance(value, list | tuple) and not all(type(own) is str for own in value):
@@ -129,7 +129,7 @@ def _saved_parameter(name: str, value: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """With JSON's types for NumPy's."""
+    """The value with NumPy's types replaced by JSON's."""
     if isinstance(value, Mapping):
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple) and not all(type(item) is str for item in value):

@@ -128,7 +128,7 @@ class StoredCorpus(Corpus):
     extra = _whole_field("extra")
 
     def __new__(cls, *path: Any, **fields: Any) -> Any:
-        # `dataclasses.replace` passes every field, read whole: what it makes is a corpus in memory.
+        # `dataclasses.replace` reads every field whole and passes it here, so its result is in memory.
         return Corpus(**fields) if "documents" in fields else super().__new__(cls)
 
     def __init__(self, path: PathLike) -> None:
@@ -137,7 +137,7 @@ class StoredCorpus(Corpus):
             self.index, sessions, self.pages = read_indexes(self.path)
             last = sessions[-1]
             self.source: dict[str, Any] = last["source"]
-            # What `TextVectorizer.restore` needs, if the documents were texts.
+            # What `WordCounter.restore` needs, if the documents were texts.
             self.text_settings: dict[str, Any] | None = self.source.get(TEXT_SETTINGS)
             self.vocabulary = None
             if last["new_words"] is not None:
