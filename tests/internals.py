@@ -97,6 +97,7 @@ def _regression(responses):
         "thresholds": reference.Ordinal.thresholds,
         "lows": reference.Ordinal.levels,
         "highs": reference.Ordinal.levels,
+        "shares": np.full(4, 0.25),
     }
     likelihood = likelihood.restored(
         scale | {f"{name} {r}": own for r in range(n_outputs) for name, own in scale.items()}

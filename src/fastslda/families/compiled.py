@@ -103,6 +103,9 @@ class Shares(Likelihood):
         mean = self.mean(predictor)
         return Terms(y - mean, mean * (1 - mean))
 
+    def label_shares(self, y: Floats, overall: Floats) -> tuple[Floats, Floats]:
+        return y * overall + (1 - y) * (1 - overall), overall**2 + (1 - overall) ** 2
+
     def logistic_terms(self, y: Floats) -> tuple[Floats | float, ...]:
         return y, 1 - y, 0.0, 0.0
 
@@ -122,6 +125,9 @@ class Softmax(Likelihood):
 
     def statistics(self, y: Floats, predictor: Floats, spread: Floats, terms: Terms, weigh: Weigh) -> Floats:
         return np.zeros((2, self.n_classes))
+
+    def label_shares(self, y: Floats, overall: Floats) -> tuple[Floats, Floats]:
+        return np.take_along_axis(overall, y.astype(int), axis=1), np.sum(overall**2, axis=1, keepdims=True)
 
     def output(self, column: int) -> Likelihood:
         return Shares()

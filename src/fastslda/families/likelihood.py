@@ -123,6 +123,22 @@ class Likelihood:
         found = np.divide(squares, weight, self.dispersion.copy(), where=weight > 0)
         return self.with_dispersion(np.maximum(rate * found + (1 - rate) * self.dispersion, 1e-6))
 
+    def updated_online(
+        self, y: Floats, predictor: Floats, weigh: Weigh, rate: float, earlier: tuple[Floats, Floats]
+    ) -> Self:
+        """The M-step for a batch that makes up ``rate`` of all documents, and may be unlike the others.
+
+        ``earlier`` has typical linear predictors of the others, as points × outputs, and each point's share.
+        """
+        statistics = self.statistics(y, predictor, np.zeros((1, 1)), self.terms(y, predictor), weigh)
+        return self.updated(statistics, rate)
+
+    def label_shares(self, y: Floats, overall: Floats) -> tuple[Floats, Floats]:
+        """How common each document's label has been, and how common the usual label is. Both are 0 unless y
+        has a few separate values. ``overall`` has the baseline's means.
+        """
+        return np.zeros_like(y), np.zeros_like(y)
+
     def fit_dispersion(self, y: Floats, predictor: Floats, weigh: Weigh) -> Self:
         """With the dispersion of these residuals. An output without any keeps its own."""
         squares, weight = self.statistics(y, predictor, np.zeros((1, 1)), self.terms(y, predictor), weigh)
@@ -169,6 +185,10 @@ class Likelihood:
 
     def mean(self, predictor: Floats) -> Floats:
         return self.family.mean(predictor)
+
+    def noise(self, predictor: Floats) -> Floats:
+        """The variance of y."""
+        return self.variance(self.mean(predictor)) * self.scale
 
     def in_own_units(self, intercept: float, terms: Floats) -> tuple[float, Floats]:
         """The parts of one linear predictor as users should see them: usually as they are."""

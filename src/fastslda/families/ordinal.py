@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from fastslda._kernels import engine
 from fastslda.data.chunks import Floats
 from fastslda.families.compiled import Normal
-from fastslda.families.likelihood import Evaluation, Likelihood, Terms, Weigh
+from fastslda.families.likelihood import Evaluation, Likelihood, Terms, Weigh, weighted
 
 # A response with more distinct values is cut into this many bins of about equal weight.
 MAX_LEVELS = 32
@@ -21,7 +22,7 @@ _FAR = 1e30
 _REACH = 15.0
 # Closer thresholds would make the Hessian singular.
 _SMALLEST_GAP = 1e-6
-_SCALE = "levels", "lows", "highs"
+_STEPS_FOR_NEW_LEVELS = 12
 
 
 class _Sides(NamedTuple):
@@ -45,15 +46,21 @@ class Ordinal(Likelihood):
     def __init__(self) -> None:
         super().__init__(Normal(), "ordinal")
         self.levels = self.lows = self.highs = np.zeros(1)
+        # Each level's share of the training documents.
+        self.shares: Floats = np.ones(1)
         self.thresholds: Floats = np.zeros(0)
 
     def state(self) -> dict[str, Floats]:
-        return super().state() | {name: getattr(self, name) for name in (*_SCALE, "thresholds")}
+        return super().state() | {
+            name: getattr(self, name) for name in ("levels", "lows", "highs", "shares", "thresholds")
+        }
 
     def restored(self, state: Mapping[str, Floats]) -> Self:
         own = super().restored(state)
         for values in (own.levels, own.lows, own.highs):
-            if len(values) != len(own.thresholds) + 1 or not (_rises(values) and _rises(own.thresholds)):
+            if not len(values) == len(own.shares) == len(own.thresholds) + 1 or not (
+                _rises(values) and _rises(own.thresholds)
+            ):
                 raise ValueError("the levels and thresholds of the ordinal family do not match")
         return own
 
@@ -73,12 +80,23 @@ class Ordinal(Likelihood):
         # The floor keeps a level of negligible weight apart from its neighbours.
         sizes = np.maximum(np.add.reduceat(sizes, starts), _SMALLEST_GAP * sizes.sum())
         thresholds = _logit(np.cumsum(sizes)[:-1] / sizes.sum())
-        return self._with(levels=np.clip(levels, lows, highs), lows=lows, highs=highs, thresholds=thresholds)
+        return self._with(
+            levels=np.clip(levels, lows, highs),
+            lows=lows,
+            highs=highs,
+            shares=sizes / sizes.sum(),
+            thresholds=thresholds,
+        )
 
     def mean(self, predictor: Floats) -> Floats:
         """The expected rating."""
         rise = (_logistic(predictor[..., None] - self.thresholds) * np.diff(self.levels)).sum(axis=-1)
         return np.minimum(self.levels[0] + rise, self.levels[-1])
+
+    def noise(self, predictor: Floats) -> Floats:
+        heights = self.levels - self.levels[0]
+        above = _logistic(predictor[..., None] - self.thresholds)
+        return np.maximum(above @ np.diff(heights**2) - (above @ np.diff(heights)) ** 2, 0)
 
     def link(self, mean: Floats) -> Floats:
         if not len(self.thresholds):
@@ -170,6 +188,55 @@ class Ordinal(Likelihood):
         room = (np.diff(self.thresholds) - _SMALLEST_GAP) / 2
         steps = np.r_[0, np.cumsum(np.maximum(np.diff(move), -room))]
         return self.with_parameters(self.thresholds + steps + (move - steps).mean())
+
+    def updated_online(
+        self, y: Floats, predictor: Floats, weigh: Weigh, rate: float, earlier: tuple[Floats, Floats]
+    ) -> Self:
+        """The earlier documents are made up, with each level as often as the model expects it."""
+        weights = weigh(np.ones((1, 1)))
+        levels, points = (own.reshape(-1, 1) for own in np.meshgrid(self.levels, earlier[0][:, 0]))
+        made_up = (earlier[1][:, None] * np.exp(-self.loss(self.levels, earlier[0]))).reshape(-1, 1)
+        made_up *= weights.sum() * (1 - rate) / rate
+        fitted = self._extended(y[weights > 0])
+        n_steps = 1 if len(fitted.levels) == len(self.levels) else _STEPS_FOR_NEW_LEVELS
+        added = np.bincount(fitted._level(y)[:, 0], weights[:, 0], len(fitted.levels))
+        if not added.any():
+            return self
+        fitted = fitted._with(shares=(1 - rate) * fitted.shares + rate * added / added.sum())
+        y, predictor, weights = (
+            np.vstack(own) for own in ((y, levels), (predictor, points), (weights, made_up))
+        )
+        for _ in range(n_steps):
+            fitted = fitted.updated(fitted.evaluate(y, predictor, partial(weighted, weights)).statistics, 1.0)
+        return fitted
+
+    def label_shares(self, y: Floats, overall: Floats) -> tuple[Floats, Floats]:
+        level = self._level(y)
+        is_known = self._is_binned | (self.levels[level] == y)
+        return self.shares[level] * is_known, np.full_like(y, self.shares @ self.shares)
+
+    @property
+    def _is_binned(self) -> bool:
+        return bool((self.lows < self.highs).any())
+
+    def _extended(self, y: Floats) -> Self:
+        """With a narrow place for each value that is not yet a level, as long as there is room."""
+        levels = np.union1d(self.levels, y)
+        if len(levels) == len(self.levels):
+            return self
+        if len(levels) > MAX_LEVELS or self._is_binned:
+            lows, highs = self.lows.copy(), self.highs.copy()
+            lows[0], highs[-1] = min(lows[0], levels[0]), max(highs[-1], levels[-1])
+            return self._with(lows=lows, highs=highs)
+        # A new level takes a slice of the level above it, or lies beyond an end.
+        ends = (self.thresholds[[0, -1]] if len(self.thresholds) else np.zeros(2)) + np.array([-2.0, 2.0])
+        bounds = np.r_[ends[0], self.thresholds, ends[1]]
+        places = np.searchsorted(self.levels, levels[:-1], "right")
+        ranks = np.arange(len(places)) - np.searchsorted(places, places)
+        steps = np.r_[np.diff(bounds) / (2 * len(levels)), 0.5]
+        shares = np.bincount(np.searchsorted(levels, self.levels), self.shares, len(levels))
+        thresholds = bounds[places] + ranks * steps[places]
+        return self._with(levels=levels, lows=levels, highs=levels, shares=shares, thresholds=thresholds)
 
     def fit_dispersion(self, y: Floats, predictor: Floats, weigh: Weigh) -> Self:
         return self

@@ -62,6 +62,18 @@ class Several(Likelihood):
     def updated(self, statistics: Floats, rate: float) -> Self:
         return type(self)(part.updated(own, rate) for part, own in zip(self.parts, statistics, strict=True))
 
+    def updated_online(
+        self, y: Floats, predictor: Floats, weigh: Weigh, rate: float, earlier: tuple[Floats, Floats]
+    ) -> Self:
+        columns = zip(self._each(y, predictor, earlier[0]), self._weighs(weigh), strict=True)
+        return type(self)(
+            part.updated_online(*own, by, rate, (points, earlier[1])) for (part, *own, points), by in columns
+        )
+
+    def label_shares(self, y: Floats, overall: Floats) -> tuple[Floats, Floats]:
+        own, usual = zip(*(part.label_shares(*own) for part, *own in self._each(y, overall)), strict=True)
+        return np.hstack(own), np.hstack(usual)
+
     def fit_dispersion(self, y: Floats, predictor: Floats, weigh: Weigh) -> Self:
         columns = zip(self._each(y, predictor), self._weighs(weigh), strict=True)
         return type(self)(part.fit_dispersion(*own, by) for (part, *own), by in columns)
@@ -99,6 +111,9 @@ class Several(Likelihood):
 
     def mean(self, predictor: Floats) -> Floats:
         return np.hstack([part.mean(own) for part, own in self._each(predictor)])
+
+    def noise(self, predictor: Floats) -> Floats:
+        return np.hstack([part.noise(own) for part, own in self._each(predictor)])
 
     def sample(self, predictor: Floats, rng: np.random.Generator) -> Floats:
         return np.hstack([part.sample(own, rng) for part, own in self._each(predictor)])

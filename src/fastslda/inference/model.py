@@ -52,6 +52,8 @@ class Response:
     baseline: Floats
     penalty: float
     n_refining_steps: int = 0
+    # The total weight of the labelled documents fitted so far.
+    weight: float = 0.0
 
     @cached_property
     def likelihood(self) -> Likelihood:

@@ -129,7 +129,9 @@ def _topic_model(
     task, encoding, response, errors = _TASKS[header["estimator"]], Encoding(words), None, None
     if task != "lda":
         encoding = _encoding(header["response"], words, family)
-        response = _response(header["response"], arrays, encoding, len(arrays.get("document_prior", None)))
+        # Version 1 has only the weight of all documents, labelled or not.
+        saved = {"weight": header["fit"]["weight"]} | header["response"]
+        response = _response(saved, arrays, encoding, len(arrays.get("document_prior", None)))
         if "extras/errors" in arrays.arrays:
             errors = arrays.get("extras/errors", 2, header["response"]["n_outputs"], intervals.WIDTH)
     parameters["task"] = task
@@ -251,4 +253,5 @@ def _response(header: dict[str, Any], arrays: _Arrays, encoding: Encoding, n_top
     gram = arrays.get("gram", None, n_topics + n_rows, n_topics + n_numbers)
     regression = Regression(likelihood, units, n_topics, coef, gram)
     baseline = arrays.get("baseline", 1 + n_rows, n_outputs)
-    return Response(regression, baseline, float(header["penalty"]), int(header["n_refining_steps"]))
+    weight = check_number("weight", header["weight"], 0, 1e300)
+    return Response(regression, baseline, float(header["penalty"]), int(header["n_refining_steps"]), weight)

@@ -56,6 +56,7 @@ def save(topic_model: TopicModel, path: str | PathLike[str]) -> None:
             "has_offset": encoding.has_offset,
             "penalty": response.penalty,
             "n_refining_steps": response.n_refining_steps,
+            "weight": response.weight,
         }
         arrays |= {name: getattr(regression.units, name) for name in UNIT_FIELDS}
         arrays |= {name: getattr(regression, name) for name in ("coef", "gram")}

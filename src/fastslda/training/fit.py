@@ -36,4 +36,6 @@ def fit_model(
     finder = ThemeFinder(documents, replace(settings, keeps_proportions=keeps), backend, monitor)
     if settings.likelihood is None:
         return finder.fit(finder.settings), None
-    return supervise(Labelled(finder, validation))
+    model, held_out = supervise(Labelled(finder, validation))
+    assert model.response is not None
+    return replace(model, response=replace(model.response, weight=documents.labelled().weight)), held_out

@@ -40,6 +40,17 @@ def outcome_shares(weights: Floats, are_classes: bool) -> tuple[Floats, Floats]:
     return sizes / reach, signs * reach
 
 
+def topics_with_shares(themes: Topics, extra_counts: Floats, shares: Floats) -> Topics:
+    """The themes, outcome topics with these shares of each word, and a background for any extra words."""
+    table, n_themes = themes.parameters(), themes.n_topics
+    if len(extra_counts):
+        table = np.pad(table, ((0, len(extra_counts)), (0, 1)), constant_values=_TRACE)
+        table[-len(extra_counts) :, -1] = np.maximum(extra_counts, 1)
+    tokens = table.sum(axis=1, keepdims=True) / (1 - shares.sum(axis=1, keepdims=True))
+    table = np.hstack([table[:, :n_themes], np.maximum(shares * tokens, _TRACE), table[:, n_themes:]])
+    return Topics.of(table, 0.0, np.append(themes.seen, np.ones(len(extra_counts), np.uint8)))
+
+
 def start_for_em(themes: Topics, weights: Floats, are_classes: bool) -> Topics:
     """The themes, and outcome topics of an average theme's size from which the book's EM can go on."""
     counts = themes.parameters() - themes.prior
@@ -92,13 +103,7 @@ class WithOutcome:
         def mixed(of_themes: Floats, of_outcome: Floats) -> Floats:
             return in_order(of_themes * (1 - of_outcome.sum(axis=-1, keepdims=True)), of_outcome)
 
-        table = themes.topics.parameters()
-        if len(extra_counts):
-            table = np.pad(table, ((0, len(extra_counts)), (0, 1)), constant_values=_TRACE)
-            table[-len(extra_counts) :, -1] = np.maximum(extra_counts, 1)
-        tokens = table.sum(axis=1, keepdims=True) / (1 - shares.sum(axis=1, keepdims=True))
-        seen = np.append(themes.topics.seen, np.ones(len(extra_counts), np.uint8))
-        topics = Topics.of(in_order(table, np.maximum(shares * tokens, _TRACE)), 0.0, seen)
+        topics = topics_with_shares(themes.topics, extra_counts, shares)
 
         mean, n_fixed = features.mean_shares, topics.n_topics - n_themes
         mean_proportions = mixed(

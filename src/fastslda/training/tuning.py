@@ -143,3 +143,18 @@ ROUND_PASSES, ROUND_STEPS, MOST_ROUNDS = 4, 32, 8
 SMALLEST_ROUND_GAIN = 0.02
 # Once the held-out documents have rejoined the others, tilting goes on for this share of its steps.
 MORE_STEPS = 0.3
+
+# Updates by partial_fit
+
+# New documents count this many times their share, so that what the first few taught fades.
+RECENCY = 2.0
+# A batch seems chosen by its labels if two squared standard scores of its errors add up to this, which chance
+# gives once in 400 batches, and if its labels have under half the expected variance. Between these two shares
+# of that variance, its weight falls to the least share.
+SURPRISE, NARROW_SPREADS, LEAST_FAIR_SHARE = 12.0, (0.3, 0.5), 0.005
+# Such a batch still counts until its classes or ratings are this many times as common as the usual one.
+USUAL_SHARE_FACTOR = 0.8
+# Besides its own count, a ridge like one of `PENALTIES` holds a word's weight in place.
+ONLINE_PENALTY = 1.0
+# Steps of tilting on each batch, and how many such visits the earlier documents count as.
+ONLINE_TILTS, EARLIER_VISITS = 3, 30
