@@ -98,7 +98,7 @@ def _step_supervised(model: Model, batch: Batch, settings: Settings, backend: Ba
         for visit in range(tuning.ONLINE_TILTS if is_labelled else 0):
             probe = Probe(topics.mean(topics.seen), model.rule, response.regression, visit, False, 0.0)
             _tilt(topics, backend.reduce(gradient_step, batch, probe).words, share, fairness)
-    elif themes and model.themes and model.topics is model.themes.topics:
+    elif themes and settings.refine == "topics" and themes.topics.n_topics == model.topics.n_topics:
         topics = themes.topics
     else:
         topics = _step_topics(model, batch, settings, backend, response.regression).topics
