@@ -111,6 +111,21 @@ def test_groups_and_time_are_those_of_compare(stars_report):
     assert_figures(text, [change, 95, low, high])
 
 
+@pytest.mark.parametrize("date", [TEST.day.dt.to_period("M"), (TEST.day.dt.month > 6).astype(int)])
+def test_periods_are_an_axis_and_documents_without_a_group_are_left_out(date, path):
+    by = TEST.shop.mask(TEST.index < 30)
+    with pytest.warns(UserWarning, match="30 documents have no value of shop"):
+        write_report(stars_model(), TEST.review, TEST.stars, path=path, by=by, date=date)
+    assert f"a ({sum(by == 'a')}) b ({sum(by == 'b')})" in text_of(path, "groups")
+    assert re.search(r"battery[^.]* points Its share of a document grows", text_of(path, "time"))
+
+
+def test_a_name_of_another_format_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="print the page"):
+        write_report(stars_model(), TEST.review, TEST.stars, path=tmp_path / "report.pdf")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_theme_that_does_not_recur_is_marked_and_kept_out_of_the_answer(path, stars_report, monkeypatch):
     model, first = stars_model(), next(iter(points_of(stars_report, "answer")))
     quality = recurrence.theme_quality(model.model_, Corpus(TRAIN.review))

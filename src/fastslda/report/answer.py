@@ -12,6 +12,8 @@ from fastslda.report.wording import Output, Point, Wording, how_sure, listed
 
 _POINTS = 6
 _MOST_OUTPUTS = 3
+# On fewer unseen documents than this, even a good model seldom beats guessing clearly.
+_FEWEST_TO_JUDGE = 20
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,18 @@ def answer_of(wording: Wording) -> Answer:
         lead = f"The model describes these documents as mixtures of {themes}.{largest}"
     elif findings.caveat:
         title, sides = f"Themes and {target}", []
-        lead = f"These {documents} cannot show which themes go with {target}."
+        lead = f"{documents} cannot show which themes go with {target}."
         notices.append(
             f"{findings.caveat} So the effects are the model's own, unchecked and without intervals."
         )
     else:
         sides = _by_class(wording) if wording.chooses_class else _by_direction(wording)
         title, lead = f"What drives {target}" if sides else f"Themes and {target}", _lead(wording, sides)
-    if wording.outputs and findings.baselines and not findings.baselines.beats_guessing:
+    is_doubtful = wording.outputs and findings.baselines and not findings.baselines.beats_guessing
+    if is_doubtful and findings.scores and findings.scores["documents"] < _FEWEST_TO_JUDGE:
+        title = f"Themes and {target}"
+        notices.append(f"There are too few unseen documents to tell whether the text predicts {target}.")
+    elif is_doubtful:
         rival = "the covariates alone" if findings.model.covariates.levels else "guessing"
         doubt = f"On unseen documents the model is not clearly better than {rival}."
         if sides:

@@ -97,10 +97,14 @@ class Findings:
 
     @cached_property
     def baselines(self) -> baselines.Baselines | None:
-        if self.unseen is None:
+        if self.unseen is None or self.scores is None:
             return None
         train = None if self._training is None else self.to_predict(self._training)
-        return baselines.baselines(self.model, self.unseen, train)
+        found = baselines.baselines(self.model, self.unseen, train)
+        # Those figures come from a sample of a large store. The model's own are for all of it.
+        score = next(self.scores[key] for key in ("accuracy", "r2", "d2", "perplexity") if key in self.scores)
+        own = found.rows[0]._replace(score=score, typical_error=self.scores.get("mae", np.nan))
+        return found._replace(rows=[own, *found.rows[1:]])
 
     @cached_property
     def _training(self) -> Corpus | None:
@@ -171,7 +175,10 @@ class Findings:
     def _quality(self) -> Table:
         """In a refit on far fewer documents even sound themes fail to recur, so then none is judged."""
         corpus, n_topics = self._training or self.described.corpus, self.model.n_topics
-        if self._training or len(corpus) >= min(self.model.fitted.weight / 2, _ENOUGH_TO_REFIT):
+        is_enough = (
+            len(corpus) >= _ENOUGH_TO_REFIT or corpus.weights().sum() >= 0.8 * self.model.fitted.weight
+        )
+        if self._training or is_enough:
             return recurrence.theme_quality(self.model, corpus)
         figures: Table = dict.fromkeys(("recurrence", "coherence"), np.full(n_topics, np.nan))
         return figures | dict.fromkeys(("recurs", "coheres", "trusted"), np.ones(n_topics, bool))
@@ -202,6 +209,10 @@ class Findings:
 
         date = self.date.series(len(self.corpus))
         curves = trends(self.model, self.described, date, cluster=self.cluster)
+        # `compare` would read periods, or a column of 0 and 1, as groups. Moving the origin keeps the slopes.
+        axis = read_variable(date, len(date), is_axis=True)
+        values = axis.spelled(axis.values) if axis.is_date else axis.values - np.nanmin(axis.values) + 1
+        date = Column(self.date.name, values).series(len(date))
         return curves, compare(self.model, self.described, date, cluster=self.cluster)
 
     def tables(self) -> dict[str, Table | pd.DataFrame]:

@@ -49,7 +49,7 @@ def plot_comparison(
     what = "Change over the whole range"
     if not is_slope:
         what = f"{groups[0] if len(groups) == 1 else 'Each group'} against {comparison['reference'].iloc[0]}"
-    ax.set_xlabel(f"{what},\nin percentage points of a document", **as_text())
+    ax.set_xlabel(f"{what},\nin percentage points", **as_text())
     return ax
 
 

@@ -18,6 +18,8 @@ from fastslda.report.page import write_page
 from fastslda.report.wording import Wording
 from fastslda.report.workbook import write_sheets
 
+_OTHER_FORMATS = (".pdf", ".doc", ".docx", ".xls", ".xlsm", ".ods", ".csv", ".tsv", ".json", ".png")
+
 
 def write_report(
     model: object,
@@ -57,6 +59,10 @@ def write_report(
         Any ``sample_weight``, ``covariates`` and ``offset``.
     """
     fitted, corpus = model_of(model), as_corpus(X, y=y, **rows)
+    if corpus.is_collection:
+        raise TypeError(
+            "A report needs documents in memory or in a store. Pass a sample of the Dask collection."
+        )
     check_writable(path)
     train = as_training(train)
     needed = {"covariates": fitted.covariates.levels, "offset": corpus.has("offset")}
@@ -79,9 +85,17 @@ def write(
     show_ids: bool = False,
 ) -> int:
     """Write findings as `write_report` does, and return the number of documents quoted."""
+    check_report_path(path)
     n_documents = check_number("n_documents", n_documents, 0, 100_000, None, whole=True)
     writer = write_sheets if Path(path).suffix.lower() == ".xlsx" else write_page
     return writer(Wording(findings, target), path, n_documents, show_ids)
+
+
+def check_report_path(path: str | PathLike[str]) -> None:
+    """Refuse a name under which other programs would expect another format."""
+    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
+        advice = " For a PDF, print the page from a browser." * (suffix == ".pdf")
+        raise ValueError(f"{path}: a report is an .html page or an .xlsx workbook, not {suffix}.{advice}")
 
 
 def _column(values: ArrayLike | None, default_name: str) -> Column | None:

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastslda.analysis import documents
-from fastslda.analysis.tables import Numbers
 from fastslda.core import TopicModel
 from fastslda.data.chunks import Floats
 from fastslda.data.corpus import Corpus
@@ -86,10 +85,12 @@ def _mistaken_rows(findings: Findings) -> dict[str, list[int]]:
     }
 
 
-def texts_of(model: TopicModel, corpus: Corpus) -> list[str | None]:
+def texts_of(model: TopicModel, corpus: Corpus, joins_tokens: bool = False) -> list[str | None]:
     """Each document as it may be quoted, with contact details masked. None stands for one that is no text."""
     texts = as_texts(corpus.documents)
     cells = [None] * len(corpus) if texts is None else texts
+    if joins_tokens:
+        cells = [cell if isinstance(cell, str) or not np.iterable(cell) else " ".join(cell) for cell in cells]
     keeps_markup = model.words.counter is not None and not model.words.counter.options.strip_markup
     return [(mask if keeps_markup else readable)(text) if isinstance(text, str) else None for text in cells]
 
@@ -213,7 +214,7 @@ def _words_of(findings: Findings, text: str | None, own: WordShares, pushes: Flo
     }
 
 
-def _pieces(spans: list[tuple[int, int, int]], text: str, columns: Numbers) -> list[str | int]:
+def _pieces(spans: list[tuple[int, int, int]], text: str, columns: NDArray[np.int32]) -> list[str | int]:
     """Plain text, a word, its place in ``columns``, and so on. Of overlapping terms the first there wins."""
     place_of = {column: place for place, column in enumerate(columns.tolist())}
     taken, chosen = bytearray(len(text)), []

@@ -100,6 +100,8 @@ class Wording:
         def name_of(key: object) -> str:
             if key is None:
                 return self.target
+            if model.target.flat and self.named_target and not isinstance(key, str):
+                return f"{self.named_target} = {key}"
             return str(key) if model.target.names or self.findings.has_classes else f"column {key}"
 
         return [

@@ -79,7 +79,13 @@ def _themes(wording: Wording, choice: Choice) -> Table:
     typical = [own["typical"] for own in choice.of_topics]
     rows_quoted = sorted({row for own in typical for row in own})
     if rows_quoted and not findings.corpus.has_counts:
-        text_of = dict(zip(rows_quoted, texts_of(findings.model, findings.corpus[rows_quoted]), strict=True))
+        text_of = dict(
+            zip(
+                rows_quoted,
+                texts_of(findings.model, findings.corpus[rows_quoted], joins_tokens=True),
+                strict=True,
+            )
+        )
         for n in range(_QUOTES):
             quotes = [text_of[own[n]] if n < len(own) else None for own in typical]
             table[f"quote_{n + 1}"] = np.array(
@@ -134,7 +140,7 @@ def _texts(model: TopicModel, block: Corpus, rows: list[int], quoted: set[int] |
         return {}
     texts = [
         text if quoted is None or row in quoted else None
-        for row, text in zip(rows, texts_of(model, block), strict=True)
+        for row, text in zip(rows, texts_of(model, block, joins_tokens=True), strict=True)
     ]
     starts = range(0, max(len(text or " ") for text in texts), _CELL_CHARACTERS)
     return {
