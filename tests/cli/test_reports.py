@@ -97,6 +97,15 @@ def test_without_a_holdout_there_are_effects_but_no_score():
     assert Path("e.csv").read_bytes() == Path("f.csv").read_bytes()
 
 
+def test_report_finds_the_rows_that_a_version_1_model_held_out():
+    """The model is that of ``fit r.csv --text review --target stars -k 4`` in the first release."""
+    model = Path(__file__).parent / "reviews-1.slda"
+    assert "80 documents that were held out" in run(f"report {model} r.csv -o b.html --effects e.csv")
+    assert pd.read_csv("e.csv")["effect"].tolist() == pytest.approx(
+        [-0.86304, 0.02874, 0.60238, 0.45391], abs=1e-4
+    )
+
+
 def test_the_same_rows_in_another_order_are_not_called_held_out():
     run(FIT)
     REVIEWS[::-1].to_csv("r.csv", index=False)

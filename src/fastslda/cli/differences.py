@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from fastslda.analysis.tables import Table
 from fastslda.cli.console import print_heading, print_table, print_text
-from fastslda.cli.summaries import STAR_NOTE, star, titled
+from fastslda.cli.topic_table import STAR_NOTE, star, titled
 from fastslda.io.atomic import writing_bytes
 from fastslda.report.figures import spell
 from fastslda.report.findings import is_clear, rows_of

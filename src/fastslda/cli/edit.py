@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
-from fastslda.cli import options, report
+from fastslda.cli import options
 from fastslda.cli.console import say, working_on
+from fastslda.cli.reporting import Reporting, fit_report_options
 
 
 def _topic_lists(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[list[str]]:
@@ -39,7 +40,7 @@ def _themes(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> d
 @options.holdout
 @options.jobs
 @options.labelled_columns
-@report.after_a_fit
+@fit_report_options
 @options.reading
 @options.quiet
 def edit(
@@ -67,7 +68,7 @@ def edit(
     """
     if not (merge or drop or split or add or seeds):
         raise click.UsageError("Say what to change, with --merge, --drop, --split, --add or --seeds.")
-    reporting = report.Reporting.pop(values, files, output, also_read=[seeds])
+    reporting = Reporting.pop(values, files, output, also_read=[seeds])
     options.check_outputs([reporting.path, reporting.effects], model_path)
     from fastslda import core
     from fastslda.cli import inputs, training

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from fastslda.cli import options, report, scaling
+from fastslda.cli import options, scaling
 from fastslda.cli.console import is_quiet, working_on
+from fastslda.cli.reporting import Reporting, fit_report_options
 from fastslda.io.files import FileError
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def _number_or_auto(context: click.Context, option: click.Parameter, value: Any)
 @click.option("--max-iter", type=click.IntRange(1), metavar="N", help="At most this many passes.")
 @options.jobs
 @options.labelled_columns
-@report.after_a_fit
+@fit_report_options
 @options.words
 @options.reading
 @scaling.options
@@ -94,7 +95,7 @@ def fit(
       fastslda fit posts.jsonl --target comments --family poisson --covariates forum -o posts.slda
       fastslda fit train.ldac --vocabulary vocab.txt --labels labels.txt --family classes -o m.slda
     """
-    reporting = report.Reporting.pop(values, files, output, also_read=[seeds])
+    reporting = Reporting.pop(values, files, output, also_read=[seeds])
     from fastslda import persistence
     from fastslda.cli import inputs, training
     from fastslda.io.seeds import read_seeds

@@ -42,6 +42,7 @@ def topics(model_path: str, n_words: int, output: str | None, names: tuple[tuple
     from fastslda import persistence
     from fastslda.analysis.topics import topic_table
     from fastslda.cli import summaries
+    from fastslda.cli.topic_table import print_topics, with_remembered
     from fastslda.io.results import table_format, write_table
 
     table_format(output)
@@ -49,9 +50,9 @@ def topics(model_path: str, n_words: int, output: str | None, names: tuple[tuple
     if names:
         model.name_topics({model.topic_number(topic): name for topic, name in names})
         persistence.save(model, model_path)
-    table = summaries.with_remembered(model, topic_table(model, n_words))
+    table = with_remembered(model, topic_table(model, n_words))
     if output is None:
-        summaries.print_topics(table)
+        print_topics(table)
         summaries.print_merges(model)
     else:
         write_table([table], output)

@@ -16,9 +16,9 @@ from scipy.sparse import vstack
 from fastslda import persistence
 from fastslda.analysis import recurrence
 from fastslda.analysis.tables import Numbers
-from fastslda.cli import inputs, summaries
+from fastslda.cli import inputs, summaries, topic_table
 from fastslda.cli.console import say, warn
-from fastslda.cli.report import Reporting
+from fastslda.cli.reporting import Reporting
 from fastslda.core import Parameters, TopicModel
 from fastslda.data.corpus import Corpus
 from fastslda.families.automatic import Tally, choose_families
@@ -114,6 +114,8 @@ class Holdout:
     share: float
     seed: int
     cluster: str | None
+    # Whether each rating gives up the same share. The split that a version 1 file names did not see to that.
+    by_rating: bool = False
 
     @classmethod
     def choose(cls, corpus: Corpus, share: float | None, seed: int, cluster: str | None) -> Holdout:
@@ -122,10 +124,12 @@ class Holdout:
             n = corpus.n_labelled() if corpus.has("y") else len(corpus)
             share = min(n / 5, max(n / 10, 400), 10_000) / n if n >= _FEWEST_TO_HOLD_OUT_FROM else 0
             share = share if cluster is None else 1 / 5
-        return cls(len(corpus), share, seed, cluster)
+        return cls(len(corpus), share, seed, cluster, by_rating=True)
 
     def rows(self, corpus: Corpus) -> Numbers:
         groups = None if self.cluster is None else inputs.column_of(corpus, self.cluster)
+        if not self.by_rating and corpus.has("y") and (y := np.asarray(corpus.y)).dtype.kind == "f":
+            corpus = corpus.with_fields(y=np.where(np.isnan(y), y, 0.5))  # Fractions are not stratified.
         return corpus.held_out_rows(self.share, self.seed, groups)
 
 
@@ -187,7 +191,7 @@ def fit_and_report(
             quality = pool.submit(recurrence.theme_quality, model, train)
             if model.n_jobs == 1:
                 quality.result()
-            summaries.remember(findings)
+            topic_table.remember(findings)
             _ = findings.baselines
             recurrence.remember(model, quality.result())
     finally:
