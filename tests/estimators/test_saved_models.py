@@ -34,7 +34,14 @@ def test_the_format_has_not_changed_under_its_version(tmp_path):
     runpy.run_path(FOLDER / "write.py")["write"](tmp_path)
     written = list(tmp_path.iterdir())
     assert written
-    if not (FOLDER / written[0].name).exists():
-        pytest.skip("This version of the format has no samples yet.")
-    for path in written:
-        assert layout(path) == layout(FOLDER / path.name), "Raise the version, and run saved_models/write.py."
+    # Which parts one model has depends on its fit, so the samples are compared together.
+    now, saved = (
+        set().union(*(layout(folder / path.name) for path in written)) for folder in (tmp_path, FOLDER)
+    )
+    assert now == saved, "Raise the version, and run saved_models/write.py."
+
+
+def test_only_a_supervised_model_of_version_1_has_no_themes():
+    assert load(FOLDER / "gaussian-1.slda").themes_ is None
+    assert load(FOLDER / "lda-1.slda").themes_.n_components == 3
+    assert load(FOLDER / "outcomes-2.slda").themes_.topic_names_ == ["delivery", "topic 1", "topic 2"]

@@ -17,8 +17,21 @@ THEMES = [
     ["warm", "sound", "bass", "clear"],
     ["price", "cheap", "sale"],
 ]
-NEW = ["late parcel, late courier", "warm bass at a cheap price", "unheard"]
+NEW = ["late parcel, late courier", "very warm bass at a cheap price", "unheard"]
 KNOWN = {"covariates": {"age": [20, 35, 60], "shop": ["web", "store", "web"]}, "offset": [0, 0.5, 1]}
+
+
+def with_every_kind_of_topic():
+    """Ratings that show in stop words, so that the model has seeds, outcome topics and extra words."""
+    rng = np.random.default_rng(0)
+    stars, subjects = rng.integers(1, 6, 300), rng.integers(3, size=300)
+    texts = [
+        " ".join([*rng.choice(THEMES[subject], 8), *np.where(rng.random(5) < rating / 6, "very", "but")])
+        for subject, rating in zip(subjects, stars, strict=True)
+    ]
+    model = SLDARegressor(6, seed_words={"delivery": ["parcel"]}, random_state=0).fit(texts, stars)
+    assert set(model.model_.kinds) == {"theme", "outcome", "background"}
+    return model
 
 
 def fit_all():
@@ -37,6 +50,7 @@ def fit_all():
         "poisson": (poisson.fit(texts, rng.poisson(stars), covariates=table, offset=0), ["predict"], KNOWN),
         "classes": (SLDAClassifier(**options).fit(texts, teams), ["predict_proba"], {}),
         "labels": (SLDAClassifier(refine="coef", **options).fit(texts, counts > 3), ["predict_proba"], {}),
+        "outcomes": (with_every_kind_of_topic(), ["predict", "predict_interval", "transform"], {}),
         "unigram": (BayesianUnigram().fit(texts), ["perplexity"], {}),
     }
 
