@@ -117,7 +117,7 @@ def test_periods_are_an_axis_and_documents_without_a_group_are_left_out(date, pa
     with pytest.warns(UserWarning, match="30 documents have no value of shop"):
         write_report(stars_model(), TEST.review, TEST.stars, path=path, by=by, date=date)
     assert f"a ({sum(by == 'a')}) b ({sum(by == 'b')})" in text_of(path, "groups")
-    assert re.search(r"battery[^.]* points Its share of a document grows", text_of(path, "time"))
+    assert re.search(r"battery[a-z, ]*\+[\d.]+ points Its share of a document grows", text_of(path, "time"))
 
 
 def test_a_name_of_another_format_is_refused(tmp_path):
