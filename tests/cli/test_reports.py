@@ -88,6 +88,8 @@ def test_clusters_are_held_out_whole():
     held_out = pd.read_excel("a.xlsx", engine="calamine", sheet_name="Documents")["held_out"]
     assert set(REVIEWS.shop[held_out].value_counts()) == {4}
     assert "80 documents that were held out" in run("report m.slda r.csv -o b.html")
+    REVIEWS.assign(shop=REVIEWS.shop % 4).to_csv("r.csv", index=False)
+    assert "holding out 100" in run(f"{FIT} --cluster shop")
 
 
 def test_without_a_holdout_there_are_effects_but_no_score():
@@ -141,7 +143,7 @@ def test_a_store_has_a_report():
         ("--report m.slda", 2),
         ("--report r.csv", 2),
         ("--report absent/a.html", 1),
-        ("--report a.csv", 2),
+        ("--report a.csv", 1),
         ("--effects e.xls", 1),
         ("--by id", 1),
         ("--date review", 1),

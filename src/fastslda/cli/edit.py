@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import click
@@ -75,6 +76,9 @@ def edit(
     from fastslda.io.seeds import read_seeds
 
     model = inputs.load_model(model_path, n_jobs)
+    with working_on(model_path):
+        for topic in chain(*merge, drop or (), split or ()):
+            model.topic_number(topic)  # An unknown theme is refused before the documents are read.
     for name, words in ({} if seeds is None else read_seeds(seeds)).items():
         add.setdefault(name, []).extend(words)
     corpus, reporting, recalled = training.read_again(model, files, values, reporting)

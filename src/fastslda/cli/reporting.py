@@ -60,8 +60,10 @@ class Reporting:
         own = cls(**{field.name: values.pop(field.name) for field in fields(cls)})
         read = [*files, *also_read, values["vocabulary"], values["labels"]]
         options.check_outputs([model, own.path, own.effects], *read)
-        if own.path and own.path.lower().endswith((".csv", ".tsv", ".jsonl", ".xls", ".pdf", ".docx")):
-            raise click.UsageError(f"{own.path}: a report is an .html page or an .xlsx workbook.")
+        if own.path:
+            from fastslda.report.output import check_report_path
+
+            check_report_path(own.path)
         if own.effects:
             from fastslda.io.results import table_format
 

@@ -52,10 +52,12 @@ def print_findings(findings: Findings, outcome_name: str | None) -> None:
         if column is not None and tables is not None:
             print_differences(tables[1], column.name, most_rows=2 * _MOST_LISTED)
     print_merges(findings.model)
+    print_text("")
     if findings.scores is not None and findings.baselines is not None:
-        print_text("")
         print_scores(findings.scores, "held-out documents")
         _print_baselines(findings.baselines, wording)
+    else:
+        print_text(f"There is no score. {findings.why_no_score}")
 
 
 def _print_priorities(wording: Wording) -> None:

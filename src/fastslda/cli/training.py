@@ -23,6 +23,7 @@ from fastslda.core import Parameters, TopicModel
 from fastslda.data.corpus import Corpus
 from fastslda.families.automatic import Tally, choose_families
 from fastslda.io.files import FileError, listed
+from fastslda.report.figures import spell_count
 from fastslda.text.matching import Words
 
 _FEWEST_TO_HOLD_OUT_FROM = 20
@@ -123,7 +124,9 @@ class Holdout:
         if share is None:
             n = corpus.n_labelled() if corpus.has("y") else len(corpus)
             share = min(n / 5, max(n / 10, 400), 10_000) / n if n >= _FEWEST_TO_HOLD_OUT_FROM else 0
-            share = share if cluster is None else 1 / 5
+            if cluster is not None:
+                n_clusters = len(set(inputs.column_of(corpus, cluster).tolist()))
+                share = 1 / min(n_clusters, 5) if n_clusters > 2 else 0
         return cls(len(corpus), share, seed, cluster, by_rating=True)
 
     def rows(self, corpus: Corpus) -> Numbers:
@@ -152,7 +155,7 @@ def read_again(
     # The same documents in another order give another split.
     if not len(rows := saved.rows(corpus)) or model.seen_share(corpus[rows]):
         return corpus, reporting, None
-    say(f"The model was fitted on this file, but for {len(rows):,} documents that were held out.")
+    say(f"The model was fitted on this file. It is scored on the {len(rows):,} documents that were held out.")
     return corpus, reporting, saved
 
 
@@ -197,6 +200,7 @@ def fit_and_report(
     finally:
         # A long fit is not lost to a failure in its analysis.
         persistence.save(model, output)
-        say(f"Fitted {model.n_topics} topics of {model.n_words:,} words in {seconds:.1f} s. Saved {output}.")
+        size = f"{spell_count(model.n_topics, 'topic')} of {spell_count(model.n_words, 'word')}"
+        say(f"Fitted {size} in {seconds:.1f} s. Saved {output}.")
     summaries.print_findings(findings, reporting.outcome_name)
     reporting.write(findings)
