@@ -15,6 +15,8 @@ from fastslda.data.corpus import Corpus
 
 # Dividing by all of a word's probability in the corpus would put the rarest words first.
 _DISTINCTION = 0.6
+# Outcome topics draw on the stop words too, and it takes more to keep "the" and "with" from leading them.
+_DISTINCTION_OF_OTHERS = 0.75
 
 
 def themes_of(model: TopicModel) -> TopicModel:
@@ -64,10 +66,10 @@ def top_columns(model: TopicModel, n_words: int, by: str = "probability") -> Num
         raise ValueError(f"by must be 'probability' or 'distinctiveness', got {by!r}.")
     themes, n_words = themes_of(model), check_count("n_words", n_words)
     lists = []
-    for own, first in ((themes, 0), (model, themes.n_topics)):
+    for own, first, power in ((themes, 0, _DISTINCTION), (model, themes.n_topics, _DISTINCTION_OF_OTHERS)):
         if first < own.n_topics:
             weights = own.fitted.components
-            divisor = weights.sum(axis=0) ** _DISTINCTION if by == "distinctiveness" else 1
+            divisor = weights.sum(axis=0) ** power if by == "distinctiveness" else 1
             scores = weights[first:] / divisor
             if own is themes and own.words.counter and (negations := own.words.counter.negation_columns):
                 _demote_negations(scores, word_probabilities(weights)[:, negations], negations)
