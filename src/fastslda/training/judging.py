@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from fastslda.training import tuning
 
 # Newton's steps on the scale, and on the family's own parameters, end after this many or this small a move.
 _MOST_STEPS, _SMALLEST_MOVE = 12, 0.01
+_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -125,10 +126,14 @@ class Forecast:
         """By how many standard errors its loss is below these losses of the same documents."""
         return _standard_errors(losses - self.losses) if np.isfinite(self.loss) else -np.inf
 
-    def calibrated(self) -> Calibration:
+    def calibrated(self, largest_scale: float) -> Calibration:
         """Scale the effects, keep the mean, and fit the family's own parameters to the held-out errors."""
-        judge, has_parameters = self.judge, len(self.likelihood.parameters) > 0
-        scale = self._trusted_scale()
+        judge, forecast, has_parameters = self.judge, self, len(self.likelihood.parameters) > 0
+        # Thresholds and the scale both set the spread, so they are fitted in turn.
+        for _ in range(_ROUNDS if has_parameters else 0):
+            predictor = self.predictor(min(forecast.best_scale, largest_scale))
+            forecast = replace(forecast, likelihood=forecast._refitted(predictor))
+        scale = max(self._trust() * min(forecast.best_scale, largest_scale), tuning.SMALLEST_SCALE)
         # A curved link moves the mean when the effects are scaled, so the intercepts make up for it.
         weights, likelihood, part = judge.design.weights + 1e-300, self.likelihood, min(scale, 1)
         means = part * self.likelihood.mean(self.predictor(1)) + (1 - part) * judge.likelihood.mean(
@@ -148,23 +153,19 @@ class Forecast:
             if np.abs(move).max() < _SMALLEST_MOVE:
                 break
         predictor += intercepts
-        likelihood = self._refitted(predictor) if has_parameters else likelihood
+        likelihood = forecast._refitted(predictor) if has_parameters else likelihood
         return Calibration(
             scale, intercepts, likelihood.fit_dispersion(judge.design.y, predictor, judge.design.weigh)
         )
 
-    def _trusted_scale(self) -> float:
-        """The best scale, as far as chance does not explain it.
+    def _trust(self) -> float:
+        """1, fading to 0 as far as chance could explain the gain, so that noise in y gives the baseline.
 
-        It stays at 1 unless the documents clearly want another. It fades to 0 unless the shift clearly points
-        the right way, so that noise in y gives the baseline.
+        The slope at the baseline says whether the shift points the right way, with more power than the loss.
         """
-        judge, best = self.judge, self.best_scale
-        at_zero = judge.totals(judge.likelihood.terms(judge.design.y, judge.base).slope * self.shift)
-        at_one = judge.totals(self.likelihood.terms(judge.design.y, self.predictor(1)).slope * self.shift)
-        # Overfitted effects do harm, so a smaller scale is taken as it is.
-        scale = best if best < 1 else 1 + (best - 1) * _beyond_chance(at_one)
-        return max(scale * _beyond_chance(at_zero), tuning.SMALLEST_SCALE)
+        judge = self.judge
+        slopes = judge.totals(judge.likelihood.terms(judge.design.y, judge.base).slope * self.shift)
+        return 1 - (tuning.CHANCE / max(_standard_errors(slopes), tuning.CHANCE)) ** 4
 
     def _refitted(self, predictor: Floats) -> Likelihood:
         """After two Newton steps on the family's `parameters`, such as thresholds."""
@@ -189,8 +190,3 @@ def _standard_errors(values: Floats) -> float:
     return float(
         values.mean() * (len(values) - 1) ** 0.5 / (values.std() + 1e-9 * abs(values.mean()) + 1e-300)
     )
-
-
-def _beyond_chance(slopes: Floats) -> float:
-    """0 while chance could explain the documents' mean slope, and soon 1 beyond that."""
-    return 1 - (tuning.CHANCE / max(_standard_errors(slopes), tuning.CHANCE)) ** 4

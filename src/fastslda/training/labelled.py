@@ -131,7 +131,8 @@ class Labelled:
         self, model: Model, solver: Solver, ridge: float, forecast: Forecast, n_steps: int
     ) -> Result:
         """The solver's regression, with its effects scaled and its family's parameters set as held out."""
-        scale, intercepts, likelihood = forecast.calibrated()
+        # Only a refinement leaves the effects too small. Without one, a scale above 1 would be chance.
+        scale, intercepts, likelihood = forecast.calibrated(tuning.LARGEST_SCALE if n_steps else 1.0)
         baseline, judge = self.baseline, forecast.judge
         units, coef = pooled_again(solver, baseline.units)
         coef = scale * coef + (1 - scale) * spread_baseline(baseline.coef, solver.n_topics)

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import ceil
 
-import numpy as np
-
 from fastslda._kernels.team import Team
 from fastslda.data.chunks import Batch, Documents
 from fastslda.inference.em import Plan
@@ -65,11 +63,9 @@ def fold_ranges(n_distinct: float, seed: int) -> list[tuple[float, float]]:
     """The ranges of keys to hold out. They move with the seed, so reruns show how much the split matters."""
     if n_distinct < tuning.FEWEST_LABELLED:
         return []
-    share = np.clip(
-        tuning.ENOUGH_HELD_OUT / tuning.MOST_FOLDS / n_distinct, tuning.FOLD_SHARE, 1 / tuning.MOST_FOLDS
-    )
-    share = min(float(share), tuning.FOLD_DOCUMENTS / n_distinct)
+    share = tuning.SMALL_FOLD_SHARE if n_distinct < tuning.FEW_LABELLED else tuning.FOLD_SHARE
+    share = min(share, tuning.FOLD_DOCUMENTS / n_distinct)
     n_places = int(1 / share + 1e-9)
-    n_folds = min(ceil(tuning.ENOUGH_HELD_OUT / (share * n_distinct)), tuning.MOST_FOLDS, n_places)
+    n_folds = min(ceil(tuning.ENOUGH_HELD_OUT / (share * n_distinct)), n_places)
     places = [(seed + fold) % n_places for fold in range(n_folds)]
     return [(place * share, (place + 1) * share) for place in places]

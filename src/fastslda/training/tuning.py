@@ -30,7 +30,7 @@ START_ENTRIES, START_NUMBERS, DOCUMENTS_PER_TOPIC = 3_000_000, 4e6, 50
 START_WORDS = 6000
 # Rows and columns are divided by the root of their sums plus these. Without them a short document or a rare
 # word gets a singular vector of its own. Columns get the larger of a multiple of their mean and a floor.
-ROW_SMOOTHING, COLUMN_SMOOTHING, COLUMN_FLOOR = 29.0, 0.7, 120.0
+ROW_SMOOTHING, COLUMN_SMOOTHING, COLUMN_FLOOR = 29.0, 0.7, 160.0
 # Vectors near the last one trade places from sample to sample. So this many more are taken than there are
 # themes, and each counts in the rotation by this power of how far its value is above most of the last one's.
 SPARE_VECTORS, ROTATION_POWER, ROTATION_FLOOR = 4, 0.25, 0.9
@@ -82,8 +82,10 @@ SHORT_TOKENS = 10.0
 
 # The share of the labelled documents in a fold, and the most documents in one.
 FOLD_SHARE, FOLD_DOCUMENTS = 0.2, 5000
-# A choice made on few documents is mostly chance. Folds are added, then grow, to hold out this many.
-ENOUGH_HELD_OUT, MOST_FOLDS = 600, 3
+# A choice made on few documents is mostly chance, so folds are added until this many are held out.
+ENOUGH_HELD_OUT = 600
+# Under this many labelled documents the folds are larger, and so fewer: each has a fixed cost.
+FEW_LABELLED, SMALL_FOLD_SHARE = 250, 1 / 3
 # With fewer distinct labelled documents nothing is held out.
 FEWEST_LABELLED = 10
 # No held-out document counts for more than the last of this many with the largest losses under the baseline.
@@ -92,14 +94,14 @@ LARGEST_FEW = 5
 CHANCE = 2.7
 # The range of the one factor that calibrates the effects. The smallest still ranks documents.
 SMALLEST_SCALE, LARGEST_SCALE = 0.01, 3.0
+# A candidate that needs a smaller factor than this is overfitted, and ends the search for a penalty.
+OVERFITTED_SCALE = 0.75
 # Ridge penalties, heaviest first, each as a multiple of the curvature of one average document's loss along
 # features whose squares add up to 1. They thus mean the same in every family and any unit.
 PENALTIES = 10.0 * 3.0 ** -np.arange(8)
 # A penalty that was itself estimated is not worth solving for exactly. Trials and the final fit must stop
 # alike, or the trials' calibration would not suit it.
 SOLVER_TOLERANCE = 1e-4
-# A search ends when a step lowers the held-out loss by less than this share.
-NEGLIGIBLE_GAIN = 0.003
 # A regression's sample holds at most this many entries, and this many numbers for its documents' features.
 SAMPLE_ENTRIES, SAMPLE_NUMBERS = 2**23, 1e7
 
@@ -115,9 +117,9 @@ SHRINKAGE = 0.4
 ASSOCIATION_FLOOR, NEUTRAL_DOCUMENTS = 0.5, 10.0
 # The prior variance of the themes' effects, and of the singular vectors', against 1 for all single words.
 # The singular vectors carry what unlabelled documents know, and matter most when labels are few.
-THEME_VARIANCE, VECTOR_VARIANCE, LENGTH_VARIANCE = 0.4, 1.0, 0.05
+THEME_VARIANCE, VECTOR_VARIANCE, LENGTH_VARIANCE = 0.4, 0.4, 0.05
 # The regression on words ends when a step gains less than this, in nats for each document.
-WORD_TOLERANCE = 1e-4
+WORD_TOLERANCE = 2e-4
 # No word gives more than this share of its tokens to outcome topics, so the themes keep their shares.
 LARGEST_OUTCOME_SHARE = 0.25
 # For the book's EM, an outcome topic starts from each word's count times its weight to this power.

@@ -68,8 +68,10 @@ class WordFeatures:
         self.mean_shares /= self.mean_shares.sum()
         self.spectrum = spectrum
         # The first vector is the corpus's word frequencies, in which documents hardly differ.
-        self.vectors = spectrum.loadings[:, 1:]
-        scores = spectrum.project(sample)[:, 1:] * self.per_token
+        # Scores are measured against its own, which puts them on the scale of shares.
+        scores = spectrum.project(sample) * self.per_token
+        unit = np.float32(max(np.abs(weights @ scores[:, :1]).sum(), 1e-12))
+        self.vectors, scores = spectrum.loadings[:, 1:] / unit, scores[:, 1:] / unit
         groups = [
             (use.mean_trust - self.trust, tuning.LENGTH_VARIANCE),
             (self.shares - self.trust * self.mean_shares, tuning.THEME_VARIANCE),

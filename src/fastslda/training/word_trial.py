@@ -68,16 +68,16 @@ def choose_words(
     best = attempt(penalties[0])
     for penalty in penalties[1:]:
         found = attempt(penalty)
-        gain = best.forecast.loss - found.forecast.loss
-        best = found if gain > 0 else best
-        if not gain > tuning.NEGLIGIBLE_GAIN * best.forecast.loss:
+        lead = found.forecast.lead_over(best.forecast.losses)
+        if lead < tuning.SMALLEST_LEAD or found.forecast.best_scale < tuning.OVERFITTED_SCALE:
             break
+        best = found
     if n_theme_words < features.n_words:
         best = min(attempt(best.penalty, n_theme_words), best, key=lambda choice: choice.forecast.loss)
     alone = min((attempt(best.penalty * factor, 0).forecast for factor in (1, 0.1)), key=lambda own: own.loss)
-    gain = (alone.loss - best.forecast.loss) / max(judge.base_losses.sum(), 1e-300)
-    return (
-        best
-        if gain > tuning.SMALLEST_GAIN and best.forecast.lead_over(alone.losses) > tuning.SMALLEST_LEAD
-        else None
+    # The gain is a share of the baseline's loss, counted as at most a Gaussian's half a nat a document.
+    gain = (alone.loss - best.forecast.loss) / min(
+        judge.base_losses.sum() + 1e-300, judge.influence.sum() / 2
     )
+    lead = best.forecast.lead_over(alone.losses)
+    return best if gain > tuning.SMALLEST_GAIN and lead > tuning.SMALLEST_LEAD else None
