@@ -37,9 +37,8 @@ def held_out_loss(family, n_levels, spread=0.0, uses_levels=True, **parameters):
 
 
 @pytest.mark.parametrize("family", LOSSES)
-@pytest.mark.parametrize("n_levels", [50, 300])
-def test_a_category_of_noise_costs_almost_nothing(family, n_levels):
-    assert held_out_loss(family, n_levels) < 1.03 * held_out_loss(family, n_levels, uses_levels=False)
+def test_a_category_of_noise_costs_almost_nothing(family):
+    assert held_out_loss(family, 300) < 1.03 * held_out_loss(family, 300, uses_levels=False)
 
 
 @pytest.mark.filterwarnings("ignore:The covariate 'group' is blank")

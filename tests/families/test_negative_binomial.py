@@ -5,11 +5,9 @@ import planted
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import nbinom
 
 import fastslda
 from fastslda import SLDARegressor
-from fastslda.families import likelihood_of
 
 
 def counts(n_documents, seed=0, dispersion=0.7, **options):
@@ -50,15 +48,6 @@ def test_counts_with_no_spread_or_a_huge_one_give_their_mean(y):
     model = SLDARegressor(1, family="negative_binomial").fit(np.ones((40, 3)), y)
     assert model.predict(np.ones((1, 3)))[0] == pytest.approx(y.mean(), rel=1e-4, abs=1e-4)
     assert (model.dispersion_ > 10) == (y.max() > 3) or not y.any()
-
-
-def test_losses_compare_across_dispersions_as_log_likelihoods_do():
-    y, predictor = np.array([[0.0], [3], [500]]), np.array([[1.0], [-2], [4]])
-    losses = [
-        likelihood_of("negative_binomial").with_dispersion(np.array([a])).loss(y, predictor) for a in (0.1, 2)
-    ]
-    exact = [nbinom.logpmf(y, 1 / a, 1 / (1 + a * np.exp(predictor))) for a in (0.1, 2)]
-    assert_allclose(losses[0] - losses[1], exact[1] - exact[0])
 
 
 def test_samples_have_the_learned_variance():

@@ -44,6 +44,7 @@ def scores_of_a_stream(model, family, order):
     return [model.partial_fit(X[rows], y[rows]).score(NEW, new_y) for rows in np.array_split(order, 10)]
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("family", RESPONSES)
 def test_outcome_topics_go_on_learning_and_survive_sorted_documents(family):
     first, new_y = started(family), RESPONSES[family](NEW_MOOD)

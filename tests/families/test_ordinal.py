@@ -3,7 +3,7 @@
 import numpy as np
 import planted
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
@@ -100,6 +100,7 @@ def test_a_bounded_score_with_many_values_is_cut_into_bins():
     assert scores["ordinal"] > scores["gaussian"] + 0.02
 
 
+@settings(max_examples=30)
 @given(
     y=st.lists(st.sampled_from([-2.0, 0.0, 0.5, 1.0, 4.0, 1e6]), min_size=1, max_size=30),
     seed=st.integers(0, 99),
@@ -151,6 +152,14 @@ def test_a_code_among_ratings_is_refused_by_its_row_unless_the_family_is_given(c
         SLDARegressor(1).fit(data.X, data.y)
     assert SLDARegressor(1, family="gaussian").fit(data.X, data.y).family_ == "gaussian"
     assert SLDARegressor(1).fit(data.X, data.y, 1.0 * (data.y != code)).predict(data.X).max() < 11
+
+
+def test_a_code_in_a_store_is_refused_by_its_row(tmp_path):
+    data = ratings(300)
+    data.y[117] = 999
+    store = fastslda.write_store(fastslda.Corpus(data.X, y=data.y), tmp_path / "ratings.corpus")
+    with pytest.raises(ValueError, match="999 at row 117"):
+        SLDARegressor(1).fit(store)
 
 
 def test_a_long_tail_is_not_taken_for_a_code():

@@ -297,7 +297,7 @@ cdef class ExactDocument(Document):
 cdef class ExactSweeps(Sweeps):
     """Cheap sweeps, then exact ones, from `start` (an earlier pass's E z̄) if given. `entries` gets φ.
 
-    `bounds` gets each document's Σ c φ log(B / φ) + Σ log Γ(γ) / Γ(α), `spreads` the spread of each output,
+    `bounds` gets each document's Σ c φ log(B / φ) + Σ log Γ(γ) / Γ(α), `spreads` each output's spread,
     and `gradients` the weighted sums of `add_spread_gradient` for each block of documents.
     """
 

@@ -136,7 +136,8 @@ cdef class Label(Workspace):
 
     cdef inline void set_terms(self, Py_ssize_t r, Form form, vec slope, vec curvature) noexcept nogil:
         """For those of the outputs from r on that have this form."""
-        cdef vec distance = vabs(load(self.forms + r) - splat(<int>form)), precision = load(self.precision + r)
+        cdef vec distance = vabs(load(self.forms + r) - splat(<int>form))
+        cdef vec precision = load(self.precision + r)
         store(self.slope + r, where_less(distance, splat(0.5), precision * slope, load(self.slope + r)))
         store(self.curvature + r,
               where_less(distance, splat(0.5), precision * curvature, load(self.curvature + r)))

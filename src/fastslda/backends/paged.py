@@ -90,7 +90,8 @@ def _encode(encode: Encode, n_words: int, columns: NDArray[np.int32] | None, cor
 
 
 def _map_labels(reader: Reader, pages: Pages, function: Callable[[Corpus], Any]) -> Any:
-    return function(reader.read(pages, words=False).corpus)
+    rows = reader.read(pages, words=False)
+    return function(rows.corpus[np.argsort(rows.numbers)])  # A block is stored in the order of its keys.
 
 
 def _digest_pages(reader: Reader, pages: Pages, are_classes: bool) -> Corpus:

@@ -214,7 +214,7 @@ class Likelihood:
         return Terms((y - mean) * gain, curvature)
 
     def evaluate(self, y: Floats, predictor: Floats, weigh: Weigh) -> Evaluation:
-        """The loss may leave out terms that neither the predictor nor `parameters` change."""
+        """The total `loss` and the weighted slopes, which a family may find faster together."""
         return Evaluation(float(weigh(self.loss(y, predictor)).sum()), weigh(self.terms(y, predictor).slope))
 
     def weighted_curvature(self, y: Floats, predictor: Floats, slope: Floats, weigh: Weigh) -> Floats:

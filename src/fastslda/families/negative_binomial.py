@@ -10,7 +10,7 @@ import scipy  # It loads scipy.special on first use.
 from fastslda._kernels import engine
 from fastslda.data.chunks import Floats
 from fastslda.families.compiled import Counts
-from fastslda.families.likelihood import Evaluation, Likelihood, Terms, Weigh
+from fastslda.families.likelihood import Likelihood, Terms, Weigh
 
 # At the lower end, the negative binomial is a Poisson distribution for any realistic count.
 _DISPERSION_RANGE = 1e-6, 1e4
@@ -41,19 +41,20 @@ class NegativeBinomial(Likelihood):
         return np.asarray(rng.poisson(rate), float)
 
     def loss(self, y: Floats, predictor: Floats) -> Floats:
-        """Measured from a perfect Poisson fit, so that losses under different dispersions compare."""
+        """Half the deviance, so only losses under the same dispersion compare."""
+        size, mean = 1 / self.dispersion, self.mean(predictor)
+        return scipy.special.rel_entr(y, mean) - (y + size) * (np.log1p(y / size) - np.log1p(mean / size))
+
+    def expected_log_likelihood(self, y: Floats, predictor: Floats, spread: Floats) -> Floats:
+        """Less that of a perfect Poisson fit, which depends on y alone."""
         size, gammaln = 1 / self.dispersion, scipy.special.gammaln
-        saturated = gammaln(y + size) - gammaln(size) - size * np.log1p(y / size) - y * np.log(y + size) + y
-        return self._half_deviance(y, self.mean(predictor)) - saturated
+        perfect = gammaln(y + size) - gammaln(size) - size * np.log1p(y / size) - y * np.log(y + size) + y
+        return super().expected_log_likelihood(y, predictor, spread) + perfect
 
     def terms(self, y: Floats, predictor: Floats) -> Terms:
         mean = self.mean(predictor)
         shrink = 1 / (1 + self.dispersion * mean)
         return Terms((y - mean) * shrink, mean * shrink * (1 + self.dispersion * y) * shrink)
-
-    def evaluate(self, y: Floats, predictor: Floats, weigh: Weigh) -> Evaluation:
-        loss = weigh(self._half_deviance(y, self.mean(predictor))).sum()
-        return Evaluation(float(loss), weigh(self.terms(y, predictor).slope))
 
     def logistic_terms(self, y: Floats) -> tuple[Floats | float, ...]:
         size = 1 / self.dispersion
@@ -83,7 +84,3 @@ class NegativeBinomial(Likelihood):
             if np.allclose(fitted.dispersion, before, rtol=1e-4, atol=0):
                 break
         return fitted
-
-    def _half_deviance(self, y: Floats, mean: Floats) -> Floats:
-        size = 1 / self.dispersion
-        return scipy.special.rel_entr(y, mean) - (y + size) * (np.log1p(y / size) - np.log1p(mean / size))

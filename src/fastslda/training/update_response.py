@@ -52,7 +52,9 @@ def fair_share(model: Model, design: Design) -> float:
         return 1.0
     overall = likelihood.mean(without_topics(design, regression.n_topics).predictor(model.response.baseline))
     own, usual = (average(shares) for shares in likelihood.label_shares(design.y, overall))
-    spread = total(average(centred(y) ** 2)) / total(average(centred(mean) ** 2 + noise))
+    # A model that is too sure of itself must not take ordinary labels for narrow ones.
+    explained, unexplained = total(average(centred(mean) ** 2)), total(average(noise))
+    spread = total(average(centred(y) ** 2)) / (unexplained + np.minimum(explained, unexplained))
     # Among many classes, a batch of two still has half the variance, but its labels agree far too often.
     for column in np.flatnonzero(usual):
         sizes = np.bincount(np.unique(design.y[:, column], return_inverse=True)[1], design.weights[:, column])
