@@ -127,6 +127,10 @@ class Documents(Protocol):
     def n_words(self) -> int: ...
 
     @property
+    def weight(self) -> float:
+        """The documents' total weight."""
+
+    @property
     def n_entries(self) -> int:
         """The number of distinct words, added over the documents. It may be an estimate."""
 
