@@ -7,6 +7,7 @@ import io
 import json
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 import dask.dataframe as dd
 import numpy as np
@@ -105,7 +106,15 @@ CASES = {
 WITH_EXTRAS = "nullable counts and extras"
 every_case = pytest.mark.parametrize("name", CASES)
 both_libraries = pytest.mark.parametrize("library", ["pandas", "polars"])
-python_routes = pytest.mark.parametrize("route", ["memory", "store", "dask"])
+# A fit on Dask is slow, and polars can only stand beside its texts, so two cases do for that.
+every_python_route = pytest.mark.parametrize(
+    ("name", "library", "route"),
+    [
+        *product(CASES, ["pandas", "polars"], ["memory", "store"]),
+        *product(CASES, ["pandas"], ["dask"]),
+        *product([WITH_EXTRAS, "strings with gaps"], ["polars"], ["dask"]),
+    ],
+)
 
 
 @cache
@@ -134,7 +143,7 @@ def documents(request, tmp_path, name, library, route):
     if route == "store":
         return write_store(case.corpus(library), tmp_path / "x.corpus")
     request.getfixturevalue("client")
-    spread = dd.from_pandas(case.table("pandas").reset_index(drop=True), npartitions=3)
+    spread = dd.from_pandas(case.table("pandas").reset_index(drop=True), npartitions=2)
     # Dask has no polars partitions, so polars columns stay in memory beside the texts.
     table = spread if library == "pandas" else case.table(library)
     return Corpus(spread["review"], y=table["y"], **case.extras(table))
@@ -159,9 +168,7 @@ def n_labelled(name):
     return sum(label is not None for label in CASES[name].labels)
 
 
-@every_case
-@both_libraries
-@python_routes
+@every_python_route
 def test_a_fit_and_its_answers_do_not_depend_on_where_the_documents_are(name, documents):
     expected, plain = reference(name), CASES[name].corpus("lists")
     model = CASES[name].estimator(**FULL_BATCH).fit(documents)

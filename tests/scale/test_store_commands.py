@@ -59,7 +59,8 @@ def test_a_store_is_replaced_only_on_request():
 def test_init_keeps_the_number_the_order_and_the_names_of_the_topics():
     run("fit week-1.csv --text review --target stars -k 6 -o old.slda")
     run("topics old.slda --name 2 battery")
-    run("fit 'week-*.csv' --text review --target stars --init old.slda --seed 3 -o new.slda")
+    output = run("fit 'week-*.csv' --text review --target stars --init old.slda --seed 3 -o new.slda")
+    assert "of the held-out documents, so the score may flatter" in output
     old, new = (load(name).transform(REVIEWS["review"]) for name in ("old.slda", "new.slda"))
     assert np.corrcoef(old.T, new.T)[:6, 6:].argmax(axis=1).tolist() == list(range(6))
     assert load("new.slda").topic_names_[2] == "battery"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from fastslda.cli import options, scaling
-from fastslda.cli.console import is_quiet, working_on
+from fastslda.cli.console import is_quiet, warn, working_on
 from fastslda.cli.reporting import Reporting, fit_report_options
 from fastslda.io.files import FileError
 
@@ -121,6 +121,10 @@ def fit(
             **options.given(max_iter=max_iter, n_jobs=n_jobs, verbose=0 if is_quiet() else None),
         )
         split = training.Holdout.choose(corpus, holdout, seed, reporting.cluster)
+        if earlier and split.share and (seen := earlier.seen_share(corpus[split.rows(corpus)])):
+            warn(
+                f"{init} was fitted on about {seen:.0%} of the held-out documents, so the score may flatter."
+            )
 
         def fit_on(train: Corpus) -> TopicModel:
             searches = n_topics == "auto" and earlier is None
