@@ -33,7 +33,7 @@ TRAIN, TEST = reviews(600), reviews(300)
 
 @cache
 def stars_model():
-    return SLDARegressor(10, random_state=0, n_jobs=1).fit(TRAIN.review, TRAIN.stars)
+    return SLDARegressor(11, random_state=0, n_jobs=1).fit(TRAIN.review, TRAIN.stars)
 
 
 @cache

@@ -230,7 +230,7 @@ def test_one_offset_for_all_and_broken_text_are_taken(path):
 
 def test_the_methods_follow_the_models_settings(path, stars_report):
     text = text_of(stars_report, "methods")
-    for fact in ("10 topics", "ordinal", "seed 0", "300 labelled documents", "shop and day"):
+    for fact in ("11 topics", "ordinal", "seed 0", "300 labelled documents", "shop and day"):
         assert fact in text
     model = LDA(3, doc_topic_prior=0.25, random_state=7).fit(pd.Series(TRAIN.review))
     write_report(model, TEST.review, path=path)

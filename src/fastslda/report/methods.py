@@ -12,6 +12,8 @@ from fastslda.core import TopicModel
 from fastslda.report.figures import spell_count
 from fastslda.report.wording import Wording, listed
 
+_FAMILY_NAMES = {"gaussian": "linear", "poisson": "Poisson", "negative_binomial": "negative binomial"}
+
 
 def methods_of(wording: Wording) -> str:
     model = wording.findings.model
@@ -68,9 +70,11 @@ def _model(wording: Wording) -> str:
         ]
         text += f" The {spell_count(kinds['theme'], 'theme')} were found first, without the labels"
         text += f", and {listed(others)} added." if others else "."
-    families = listed(list(dict.fromkeys(model.likelihood.output(j).title for j in range(model.target.size))))
+    names = dict.fromkeys(model.likelihood.output(column).title for column in range(model.target.size))
+    families = listed([_FAMILY_NAMES.get(name, name) for name in names])
     terms = listed(["the topics' shares", *model.covariates.levels, *["an offset"] * model.has_offset])
-    family = "multinomial logistic" if wording.chooses_class else families
+    logistic = "multinomial logistic" if wording.chooses_class else "logistic"
+    family = logistic if parameters.task == "classification" else families
     text += f" The outcome, {wording.target}, was modelled by {family} regression on {terms}."
     if kinds["outcome"]:
         text += " The outcome topics hold a ridge regression on single words, tuned on held-out documents."

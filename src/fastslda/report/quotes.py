@@ -101,7 +101,7 @@ def shortened(text: str, length: int) -> str:
     if len(text) <= length:
         return text
     space = text.rfind(" ", length * 3 // 4, length)
-    return text[: length - 1 if space < 0 else space] + "…"
+    return text[: length - 1 if space < 0 else space].rstrip(".,;:") + "…"
 
 
 def telling_passage(data: dict[str, Any], topic: int, tone: str) -> str:

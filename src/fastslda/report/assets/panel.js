@@ -69,7 +69,7 @@ function drawPanel(k) {
     mistakes: () => [el("h2", {}, mistakes.heading), el("p", {}, mistakes.note), mistakes.documents.map((d) => excerpt(d))],
     topic: () => topicPanel(k),
   }[view.panel ?? "topic"]();
-  const back = view.panel === "document" && view.topic !== null && el("a.back", { href: `#topic-${k}` }, "← ", el("bdi", {}, data.topics[k].title));
+  const back = view.panel === "document" && el("a.back", { href: `#topic-${k}` }, "← ", el("bdi", {}, data.topics[k].title));
   fill(byId("panel"), el("div.exits", {}, el("span", {}, back), el("button.close", { onclick: leavePanel }, "Close ✕")), contents);
   byId("panel").scrollTop = 0;
 }

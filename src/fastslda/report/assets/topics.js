@@ -27,7 +27,9 @@ function axisFor(effects) {
       ? `×${Math.exp(at).toLocaleString("en", { maximumSignificantDigits: at < 0 ? 2 : 3 })}`
       : at.toLocaleString("en", { maximumSignificantDigits: 3, signDisplay: "exceptZero" });
   const ticks = [-4, -3, -2, -1, 0, 1, 2, 3, 4].map((n) => n && n * step).filter((at) => low <= at && at <= high);
-  return { place, ticks: ticks.map((at) => [at, label(at)]) };
+  // Long labels would touch, so then only every second one is written.
+  const isCrowded = ticks.length > 3 && ticks.some((at) => label(at).length > 5);
+  return { place, ticks: ticks.filter((at) => !isCrowded || Math.round(at / step) % 2 === 0).map((at) => [at, label(at)]) };
 }
 
 function marks(effect, { place }) {
