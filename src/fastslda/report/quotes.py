@@ -115,7 +115,7 @@ def telling_passage(data: dict[str, Any], topic: int, tone: str) -> str:
     for document in map(data["documents"].__getitem__, places):
         pieces = document["pieces"]
         texts = [piece for piece in pieces if isinstance(piece, str)]
-        text, starts = "".join(texts), list(accumulate(map(len, texts)))[::2]
+        text, starts = "".join(texts) + "…" * document["cut"], list(accumulate(map(len, texts)))[::2]
         for match in _SENTENCE_START.finditer(text) if document["isText"] else ():
             first, last = (bisect_left(starts, match.end() + n) for n in (0, _PASSAGE_CHARACTERS - 10))
             fitness = sum(
