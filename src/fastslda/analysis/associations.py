@@ -203,7 +203,7 @@ def _quadratic(design: Floats | csr_array, matrix: Floats) -> Floats:
     rows = np.arange(design.shape[0]).repeat(np.diff(design.indptr))
     pairs = design[rows].tocoo()
     products = design.data[pairs.row] * pairs.data * matrix[design.indices[pairs.row], pairs.col]
-    return np.bincount(rows[pairs.row], products, design.shape[0])[:, None]
+    return np.bincount(rows[pairs.row], products, design.shape[0]).astype(float)[:, None]
 
 
 class _Variances:
