@@ -21,12 +21,13 @@ def draw_hidden(family, n_documents, seed, offset=0.0):
 
 
 @each_family
-def test_refined_topics_predict_better_and_stay_topics(family):
+def test_tilted_themes_predict_better_and_stay_topics(family):
+    """Four topics leave no room for outcome topics."""
     (X, y), test = draw_hidden(family, 1500, 0), draw_hidden(family, 1500, 1)
     y = np.where(np.arange(1500) % 10, y, np.nan)
     weights = np.random.default_rng(0).uniform(0.5, 1.5, 1500)
     plain, refined = (
-        planted.estimator(family, 5, refine=refine).fit(X, y, weights) for refine in ("coef", "topics")
+        planted.estimator(family, 4, refine=refine).fit(X, y, weights) for refine in ("coef", "topics")
     )
     assert plain.n_refine_steps_ == 0 < refined.n_refine_steps_
     assert refined.score(*test) > plain.score(*test) + 0.1
@@ -45,9 +46,9 @@ def test_refinement_works_beside_covariates_an_offset_and_a_second_response(fami
     assert_allclose(refined.covariate_coef_, 0.8, atol=0.15)
 
 
-def test_the_components_are_the_whole_model():
+def test_the_components_are_the_whole_model_after_tilts():
     X, y = draw_hidden("gaussian", 600, 0)
-    model = planted.estimator("gaussian", 5).fit(X, y)
+    model = planted.estimator("gaussian", 4).fit(X, y)
     assert model.n_refine_steps_ > 0
     prior, n_sweeps, damped = internals.rule_of(model)
     counts = reference.damp(X[:20]) if damped else X[:20]

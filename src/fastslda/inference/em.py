@@ -51,6 +51,8 @@ class Plan:
     rate: float
     soft_rule: Rule
     closing_rule: Rule
+    # The least share of a seeded theme that its seed words keep.
+    seed_share: float
 
 
 def run_em(
@@ -76,7 +78,7 @@ def take_step(state: EMState, plan: Plan, settings: Settings, backend: Backend) 
     else:
         statistics = backend.reduce(e_step, plan.batches[state.n_steps % n_batches], expectation)
         m_step(state, statistics, plan.rate, n_batches, settings, backend.team)
-    state.topics.pin(settings.seeds)
+    state.topics.pin(settings.seeds, plan.seed_share)
     if settings.learns_word_prior and (exact or state.n_steps % 8 == 7):
         state.topics.prior = fit_word_prior(state.topics)
     state.n_steps += 1

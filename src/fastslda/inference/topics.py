@@ -199,11 +199,13 @@ class Topics:
         )
         return replace(view, table=table, scale=scale, shift=shift)
 
-    def pin(self, seeds: Sequence[NDArray[np.intp]]) -> None:
-        """Give all the tokens of each topic's seed words to that topic."""
+    def pin(self, seeds: Sequence[NDArray[np.intp]], share: float) -> None:
+        """Give all the tokens of each topic's seed words to that topic, raised to at least this share of it."""
         for topic, words in enumerate(seeds):
             before = self.counts[words, : self.n_topics].astype(float)
-            self.counts[words], self.counts[words, topic] = 0, before.sum(axis=1)
+            others = self.totals[topic] / self.gain - before[:, topic].sum()
+            raised = max(others * share / (1 - share) / max(before.sum(), 1e-30), 1)
+            self.counts[words], self.counts[words, topic] = 0, raised * before.sum(axis=1)
             self.totals = self.totals + self.gain * (self.counts[words, : self.n_topics] - before).sum(axis=0)
 
     def blend(self, sums: WordSums, keep: float, take: float, team: Team, meanwhile: Any = None) -> None:

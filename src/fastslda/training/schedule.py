@@ -32,6 +32,8 @@ def plan(batches: Sequence[Batch], settings: Settings, n_passes: int) -> Plan:
     """About ``n_passes`` of soft steps as far as ``max_iter`` allows, and then the exact passes."""
     n = len(batches)
     wanted = max(min(n_passes * n, tuning.SOFT_STEPS), min(n, tuning.MOST_SOFT_STEPS))
+    if settings.start is not None:
+        wanted = min(wanted, max(tuning.RESTART_STEPS, min(n, tuning.MOST_SOFT_STEPS)))
     if settings.learns_document_prior or settings.learns_word_prior:
         wanted = max(wanted, tuning.MOST_SOFT_STEPS)
     wanted = 0 if settings.n_topics == 1 else max(wanted, n) if settings.batch_size else wanted
@@ -45,6 +47,7 @@ def plan(batches: Sequence[Batch], settings: Settings, n_passes: int) -> Plan:
         rate=1.0 if n == 1 else tuning.RATE,
         soft_rule=tuning.SOFT_RULE,
         closing_rule=tuning.CLOSING_RULE,
+        seed_share=tuning.SEED_SHARE,
     )
 
 

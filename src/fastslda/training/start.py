@@ -35,7 +35,7 @@ def start_themes(sample: Sample, spectrum: Spectrum, settings: Settings, n_words
         counts[:, is_new] = frequencies * shares[:, is_new]
     themes = Topics.of(counts, settings.word_prior, np.zeros(n_words, np.uint8))
     themes.gain, themes.totals = unit, unit * themes.totals
-    themes.pin(settings.seeds)
+    themes.pin(settings.seeds, tuning.SEED_SHARE)
     return themes
 
 
@@ -69,7 +69,8 @@ def _scores(sample: Sample, spectrum: Spectrum, earlier: Floats, settings: Setti
     scores *= spectrum.row_scale * sample.lengths(n_words)[:, None]
     for theme, words in enumerate(settings.seeds):
         if len(words) and not is_set[theme]:
-            scores[:, theme], is_set[theme] = _seed_scores(sample, spectrum, words), True
+            is_seed = np.bincount(words).astype(np.float32)
+            scores[:, theme], is_set[theme] = (sample.by_document @ is_seed) * spectrum.row_scale[:, 0], True
     # Scores of all kinds get the strength of a typical factor, so that they compete evenly.
     strength = np.sqrt(np.median(np.square(factors).sum(axis=0))) if factors.size else 1.0
     scores *= strength / np.maximum(np.linalg.norm(scores, axis=0), 1e-30)
@@ -83,14 +84,6 @@ def _shares(sample: Sample, counts: Floats, settings: Settings) -> Floats:
     themes = Topics.of(counts, settings.word_prior, np.ones(len(counts), np.uint8))
     rule = tuning.BRIEF_RULE.scaled(settings.document_prior[: themes.n_topics])
     return infer(sample.distinct, rule.view(themes, sample.team), rule, sample.team)[0]
-
-
-def _seed_scores(sample: Sample, spectrum: Spectrum, words: NDArray[np.intp]) -> Table:
-    """High for the documents with the seed words, and for those that are like them."""
-    is_seed = np.zeros(sample.distinct.n_words)
-    is_seed[words] = 1
-    own = (sample.by_document @ is_seed) * spectrum.row_scale[:, 0]
-    return own + tuning.SEED_NEIGHBOURS * spectrum.scores @ ((own @ spectrum.scores) / spectrum.values)
 
 
 def _unclaimed(factors: Table, scores: Table) -> NDArray[np.intp]:

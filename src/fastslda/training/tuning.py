@@ -38,8 +38,8 @@ SPARE_VECTORS, ROTATION_POWER, ROTATION_FLOOR = 4, 0.25, 0.9
 CORPUS_SHARE = 0.3
 # A word in this many documents has half of the rest spread too, since its slopes are noisy.
 DOUBTFUL_DOCUMENTS = 20.0
-# A seeded theme starts from the documents with its words and, with this weight, from those like them.
-SEED_NEIGHBOURS = 1.0
+# A seeded theme with less of its seed words than this drifts toward the corpus's general words.
+SEED_SHARE = 0.25
 
 # EM
 
@@ -55,6 +55,8 @@ RATE = 0.45
 SOFT_PASSES, SOFT_STEPS, MOST_SOFT_STEPS = 3, 16, 32
 # Documents get a pass for every so many of their entries, if that is more.
 ENTRIES_PER_PASS = 5
+# An earlier model's themes have settled, and more steps than this would only let them drift.
+RESTART_STEPS = 8
 # A sketch of the themes shows whether words predict more than they do. It takes this many steps, and has
 # themes in the places of the outcome topics, or in this many of them.
 SKETCH_STEPS, SKETCH_PLACES = 6, 10

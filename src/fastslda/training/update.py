@@ -56,7 +56,7 @@ def _step_topics(
     keep, take = ((1 - rate) / (1 - share), rate / share) if decays and share < 1 else (1, 1)
     topics.blend(statistics.words, keep, take, backend.team)
     if decays:
-        topics.pin(settings.seeds)
+        topics.pin(settings.seeds, tuning.SEED_SHARE)
     mean = rate * statistics.documents.proportions / added + (1 - rate) * model.mean_proportions
     return replace(model, topics=topics, weight=model.weight + added, mean_proportions=mean)
 

@@ -1,0 +1,111 @@
+"""Themes start from the data's own singular vectors, so they come back with another seed and other rows."""
+
+import numpy as np
+import planted
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
+
+from fastslda import LDA, SLDARegressor
+from fastslda._kernels.team import Team
+from fastslda.backends.threads import ThreadBackend
+from fastslda.data.chunks import Matrix
+from fastslda.inference.settings import Settings
+from fastslda.training import schedule, tuning
+from fastslda.training.sample import Sample
+from fastslda.training.spectrum import Spectrum
+
+
+def documents_of(X):
+    return Matrix.of(csr_array(X, dtype=float)).for_fitting(Team())
+
+
+def sample_of(X, n_batches=1, share=1.0):
+    return Sample.gather(documents_of(X).deal(n_batches, 2**19, 0, Team()), share, ThreadBackend(Team()))
+
+
+def draw_mixed(n_topics, n_words, n_documents, concentration, seed=0):
+    """Topics that overlap, in documents of 100 tokens."""
+    rng = np.random.default_rng(seed)
+    topics = rng.dirichlet(np.full(n_words, 0.05), n_topics)
+    return rng.multinomial(100, rng.dirichlet(np.full(n_topics, concentration), n_documents) @ topics), topics
+
+
+@pytest.mark.parametrize("shape", [(40, 600), (600, 40), (500, 400), (400, 500)])
+def test_the_singular_vectors_are_those_of_the_scaled_counts(shape):
+    sample = sample_of(draw_mixed(6, shape[1], shape[0], 0.2)[0])
+    spectrum = Spectrum.of(sample, shape[1], 6)
+    damped = sample.by_document.as_matrix().toarray()[:, spectrum.words]
+    totals = damped.sum(axis=0)
+    scaled = damped / np.sqrt(damped.sum(axis=1, keepdims=True) + tuning.ROW_SMOOTHING)
+    scaled /= np.sqrt(totals + max(tuning.COLUMN_SMOOTHING * totals.mean(), tuning.COLUMN_FLOOR))
+    _, values, vectors = np.linalg.svd(scaled, full_matrices=False)
+    assert len(spectrum.values) == 6 + tuning.SPARE_VECTORS
+    assert_allclose(spectrum.values[:6], values[:6] ** 2, rtol=1e-3)
+    assert_allclose(np.linalg.svd(vectors[:6] @ spectrum.vectors[:, :6])[1], 1, atol=1e-3)
+
+
+def test_a_large_matrix_of_low_rank_has_only_so_many_vectors():
+    blocks = np.kron(np.eye(3), np.ones((200, 150)))
+    X = blocks * np.linspace(0.2, 1, 600)[:, None]
+    assert len(Spectrum.of(sample_of(X), 450, 10).values) == 3
+
+
+def test_a_sample_does_not_depend_on_the_order_the_batches_or_copies():
+    X = planted.draw("none").X.toarray()
+    plain, other = sample_of(X), sample_of(np.vstack([X[::-1], X[:50]]), n_batches=4)
+    assert_array_equal(other.distinct.as_matrix().toarray(), plain.distinct.as_matrix().toarray())
+    assert (other.distinct.weights.sum(), len(other.keys)) == (350, 350)
+    assert_array_equal(other.over_copies(other.for_each(np.ones(300))), other.distinct.weights)
+
+
+def test_one_large_batch_is_thinned_to_the_share():
+    sample = sample_of(planted.draw("none", 2000).X, share=0.1)
+    assert sample.share == pytest.approx(0.1)
+    assert 150 < len(sample.keys) < 250
+
+
+@pytest.mark.parametrize(("n_topics", "concentration"), [(10, 0.1), (10, 0.5), (25, 0.1)])
+def test_planted_topics_are_all_found_and_stay_themes(n_topics, concentration):
+    X, topics = draw_mixed(n_topics, 800, 3000, concentration)
+    rng = np.random.default_rng(1)
+    y = np.linalg.lstsq(topics.T, X.T / 100)[0].T @ rng.normal(0, 2, n_topics) + rng.normal(0, 0.5, 3000)
+    model = SLDARegressor(n_topics, random_state=0).fit(X, y)
+    assert set(model.topic_table()["kind"]) == {"theme"}
+    assert planted.match(model, topics)[1].max() < 0.15
+
+
+def test_themes_recur_with_another_seed_and_other_rows_even_if_too_few():
+    rng = np.random.default_rng(0)
+    topics = rng.dirichlet(np.full(800, 0.05), 20)
+    X = rng.multinomial(60, rng.dirichlet(np.geomspace(0.3, 0.02, 20), 3000) @ topics)
+    first, second = (LDA(10, random_state=s).fit(X[rng.random(3000) < 0.9]) for s in (0, 1))
+    order = planted.match(second, planted.word_shares(first))[0]
+    agreement = np.corrcoef(first.transform(X).T, second.transform(X)[:, order].T)[:10, 10:].diagonal()
+    assert np.mean(agreement > 0.8) >= 0.9
+
+
+@pytest.mark.parametrize("refine", planted.REFINEMENTS)
+def test_themes_do_not_depend_on_the_labels(refine):
+    data = planted.draw("gaussian")
+    true, shuffled = (
+        planted.estimator("gaussian", refine=refine).fit(data.X, y).themes_ for y in (data.y, data.y[::-1])
+    )
+    assert_array_equal(true.components_, shuffled.components_)
+    assert_array_equal(true.components_, planted.estimator("none").fit(data.X).components_)
+
+
+def test_batches_are_sized_by_entries_and_not_by_documents():
+    def n_batches(n_documents, length, n_topics):
+        indptr = np.arange(n_documents + 1) * length
+        X = csr_array((np.ones(indptr[-1]), np.arange(indptr[-1]) % length, indptr))
+        return schedule.n_batches(Matrix.of(X), Settings(n_topics, np.ones(n_topics), 0.05))
+
+    assert n_batches(4000, 200, 10) == n_batches(80_000, 10, 10) == 800_000 // tuning.BATCH_FLOOR
+    assert n_batches(80_000, 10, 100) == 800_000 // (100 * tuning.BATCH_ENTRIES_PER_TOPIC)
+
+
+@pytest.mark.parametrize(("n_tokens", "repeats", "damped"), [(80, 1, False), (10, 1, True), (30, 4, True)])
+def test_bursts_and_short_documents_get_the_brief_rule(n_tokens, repeats, damped):
+    X = repeats * planted.draw("none", 500, n_tokens, n_words=800).X
+    assert planted.estimator("none").fit(X).model_.fitted.rule.damped == damped
