@@ -1,5 +1,6 @@
 """Outcome topics hold what words say of y beyond the themes, and leave the themes' effects true."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -14,6 +15,9 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 
 from fastslda import SLDAClassifier, SLDARegressor
+from fastslda._kernels.team import Team
+from fastslda.data.chunks import Matrix
+from fastslda.inference.rule import infer
 from fastslda.training import tuning
 from fastslda.training.outcome import outcome_shares
 
@@ -66,13 +70,16 @@ def test_only_the_themes_that_move_the_mood_have_effects():
 
 def test_proportions_follow_from_the_components_by_the_documented_rule():
     model, counts = fitted(8), reference.damp(draw_tone()[0][:10].toarray())
-    rule, components = model.model_.fitted.rule, model.components_
-    fixed = components[6:] / components.sum(axis=0)
-    for row, found in zip(counts, model.transform(draw_tone()[0][:10]), strict=True):
+    # Without a tolerance every document takes all the sweeps, as in the reference.
+    rule, components = replace(model.model_.fitted.rule, tolerance=0), model.components_
+    documents = Matrix.of(draw_tone()[0][:10])
+    inferred = infer(documents.chunk(documents.rows), model.model_.fitted.view, rule, Team())[0]
+    fixed, topics = components[6:] / components.sum(axis=0), planted.word_shares(model)[:6]
+    for row, found in zip(counts, inferred, strict=True):
         left = row * (1 - fixed.sum(axis=0))
-        themes = reference.infer(left, planted.word_shares(model)[:6], rule.prior[:6], 200)
+        themes = reference.infer(left, topics, rule.prior[:6], rule.max_sweeps, rule.momentum)
         tokens = np.append(left.sum() * themes, fixed @ row) + rule.pseudo_counts
-        assert_allclose(found, tokens / tokens.sum(), atol=3e-3)
+        assert_allclose(found, tokens / tokens.sum(), atol=1e-5)
 
 
 def test_the_mean_proportions_are_the_training_documents():

@@ -28,7 +28,9 @@ def draw_mixed(n_topics, n_words, n_documents, concentration, seed=0):
     """Topics that overlap, in documents of 100 tokens."""
     rng = np.random.default_rng(seed)
     topics = rng.dirichlet(np.full(n_words, 0.05), n_topics)
-    return rng.multinomial(100, rng.dirichlet(np.full(n_topics, concentration), n_documents) @ topics), topics
+    tokens = rng.multinomial(100, rng.dirichlet(np.full(n_topics, concentration), n_documents))
+    X = sum(rng.multinomial(own, topic) for own, topic in zip(tokens.T, topics, strict=True))
+    return X, topics, tokens / 100
 
 
 @pytest.mark.parametrize("shape", [(40, 600), (600, 40), (500, 400), (400, 500)])
@@ -67,9 +69,9 @@ def test_one_large_batch_is_thinned_to_the_share():
 
 @pytest.mark.parametrize(("n_topics", "concentration"), [(10, 0.1), (10, 0.5), (25, 0.1)])
 def test_planted_topics_are_all_found_and_stay_themes(n_topics, concentration):
-    X, topics = draw_mixed(n_topics, 800, 3000, concentration)
+    X, topics, shares = draw_mixed(n_topics, 800, 3000, concentration)
     rng = np.random.default_rng(1)
-    y = np.linalg.lstsq(topics.T, X.T / 100)[0].T @ rng.normal(0, 2, n_topics) + rng.normal(0, 0.5, 3000)
+    y = shares @ rng.normal(0, 2, n_topics) + rng.normal(0, 0.5, 3000)
     model = SLDARegressor(n_topics, random_state=0).fit(X, y)
     assert set(model.topic_table()["kind"]) == {"theme"}
     assert planted.match(model, topics)[1].max() < 0.15

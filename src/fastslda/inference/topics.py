@@ -200,7 +200,7 @@ class Topics:
         return replace(view, table=table, scale=scale, shift=shift)
 
     def pin(self, seeds: Sequence[NDArray[np.intp]], share: float) -> None:
-        """Give all the tokens of each topic's seed words to that topic, raised to at least this share of it."""
+        """Give each topic all the tokens of its seed words, raised to at least this share of it."""
         for topic, words in enumerate(seeds):
             before = self.counts[words, : self.n_topics].astype(float)
             others = self.totals[topic] / self.gain - before[:, topic].sum()

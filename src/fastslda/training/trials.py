@@ -73,7 +73,7 @@ def choose_penalty(labelled: Labelled, folds: Sequence[tuple[Features, Features]
             first.likelihood, [h.design.predictor(c) for h, c in zip(held, coefs, strict=True)]
         )
         # A lighter penalty distorts the effects less, so it wins a tie.
-        if any(forecast.lead_over(earlier.forecast.losses) < -1 for earlier in candidates):
+        if any(forecast.lead_over(earlier.forecast.losses) < -tuning.SMALLEST_LEAD for earlier in candidates):
             break
         regression = Regression(first.likelihood, labelled.baseline.units, first.n_topics, first.coef)
         candidates.append(Choice(forecast, penalty, regression))
@@ -108,7 +108,7 @@ def tilt(
 
 
 def _search(labelled: Labelled, folds: Sequence[Fold], topics: Topics, rule: Rule, start: Choice) -> Search:
-    """Tilt all folds in step, and keep the best round if it beats ``start`` by a standard error."""
+    """Tilt all folds in step, and keep the best round if it clearly beats ``start``."""
     settings, monitor = labelled.settings, labelled.finder.monitor
     refinements = [_start(labelled, topics, rule, fold.labelled, start) for fold in folds]
     n_steps = min(tuning.ROUND_PASSES * len(folds[0].labelled), tuning.ROUND_STEPS)
@@ -122,7 +122,7 @@ def _search(labelled: Labelled, folds: Sequence[Fold], topics: Topics, rule: Rul
                 labelled.features(fold.held_out, own.topics, rule).design.predictor(own.regression.coef)
             )
         forecast = start.forecast.judge.forecast(first.regression.likelihood, predictors)
-        if forecast.loss < search.lowest and forecast.lead_over(start.forecast.losses) > 1:
+        if forecast.loss < search.lowest and forecast.clearly_beats(start.forecast):
             search.best = Choice(forecast, start.penalty, first.regression, first.n_steps)
             search.best_tilts = aligned_copy(first.tilts)
         search.has_stalled = not forecast.loss < search.lowest * (1 - tuning.SMALLEST_ROUND_GAIN)

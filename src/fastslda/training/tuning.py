@@ -92,6 +92,9 @@ FEW_LABELLED, SMALL_FOLD_SHARE = 250, 1 / 3
 FEWEST_LABELLED = 10
 # No held-out document counts for more than the last of this many with the largest losses under the baseline.
 LARGEST_FEW = 5
+# Outcome topics or tilts must explain this much more of the deviance than the themes alone. They, and any
+# change of penalty, must also lead by this many standard errors.
+SMALLEST_GAIN, SMALLEST_LEAD = 0.015, 1.0
 # The best of a few candidates shows about this many standard errors of gain by chance.
 CHANCE = 2.7
 # The range of the one factor that calibrates the effects. The smallest still ranks documents.
@@ -109,9 +112,6 @@ SAMPLE_ENTRIES, SAMPLE_NUMBERS = 2**23, 1e7
 
 # Outcome topics
 
-# Words must explain this much more of the deviance than themes alone, by this many standard errors, or all
-# topics stay themes.
-SMALLEST_GAIN, SMALLEST_LEAD = 0.015, 1.0
 # Shares are drawn toward the mean by this multiple of the mean length, so that longer documents say more.
 SHRINKAGE = 0.4
 # A word's prior spread is its inverse document frequency times the root of (floor + its association with

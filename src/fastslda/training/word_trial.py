@@ -75,9 +75,4 @@ def choose_words(
     if n_theme_words < features.n_words:
         best = min(attempt(best.penalty, n_theme_words), best, key=lambda choice: choice.forecast.loss)
     alone = min((attempt(best.penalty * factor, 0).forecast for factor in (1, 0.1)), key=lambda own: own.loss)
-    # The gain is a share of the baseline's loss, counted as at most a Gaussian's half a nat a document.
-    gain = (alone.loss - best.forecast.loss) / min(
-        judge.base_losses.sum() + 1e-300, judge.influence.sum() / 2
-    )
-    lead = best.forecast.lead_over(alone.losses)
-    return best if gain > tuning.SMALLEST_GAIN and lead > tuning.SMALLEST_LEAD else None
+    return best if best.forecast.clearly_beats(alone) else None
