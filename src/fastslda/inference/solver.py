@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastslda.data.chunks import Floats
 from fastslda.families import Likelihood
 from fastslda.inference.design import Design
 from fastslda.inference.newton import Ridge, newton_move, rescaled_move
+
+# An array of either precision.
+Reals = NDArray[Any]
 
 _MAX_STEPS = 200
 _STEPS_PER_HESSIAN = 20
@@ -163,11 +167,11 @@ def _penalised(point: _Point, ridge: Ridge) -> Floats:
 
 
 def lbfgs_direction(
-    gradient: Floats,
-    history: deque[tuple[Floats, Floats]],
-    precondition: Callable[[Floats], Floats],
+    gradient: Reals,
+    history: deque[tuple[Reals, Reals]],
+    precondition: Callable[[Reals], Reals],
     rescales: bool = False,
-) -> Floats:
+) -> Reals:
     """The two-loop recursion of L-BFGS. ``rescales`` takes the preconditioner's size from the last move."""
     direction, shares = gradient, []
     for move, change in reversed(history):

@@ -28,13 +28,14 @@ class Judge:
     design: Design
     keys: NDArray[np.uint64]
     base: Floats
+    n_folds: int = 1
 
     @classmethod
     def of(cls, likelihood: Likelihood, folds: Sequence[tuple[Design, NDArray[np.uint64], Floats]]) -> Judge:
         """From each fold's held-out design, its keys, and the baseline fitted to the rest."""
         designs, keys, _ = zip(*folds, strict=True)
         base = np.concatenate([design.predictor(baseline) for design, _, baseline in folds])
-        return cls(likelihood, Design.join(designs), np.concatenate(keys), base)
+        return cls(likelihood, Design.join(designs), np.concatenate(keys), base, len(folds))
 
     def forecast(self, likelihood: Likelihood, predictors: Sequence[Floats]) -> Forecast:
         """A candidate, from its linear predictors for each fold."""
@@ -51,6 +52,13 @@ class Judge:
     @cached_property
     def base_losses(self) -> Floats:
         return self.losses(self.likelihood, self.base)
+
+    def doubt_of_imbalance(self) -> float:
+        """1 while chance could explain that the classes differ in size, and soon 0 beyond that."""
+        design, n_classes = self.design, self.base.shape[1]
+        sizes = np.bincount(design.y[:, 0].astype(int), design.weights[:, 0], n_classes)
+        chi_squared = len(self.base_losses) * n_classes * np.sum((sizes / sizes.sum() - 1 / n_classes) ** 2)
+        return 1 - _beyond_chance(tuning.CHANCE + (chi_squared - n_classes) / (2 * n_classes) ** 0.5 - 1)
 
     def losses(self, likelihood: Likelihood, predictor: Floats) -> Floats:
         """The loss of each distinct document. Its copies are one piece of evidence."""
@@ -174,7 +182,8 @@ class Forecast:
         """
         judge = self.judge
         slopes = judge.totals(judge.likelihood.terms(judge.design.y, judge.base).slope * self.shift)
-        return 1 - (tuning.CHANCE / max(_standard_errors(slopes), tuning.CHANCE)) ** 4
+        # Folds train on one another's documents, which up to doubles the variance of their evidence.
+        return _beyond_chance(_standard_errors(slopes) / (2 - 1 / judge.n_folds) ** 0.5)
 
     def _refitted(self, predictor: Floats) -> Likelihood:
         """After two Newton steps on the family's `parameters`, such as thresholds."""
@@ -199,3 +208,8 @@ def _standard_errors(values: Floats) -> float:
     return float(
         values.mean() * (len(values) - 1) ** 0.5 / (values.std() + 1e-9 * abs(values.mean()) + 1e-300)
     )
+
+
+def _beyond_chance(standard_errors: float) -> float:
+    """0 while chance could explain this much evidence, and soon 1 beyond that."""
+    return 1 - (tuning.CHANCE / max(standard_errors, tuning.CHANCE)) ** 4

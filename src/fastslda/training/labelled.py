@@ -45,12 +45,15 @@ class Labelled:
         )
         if len(sampled := schedule.first_batches(self.batches, self.sample_share)) > 1:
             labels, weights = self._labels(sampled)
+        # Batches are read whole, and may hold several times the documents that a regression may.
+        step = max(int(len(sampled) / len(self.batches) / self.sample_share), 1)
+        labels, weights = labels[::step], weights[::step]
         pooled = settings.penalty != 0
         self.baseline = Baseline.fit(settings.likelihood, labels, weights, settings.dispersion, pooled)
         n_distinct = count_distinct(documents)
         # One topic leaves nothing to choose.
         self._key_ranges = schedule.fold_ranges(n_distinct, settings.seed) if settings.n_topics > 1 else []
-        self._weight_unit = weights.sum() * len(self.batches) / len(sampled) / max(n_distinct, 1)
+        self._weight_unit = documents.weight / max(n_distinct, 1)
 
     @property
     def can_judge(self) -> bool:
@@ -136,6 +139,10 @@ class Labelled:
         baseline, judge = self.baseline, forecast.judge
         units, coef = pooled_again(solver, baseline.units)
         coef = scale * coef + (1 - scale) * spread_baseline(baseline.coef, solver.n_topics)
+        if self.are_classes and scale < 1:
+            # Faint effects would lose to a majority that is itself chance, so that fades with them.
+            doubt = judge.doubt_of_imbalance()
+            intercepts = (1 - doubt) * intercepts - doubt * (1 - scale) * baseline.coef[0]
         coef[: solver.n_topics] += intercepts
         regression = Regression(likelihood, units, solver.n_topics, coef, solver.gram(coef))
         response = Response(regression, baseline.coef_under(likelihood), ridge, n_steps)

@@ -34,8 +34,8 @@ def outcome_shares(weights: Floats, are_classes: bool) -> tuple[Floats, Floats]:
         sizes, signs = weights - weights.min(axis=1, keepdims=True), np.eye(n_outputs)
     else:
         unit = np.abs(weights).max(axis=0) + 1e-12
-        signs = np.kron(np.eye(n_outputs), [[1.0], [-1.0]])
-        sizes, signs = np.maximum(weights / unit @ signs.T, 0), signs * unit
+        directions = np.kron(np.eye(n_outputs), [[1.0], [-1.0]])
+        sizes, signs = np.maximum(weights / unit @ directions.T, 0), directions * unit
     reach = sizes.sum(axis=1).max() / tuning.LARGEST_OUTCOME_SHARE + 1e-12
     return sizes / reach, signs * reach
 

@@ -96,7 +96,7 @@ class Sample:
         is_first = np.append(True, keys[1:] != keys[:-1])
         rows = np.cumsum(is_first) - 1
         distinct = _stacked(chunks).chunk(order[is_first])
-        distinct.weights, distinct.keys = np.bincount(rows, weights), keys[is_first]
+        distinct.weights, distinct.keys = np.bincount(rows, weights).astype(float), keys[is_first]
         labels = [chunk.labels for chunk in chunks if chunk.labels is not None]
         return cls(
             distinct=distinct,

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import ceil
 
+import numpy as np
+
 from fastslda._kernels.team import Team
 from fastslda.data.chunks import Batch, Documents
 from fastslda.inference.em import Plan
@@ -53,8 +55,12 @@ def plan(batches: Sequence[Batch], settings: Settings, n_passes: int) -> Plan:
 
 def share_within(documents: Documents, n_entries: float, n_numbers: float, n_columns: int) -> float:
     """The share of the documents with at most so many entries, and so many numbers in ``n_columns`` each."""
-    n_documents = max(n_numbers / n_columns, min(tuning.DOCUMENTS_PER_TOPIC * n_columns, 30_000))
-    return min(n_documents / max(documents.n_documents, 1), n_entries / max(documents.n_entries, 1), 1.0)
+    n_documents = np.clip(
+        tuning.DOCUMENTS_PER_COLUMN * n_columns, n_numbers / n_columns, tuning.MOST_NUMBERS / n_columns
+    )
+    return min(
+        float(n_documents) / max(documents.n_documents, 1), n_entries / max(documents.n_entries, 1), 1.0
+    )
 
 
 def first_batches(batches: Sequence[Batch], share: float) -> Sequence[Batch]:

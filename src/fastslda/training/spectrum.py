@@ -76,7 +76,7 @@ class Spectrum:
             values, vectors = _leading_eigenvectors(
                 lambda x: to_documents(to_words(x)), len(row_scale), n_vectors
             )
-            vectors = to_words(vectors) / np.sqrt(values, dtype=np.float32)
+            vectors = (to_words(vectors) / np.sqrt(values)).astype(np.float32)
         projections = by_document @ (word_scale * vectors)
         return cls(sample, words, word_scale * vectors, values, vectors, projections, row_scale)
 

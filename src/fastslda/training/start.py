@@ -24,7 +24,7 @@ def start_themes(sample: Sample, spectrum: Spectrum, settings: Settings, n_words
     if settings.start is not None:
         counts[:, : settings.start.shape[1]] = settings.start[:n_words]
         counts *= frequencies.sum() / max(counts.sum(), 1e-300)
-    if (is_new := ~counts.any(axis=0)).any():
+    if (is_new := counts.sum(axis=0) == 0).any():
         shares = _word_shares(
             sample, spectrum, _scores(sample, spectrum, counts, settings), n_words, settings.seed
         )
@@ -48,7 +48,7 @@ def _word_shares(sample: Sample, spectrum: Spectrum, scores: Table, n_words: int
     frequencies = sample.document_frequencies[:n_words, None].astype(np.float32)
     sizes = _normalised(frequencies.T @ shares + np.float32(1e-3))
     # A theme without scores, beyond the rank of the counts, is the corpus's frequencies with a little noise.
-    if (is_blank := ~scores.any(axis=0)).any():
+    if (is_blank := np.abs(scores).sum(axis=0) == 0).any():
         noise = np.random.default_rng(seed).uniform(0.8, 1.2, (n_words, is_blank.sum()))
         shares[:, is_blank] = noise / len(is_blank)
     trust = (1 - tuning.CORPUS_SHARE) * frequencies / (frequencies + tuning.DOUBTFUL_DOCUMENTS)
@@ -58,7 +58,7 @@ def _word_shares(sample: Sample, spectrum: Spectrum, scores: Table, n_words: int
 def _scores(sample: Sample, spectrum: Spectrum, earlier: Floats, settings: Settings) -> Table:
     """Documents × themes. Themes that are neither given nor seeded take the rotated singular vectors."""
     n_words, n_themes = earlier.shape
-    factors, is_set = spectrum.factors(n_themes), earlier.any(axis=0)
+    factors, is_set = spectrum.factors(n_themes), earlier.sum(axis=0) > 0
     scores = np.zeros((len(factors), n_themes), np.float32)
     if is_set.any():
         scores[:, is_set] = _shares(sample, earlier[:, is_set], settings)

@@ -59,9 +59,10 @@ def _try_words(labelled: Labelled) -> WordChoice | None:
     is_final = settings.refine == "topics"
     n_words = finder.documents.n_words if is_final and _n_themes(labelled, True) else finder.n_words
     sketched = settings.with_topics(min(_n_themes(labelled, False) + tuning.SKETCH_PLACES, settings.n_topics))
-    features = _word_features(labelled, finder.sketch(sketched), sketched.document_prior, n_words)[0]
+    sketch = finder.sketch(sketched)
+    rule = finder.rule(sketch, sketched.document_prior)
     return choose_words(
-        features,
+        _word_features(labelled, sketch, rule, n_words),
         _sample_design(labelled),
         labelled.held_out_rows(),
         labelled.baseline,
@@ -69,17 +70,14 @@ def _try_words(labelled: Labelled) -> WordChoice | None:
         # EM takes only its start from the words' weights, so any moderate penalty will do.
         penalties=tuning.PENALTIES if is_final else tuning.PENALTIES[1:2],
         theme_penalty=settings.penalty,
+        is_real_text=rule.damped,
     )
 
 
-def _word_features(
-    labelled: Labelled, themes: Topics, prior: Floats, n_words: int
-) -> tuple[WordFeatures, Rule]:
+def _word_features(labelled: Labelled, themes: Topics, rule: Rule, n_words: int) -> WordFeatures:
     finder = labelled.finder
-    rule = replace(finder.rule(themes, prior), damped=True)
-    return WordFeatures(
-        labelled.sample, WordUse.of(finder.sample, n_words), themes, rule, finder.spectrum(themes.n_topics)
-    ), rule
+    use, spectrum = WordUse.of(finder.sample, n_words), finder.spectrum(themes.n_topics)
+    return WordFeatures(labelled.sample, use, themes, replace(rule, damped=True), spectrum)
 
 
 def _sample_design(labelled: Labelled, proportions: Floats | None = None) -> Design:
@@ -93,7 +91,8 @@ def _with_outcome_topics(labelled: Labelled, words: WordChoice) -> Result:
     """Fit fewer themes, and hold the regression on words in the places that are left."""
     finder, settings, sample = labelled.finder, labelled.settings, labelled.sample
     themes = finder.fit(settings.with_topics(_n_themes(labelled, words.n_words > finder.n_words)))
-    features, rule = _word_features(labelled, themes.topics, themes.document_prior, words.n_words)
+    rule = finder.rule(themes.topics, themes.document_prior)
+    features = _word_features(labelled, themes.topics, rule, words.n_words)
     left_out = sample.is_added | ~features.has_words
     design = without_rows(_sample_design(labelled), left_out)
     regression = WordRegression(features, design, labelled.baseline, settings.penalty)
@@ -145,7 +144,7 @@ def _after_em(labelled: Labelled, words: WordChoice | None) -> Result:
         batches, start = labelled.deal(train), themes.topics
         own = batches if train.labelled() is train else labelled.deal(train.labelled())
         if words:
-            start = start_for_em(start, words.word_weights[number], labelled.are_classes)
+            start = start_for_em(start, words.word_weights[number].astype(float), labelled.are_classes)
         state = _start_em(labelled, start, prior, own)
         states.append(_run_em(labelled, f"em {number}", state, batches, settings.quick(), n_exact=0))
         folds.append(

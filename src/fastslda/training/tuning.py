@@ -24,8 +24,8 @@ def default_priors(n_topics: int) -> tuple[float, float]:
 # The start
 
 # More entries than this no longer move the leading singular vectors. The second number bounds the sample's
-# documents × topics, as long as each topic has the third number of documents.
-START_ENTRIES, START_NUMBERS, DOCUMENTS_PER_TOPIC = 3_000_000, 4e6, 50
+# documents × topics.
+START_ENTRIES, START_NUMBERS = 3_000_000, 4e6
 # The singular vectors are taken over the words in most documents. Rarer words add only noise.
 START_WORDS = 6000
 # Rows and columns are divided by the root of their sums plus these. Without them a short document or a rare
@@ -92,11 +92,16 @@ FEW_LABELLED, SMALL_FOLD_SHARE = 250, 1 / 3
 FEWEST_LABELLED = 10
 # No held-out document counts for more than the last of this many with the largest losses under the baseline.
 LARGEST_FEW = 5
-# Outcome topics or tilts must explain this much more of the deviance than the themes alone. They, and any
-# change of penalty, must also lead by this many standard errors.
+# Outcome topics or tilts must explain this much more of the deviance than the themes alone, and lead by this
+# many standard errors.
 SMALLEST_GAIN, SMALLEST_LEAD = 0.015, 1.0
+# Fewer held-out documents than this cannot show that gain, though real text nearly always has it. There the
+# themes alone must lead instead.
+TOO_FEW_TO_TELL = 150
+# A lighter penalty on the words must lead by this many standard errors.
+PENALTY_LEAD = 0.5
 # The best of a few candidates shows about this many standard errors of gain by chance.
-CHANCE = 2.7
+CHANCE = 2.5
 # The range of the one factor that calibrates the effects. The smallest still ranks documents.
 SMALLEST_SCALE, LARGEST_SCALE = 0.01, 3.0
 # A candidate that needs a smaller factor than this is overfitted, and ends the search for a penalty.
@@ -108,7 +113,9 @@ PENALTIES = 10.0 * 3.0 ** -np.arange(8)
 # alike, or the trials' calibration would not suit it.
 SOLVER_TOLERANCE = 1e-4
 # A regression's sample holds at most this many entries, and this many numbers for its documents' features.
-SAMPLE_ENTRIES, SAMPLE_NUMBERS = 2**23, 1e7
+SAMPLE_ENTRIES, SAMPLE_NUMBERS = 2**23, 6e6
+# With many topics or classes a sample grows to this many documents for each, up to this many numbers.
+DOCUMENTS_PER_COLUMN, MOST_NUMBERS = 50, 2.2e7
 
 # Outcome topics
 
@@ -120,6 +127,8 @@ ASSOCIATION_FLOOR, NEUTRAL_DOCUMENTS = 0.5, 10.0
 # The prior variance of the themes' effects, and of the singular vectors', against 1 for all single words.
 # The singular vectors carry what unlabelled documents know, and matter most when labels are few.
 THEME_VARIANCE, VECTOR_VARIANCE, LENGTH_VARIANCE = 0.4, 0.4, 0.05
+# Under a lighter penalty a theme's effect and its own words' weights cancel, which blurs the outcome topics.
+LIGHTEST_THEME_PENALTY = 0.3
 # The regression on words ends when a step gains less than this, in nats for each document.
 WORD_TOLERANCE = 2e-4
 # No word gives more than this share of its tokens to outcome topics, so the themes keep their shares.

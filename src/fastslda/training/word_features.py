@@ -33,7 +33,7 @@ class WordUse:
     @classmethod
     def of(cls, sample: Sample, n_words: int) -> WordUse:
         lengths, weights = sample.lengths(n_words), sample.distinct.weights
-        weights = weights * (lengths > 0) / max(weights @ (lengths > 0), 1e-300)
+        weights = weights * (lengths > 0) / max(float(weights @ (lengths > 0)), 1e-300)
         shrinkage = tuning.SHRINKAGE * max(float(weights @ lengths), 1.0)
         frequencies = (sample.by_word @ (weights / (lengths + shrinkage)))[:n_words]
         trust = max(float(frequencies.sum()), 1e-30)
@@ -95,9 +95,9 @@ class WordFeatures:
     def sums(self, values: Floats) -> Table:
         """The transpose of `product`."""
         values = self.sample.over_copies(values.astype(np.float32))
-        return self._by_word @ (self.per_token * values) - self.use.frequencies[:, None] * (
-            self.trust.T @ values
-        )
+        sums = self._by_word @ (self.per_token * values)
+        sums -= self.use.frequencies[:, None] * (self.trust.T @ values)
+        return sums
 
     def squares(self, weights: Floats) -> Table:
         """For each word, the weighted sum of its feature's squares."""

@@ -12,7 +12,7 @@ from fastslda.data.chunks import Floats
 from fastslda.families import Likelihood
 from fastslda.inference.baseline import Baseline
 from fastslda.inference.design import Design
-from fastslda.inference.solver import Solver, lbfgs_direction
+from fastslda.inference.solver import Reals, Solver, lbfgs_direction
 from fastslda.inference.topics import Table
 from fastslda.training import tuning
 from fastslda.training.word_features import WordFeatures
@@ -42,8 +42,8 @@ class WordRegression:
             self.information = np.full(n_outputs, self.information.mean())
         # Each distinct document counts once on average, whatever the unit of the weights.
         weights = design.weights.max(axis=1)
-        self.n_documents = max(np.count_nonzero(features.sample.over_copies(weights)), 1)
-        self.weight_unit = max(weights.sum(), 1e-300) / self.n_documents
+        self.n_documents = max(int(np.count_nonzero(features.sample.over_copies(weights))), 1)
+        self.weight_unit = max(float(weights.sum()), 1e-300) / self.n_documents
         weights = weights / self.weight_unit
         self._in_nats = replace(design, weights=design.weights / (self.weight_unit * self.likelihood.scale))
         self._gram = (features.dense.T * weights.astype(np.float32)) @ features.dense
@@ -67,6 +67,7 @@ class WordRegression:
         if self.theme_penalty is not None:
             return self.theme_penalty
         curvature = float(np.mean(self.information * self.likelihood.scale))
+        penalty = max(penalty, tuning.LIGHTEST_THEME_PENALTY)
         return penalty * curvature * self.weight_unit / self.features.scales[1] ** 2
 
     def start_from(self, word_weights: Table, likelihood: Likelihood) -> None:
@@ -87,7 +88,7 @@ class WordRegression:
             self.text = self._product(self.coef).astype(float)
         size = np.flatnonzero(is_used)[-1] + 1
         ridge = np.tile(penalty * self.information, (size, 1))
-        ridge[0] = 0
+        ridge[0], ridge[features.themes] = 0, max(penalty, tuning.LIGHTEST_THEME_PENALTY) * self.information
         if self.theme_penalty is not None:
             ridge[features.themes] = (
                 self.theme_penalty * features.scales[1] ** 2 / self.weight_unit / self.likelihood.scale
@@ -98,29 +99,29 @@ class WordRegression:
         )
         inverse = np.linalg.inv(matrix).astype(np.float32)
         diagonal = (1 / (self._squares[: max(size - n_dense, 0)] + np.float32(penalty))).astype(np.float32)
-        per_output, ridge = (1 / self.information).astype(np.float32), ridge.astype(np.float32)
+        per_output = (1 / self.information).astype(np.float32)
 
-        def precondition(vector: Table) -> Table:
+        def precondition(vector: Reals) -> Reals:
             gradient = vector.reshape(size, -1)
             move = np.zeros_like(gradient)
             move[dense], move[n_dense:] = inverse @ gradient[dense], diagonal * gradient[n_dense:]
             return (move * per_output).ravel()
 
-        self._descend(self.coef[:size], ridge, precondition)
+        self._descend(self.coef[:size], ridge.astype(np.float32), precondition)
         self._fit_rest()
 
-    def _descend(self, coef: Table, ridge: Table, precondition: Callable[[Table], Table]) -> None:
+    def _descend(self, coef: Table, ridge: Table, precondition: Callable[[Reals], Reals]) -> None:
         """Lower the loss plus the ridge by moving ``coef``, the first rows of the coefficients, in place."""
         design, known = self._in_nats, self.design.predictor(self.rest)
 
-        def evaluate(coef: Table, text: Floats) -> tuple[float, Floats]:
+        def evaluate(coef: Reals, text: Floats) -> tuple[float, Floats]:
             with np.errstate(all="ignore"):  # A trial step may leave the link's range; NaN then rejects it.
                 loss, slope, _ = self.likelihood.evaluate(design.y, known + text, design.weigh)
             return loss + float(np.vdot(coef, ridge * coef)) / 2, slope
 
         objective, slope = evaluate(coef, self.text)
         gradient = (ridge * coef - self._sums(slope, len(coef))).ravel()
-        history: deque[tuple[Table, Table]] = deque(maxlen=_HISTORY)
+        history: deque[tuple[Reals, Reals]] = deque(maxlen=_HISTORY)
         for step in range(_MOST_STEPS):
             move = -lbfgs_direction(gradient, history, precondition, rescales=True)
             promise, shift = -float(gradient @ move), self._product(move.reshape(coef.shape))
@@ -148,7 +149,7 @@ class WordRegression:
             if change @ move > 0:
                 history.append((np.float32(size) * move, change))
 
-    def _product(self, coef: Table) -> Table:
+    def _product(self, coef: Reals) -> Table:
         """For the first rows of the coefficients, as if the others were 0."""
         n_words = len(coef) - self.n_dense
         product = self.features.dense[:, : len(coef)] @ coef[: self.n_dense]
@@ -183,14 +184,15 @@ class WordRegression:
         association = self.features.association(residuals, weights)
         rarity = self.features.use.rarity[:, None]
 
-        def normalised(values: Table) -> Table:
-            return values / np.sqrt(
-                np.vdot(squares * rarity**2, np.mean(values**2, axis=1)) + np.float32(1e-30)
+        weighting = squares * rarity**2
+
+        def normalised(values: Reals, total: float) -> Reals:
+            """With this total of their squares over the documents' words."""
+            return values * np.float32(
+                (total / (np.vdot(weighting, np.mean(values**2, axis=1)) + 1e-30)) ** 0.5
             )
 
-        association = normalised(association) * np.sqrt(np.vdot(squares, rarity**2))
-        return (
-            rarity
-            * normalised(np.sqrt(association + np.float32(tuning.ASSOCIATION_FLOOR)))
-            * np.float32(self.n_documents**0.5)
+        association = normalised(association, float(weighting.sum()))
+        return rarity * normalised(
+            np.sqrt(association + np.float32(tuning.ASSOCIATION_FLOOR)), self.n_documents
         )

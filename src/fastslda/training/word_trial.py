@@ -42,6 +42,7 @@ def choose_words(
     n_theme_words: int,
     penalties: Floats,
     theme_penalty: float | None,
+    is_real_text: bool,
 ) -> WordChoice | None:
     """None if the themes alone predict about as well. ``held_out`` has the rows of each fold."""
     design = without_rows(design, ~features.has_words)
@@ -69,10 +70,12 @@ def choose_words(
     for penalty in penalties[1:]:
         found = attempt(penalty)
         lead = found.forecast.lead_over(best.forecast.losses)
-        if lead < tuning.SMALLEST_LEAD or found.forecast.best_scale < tuning.OVERFITTED_SCALE:
+        if lead < tuning.PENALTY_LEAD or found.forecast.best_scale < tuning.OVERFITTED_SCALE:
             break
         best = found
     if n_theme_words < features.n_words:
         best = min(attempt(best.penalty, n_theme_words), best, key=lambda choice: choice.forecast.loss)
     alone = min((attempt(best.penalty * factor, 0).forecast for factor in (1, 0.1)), key=lambda own: own.loss)
+    if is_real_text and len(alone.losses) < tuning.TOO_FEW_TO_TELL:
+        return best if alone.lead_over(best.forecast.losses) < tuning.SMALLEST_LEAD else None
     return best if best.forecast.clearly_beats(alone) else None
