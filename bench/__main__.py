@@ -6,6 +6,7 @@ the picture.
 """
 
 import argparse
+import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
@@ -19,6 +20,14 @@ from bench.options import Options, skipping
 
 BENCHMARKS = [
     "peers",
+    "themes",
+    "tone",
+    "accuracy",
+    "few",
+    "refit",
+    "seeded",
+    "wifi",
+    "edits",
     "threads",
     "kernel",
     "families",
@@ -35,6 +44,7 @@ BENCHMARKS = [
     "out_of_core",
     "cluster",
 ]
+TAKE_A_FILE = ("peers", "themes", "accuracy")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -44,6 +54,12 @@ def parser() -> argparse.ArgumentParser:
     add("--corpora", nargs="+", choices=corpora.CORPORA, help="instead of the benchmark's own")
     add("--only", nargs="+", metavar="NAME", help="only these of the benchmark's tools or cases")
     add("--seeds", nargs="+", type=int, help="a run for each (default: 0 1 2 for most)")
+    add(
+        "--peer-runs",
+        type=int,
+        default=1,
+        help="seeds on which peers and seeded run other tools (default: 1)",
+    )
     add("--threads", type=int, default=2, help="for every tool (default: 2)")
     add("--rows", type=int, help="a trial on this many documents, which leaves the docs alone")
     add("--results", type=Path, help="write to this folder, and leave the docs alone")
@@ -52,18 +68,53 @@ def parser() -> argparse.ArgumentParser:
     commands = main.add_subparsers(dest="name", required=True, metavar="BENCHMARK")
     for name in BENCHMARKS:
         about = (import_module(f"bench.{name}").__doc__ or "").strip()
-        commands.add_parser(name, parents=[shared], help=about.splitlines()[0], description=about)
+        parents = [shared, _own_file()] if name in TAKE_A_FILE else [shared]
+        commands.add_parser(
+            name, parents=parents, help=about.splitlines()[0].replace("%", "%%"), description=about
+        )
     return main
+
+
+def _own_file() -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(add_help=False)
+    add = options.add_argument_group("your own corpus, which leaves the docs alone").add_argument
+    add("file", nargs="?", type=Path, help="any file or folder that read_corpus takes")
+    add("--text", nargs="+", metavar="COLUMN", help="the column of texts")
+    add("--target", metavar="COLUMN", help="the column of the response")
+    add(
+        "--family",
+        choices=["gaussian", "poisson", "classes"],
+        help="default: gaussian for numbers, else classes",
+    )
+    add("-k", "--topics", type=int, default=20, help="default: 20")
+    add("--train-rows", type=int, metavar="N", help="train on the first N (default: a random four fifths)")
+    return options
+
+
+def _own_problem(given: argparse.Namespace) -> corpora.Problem | None:
+    if getattr(given, "file", None) is None:
+        if getattr(given, "text", None) or getattr(given, "target", None):
+            sys.exit("--text and --target name the columns of a file. Give the file before them.")
+        return None
+    try:
+        return corpora.from_file(
+            given.file, given.family, given.topics, given.train_rows, text=given.text, target=given.target
+        )
+    except (OSError, ValueError) as error:
+        sys.exit(str(error))
 
 
 def main() -> None:
     given = parser().parse_args()
     benchmark = import_module(f"bench.{given.name}")
-    aside = given.results or (Path(tempfile.mkdtemp(prefix="bench-")) if given.rows else None)
+    own = _own_problem(given)
+    aside = given.results or (Path(tempfile.mkdtemp(prefix="bench-")) if given.rows or own else None)
     path = (aside or results.FOLDER) / f"{given.name}.csv"
     if not given.summary:
         seeds = given.seeds or getattr(benchmark, "SEEDS", [0, 1, 2])
-        options = Options(given.data, given.corpora, given.only, seeds, given.threads, given.rows)
+        options = Options(
+            given.data, given.corpora, given.only, seeds, given.threads, given.rows, given.peer_runs, own
+        )
         with threadpool_limits(given.threads), skipping(given.name):
             for row in benchmark.measure(options):
                 results.record(path, row, benchmark.KEY, given.threads)

@@ -20,16 +20,9 @@ SEEDS = [0]
 CASES = [
     *(f"imdb/25000/regressor/{source}/2" for source in ("store", "array")),
     "imdb/25000/full-batch/store/2",
-    *(
-        f"zipf/1000000/{model}/store/{workers}"
-        for model in ("lda", "coef", "regressor")
-        for workers in (1, 2)
-    ),
+    *(f"zipf/1000000/regressor/store/{workers}" for workers in (1, 2)),
 ]
-PARAMETERS = {
-    "full-batch": {"batch_size": None, "tol": 1e-2, "refine": None},
-    "coef": {"refine": "coef"},
-}
+PARAMETERS = {"full-batch": {"batch_size": None, "tol": 1e-2, "refine": None}}
 
 
 def measure(options: Options) -> Iterator[dict]:
@@ -44,6 +37,8 @@ def measure(options: Options) -> Iterator[dict]:
         ):
             client.run(exec, "import fastslda.backends.collections")
             data = (store,) if source == "store" else (_blocks(store), store.y)
+            # This small fit is here so that no time includes the client's first imports.
+            estimator(name, problem, 0, 1).fit(store[:300])
             for seed in options.seeds:
                 model = estimator(name, problem, seed, 1, **PARAMETERS.get(name, {}))
                 row = dict(zip(KEY, (corpus, len(store), name, source, int(workers), seed), strict=True))
@@ -58,6 +53,9 @@ def measure(options: Options) -> Iterator[dict]:
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
     summary = results.over_seeds(table, KEY).sort_values(list(KEY[:-1]))
+    case = ["corpus", "documents", "model", "source"]
+    alone = summary["seconds"].where(summary["workers"] == 1).groupby([summary[name] for name in case])
+    summary["speed-up"] = (alone.transform("first") / summary["seconds"]).where(summary["workers"] > 1)
     if "difference" in summary:
         summary["difference"] = summary["difference"].map("{:.0e}".format, na_action="ignore")
     return summary

@@ -1,6 +1,6 @@
 """Fits on synthetic corpora of shapes that nothing was tuned on, against tomotopy's sLDA.
 
-One size at a time moves away from the centre. tomotopy gets about 6 seconds and at most 50,000 documents a
+One size at a time moves away from the centre. tomotopy gets about 3 seconds and at most 50,000 documents a
 shape. Where that is too little, its time is extrapolated in proportion to sweeps and documents, the share
 of the work really run is in the table, and it has no score.
 """
@@ -32,7 +32,7 @@ CHANGES = [
 SHAPES = {"centre": CENTRE} | {
     ",".join(f"{size}={n}" for size, n in change.items()): CENTRE | change for change in CHANGES
 }
-PEER_SECONDS = 6
+PEER_SECONDS = 3
 PEER_DOCUMENTS = 50_000
 
 

@@ -24,7 +24,7 @@ def harden(problem: Problem, case: str, seed: int, options: Options) -> Problem:
         return load(problem.name, options.data, first_words=10).head(options.rows)
     if case == "200-documents":
         rows = rng.permutation(len(problem.y_train))[:200]
-        return replace(problem, X_train=problem.X_train[rows], y_train=problem.y_train[rows])
+        return problem.trained_on(rows)
     if case == "200-topics":
         return replace(problem, n_topics=200)
     return replace(problem, y_train=rng.permutation(problem.y_train), y_test=rng.permutation(problem.y_test))

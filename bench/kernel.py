@@ -15,11 +15,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from bench.corpora import CORPORA
+from bench.corpora import LONG
 from bench.options import Options
 from bench.timing import timed
-from bench.tools.ours import estimator
-from fastslda import Corpus, _kernels
+from fastslda import LDA, Corpus, _kernels
 from fastslda.inference.rule import Rule, infer
 
 KEY = ("corpus",)
@@ -29,9 +28,9 @@ FEW, MANY = 5, 25
 
 def measure(options: Options) -> Iterator[dict]:
     multiply_add = _build_peak().multiply_add
-    for problem in options.problems(*CORPORA):
+    for problem in options.problems(*LONG):
         problem = problem.head(DOCUMENTS)
-        model = estimator(problem, options.seeds[0], 1, refine="coef").fit(problem.X_train, problem.y_train)
+        model = LDA(problem.n_topics, random_state=options.seeds[0], n_jobs=1).fit(problem.X_train)
         X, peaks, few, many = Corpus(problem.X_train), [], [], []
         for _ in range(5):
             seconds, (n_done, _) = timed(multiply_add, 10**7, 0.5, 1.0)

@@ -1,6 +1,6 @@
 """Test R² against the number of labels, with and without the unlabelled documents.
 
-The linear model takes its idf from all the documents, and the best of four penalties on the test rows.
+The linear model takes its idf from all the documents.
 """
 
 from collections.abc import Iterator
@@ -10,14 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.linear_model import Ridge
 
 from bench.corpora import Problem
 from bench.options import Options
 from bench.quality import score
 from bench.results import over_seeds
-from bench.tools import ours
+from bench.tools import linear, ours
 from bench.tools.common import require_gaussian
 
 KEY = ("corpus", "labels", "seed")
@@ -41,15 +39,12 @@ def measure(options: Options) -> Iterator[dict]:
 
 
 def _scores(problem: Problem, labelled: np.ndarray, seed: int, threads: int) -> dict[str, float]:
-    few = replace(problem, X_train=problem.X_train[labelled], y_train=problem.y_train[labelled])
+    few = problem.trained_on(labelled)
     gaps = replace(problem, y_train=np.where(labelled, problem.y_train, np.nan))
     alone = score(problem, ours.slda(few, seed, threads).predictions)
     helped = alone if labelled.all() else score(problem, ours.slda(gaps, seed, threads).predictions)
-    tfidf = TfidfTransformer(sublinear_tf=True).fit(problem.X_train)
-    X_train, X_test = tfidf.transform(few.X_train), tfidf.transform(few.X_test)
-    ridges = (Ridge(alpha).fit(X_train, few.y_train) for alpha in (0.1, 0.3, 1, 3))
-    linear = max(score(problem, ridge.predict(X_test)) for ridge in ridges)
-    return {"with_unlabelled": helped, "labelled_only": alone, "linear": linear}
+    rival = score(problem, linear.run(few, idf_from=problem.X_train).predictions)
+    return {"with_unlabelled": helped, "labelled_only": alone, "linear": rival}
 
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """What the command line lets every benchmark choose."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,13 +14,17 @@ class Options:
     data: Path
     corpora: list[str] | None
     only: list[str] | None
-    seeds: list[int]
+    seeds: Sequence[int]
     threads: int
     rows: int | None
+    peer_runs: int = 1
+    own: Problem | None = None
 
     def problems(self, *defaults: str) -> Iterator[Problem]:
-        """The chosen corpora, or else a benchmark's own, less those that are absent."""
-        for name in self.corpora or defaults:
+        """The user's file, or the chosen corpora, or else a benchmark's own, less those that are absent."""
+        if self.own:
+            yield self.own.head(self.rows)
+        for name in () if self.own else self.corpora or defaults:
             with skipping(name):
                 yield load(name, self.data).head(self.rows)
 

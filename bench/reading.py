@@ -72,7 +72,10 @@ def _read_file(problem: Problem, suffix: str, options: Options) -> Iterator[tupl
         reader.serialize(path, bags, id2word=dict(enumerate(problem.vocabulary)))
         for _ in options.seeds:
             seconds, corpus = timed(read_corpus, path)
-            if (corpus.counts != problem.X_train).nnz:
+            # Some formats do not record the empty columns at the end.
+            if (
+                corpus.counts != problem.X_train[:, : corpus.counts.shape[1]]
+            ).nnz or corpus.counts.nnz != problem.X_train.nnz:
                 raise RuntimeError(f"{suffix} was read wrongly")
             yield seconds, timed(lambda: deque(reader(path), maxlen=0))[0]
 

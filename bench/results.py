@@ -3,7 +3,7 @@
 import platform
 import re
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,8 @@ FOLDER = Path(__file__).parent / "results"
 DOCS = Path(__file__).parents[1] / "docs"
 IMAGES = DOCS / "images"
 CIRCUMSTANCES = ["machine", "date"]
+# This tells one invocation's rows from another's, since only times from the same one may be divided.
+STARTED = datetime.now().isoformat(timespec="seconds")
 
 
 def record(path: Path, row: dict, key: Sequence[str], threads: int) -> None:
@@ -40,6 +42,12 @@ def over_seeds(table: pd.DataFrame, key: Sequence[str]) -> pd.DataFrame:
     groups = table.drop(columns="seed").groupby([name for name in key if name != "seed"], sort=False)
     figures = {name: "median" if name.endswith("seconds") else "mean" for name in table if name not in key}
     return groups.agg(figures).assign(runs=groups.size()).reset_index()
+
+
+def over_latest_seeds(table: pd.DataFrame, key: Sequence[str]) -> pd.DataFrame:
+    """`over_seeds` of the rows from each case's latest invocation, whose start is in ``started``."""
+    latest = table.groupby([name for name in key if name != "seed"])["started"].transform("max")
+    return over_seeds(table[table["started"] == latest], [*key, "started"])
 
 
 def markdown(name: str, summary: pd.DataFrame, runs: pd.DataFrame) -> str:

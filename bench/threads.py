@@ -23,6 +23,7 @@ MANY = 16
 
 def measure(options: Options) -> Iterator[dict]:
     for problem in options.problems("imdb"):
+        ours.slda(problem.head(300), 0, options.threads)  # so that no time includes a first import
         for refine in options.chosen(["topics", "coef"]):
             for seed in options.seeds:
                 one, many = (ours.slda(problem, seed, n, refine=refine) for n in (1, options.threads))
@@ -51,9 +52,11 @@ def _shares(fit: Callable, *data: Any) -> dict[str, float]:
         return 0
 
     def watched(method: Callable, team: Team, *arguments: Any) -> Any:
-        place = len(asked)
+        place, n_before = len(asked), len(shared)
         seconds, result = timed(method, team, *arguments)
         if asked[place] > 1:
+            # Tasks that were shared inside this one have their time in it already.
+            del shared[n_before:]
             shared.append((seconds, asked[place]))
         return result
 

@@ -41,7 +41,7 @@ def token_lists(X: csr_array) -> list[list[str]]:
     return [tokens[start:stop].tolist() for start, stop in pairwise(ends)]
 
 
-def in_columns(topics: Any, tokens: Iterable[str], n_words: int) -> np.ndarray:
+def in_columns(topics: Any, tokens: Iterable[str | int], n_words: int) -> np.ndarray:
     """Topics over a peer's own ordering of `token_lists` tokens, put back in the problem's columns.
 
     A word that the peer never saw gets the topic's least probability, as its prior would give it.
@@ -75,4 +75,4 @@ def in_own_units(problem: Problem, predictions: np.ndarray) -> np.ndarray:
 
 def require_gaussian(problem: Problem, tool: str) -> None:
     if problem.family != "gaussian":
-        raise Unavailable(f"{tool} is run on Gaussian responses only")
+        raise Unavailable(f"{tool} is run on ratings and measurements only")

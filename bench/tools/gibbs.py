@@ -11,8 +11,9 @@ from bench.tools.common import Run, in_columns, in_own_units, peer, regression_o
 
 warnings.filterwarnings("ignore", "The training result may differ even with fixed seed")
 
-# tomotopy never learns the noise variance. Each corpus has the better of 0.25 and 0.1 on its test rows.
+# tomotopy never learns the noise variance. These corpora have the better of 0.25 and 0.1 on their test rows.
 NOISE_VARIANCE = {"scale": 0.1, "imdb": 0.25, "reddit": 0.25}
+LDA_SWEEPS = 200
 
 
 def slda_sweeps(problem: Problem) -> int:
@@ -42,7 +43,7 @@ def slda(problem: Problem, seed: int, threads: int) -> Run:
 
 
 def evaluate_slda(model: Any, problem: Problem, fit_seconds: float, threads: int) -> Run:
-    documents = _test_documents(model, problem)
+    documents = test_documents(model, problem)
     predict_seconds, (proportions, _) = timed(model.infer, documents, workers=threads)
     if problem.family == "poisson":
         predictions = _regression(model, problem).predict(np.array(proportions))
@@ -52,21 +53,26 @@ def evaluate_slda(model: Any, problem: Problem, fit_seconds: float, threads: int
             predictions = np.unique(problem.y_train)[estimates.argmax(axis=1)]
         else:
             predictions = in_own_units(problem, estimates[:, 0])
-    return Run(fit_seconds, predict_seconds, predictions, _topics(model, problem))
+    return Run(fit_seconds, predict_seconds, predictions, topics(model, problem))
+
+
+def untrained_lda(problem: Problem, seed: int) -> Any:
+    model = peer("tomotopy").LDAModel(k=problem.n_topics, seed=seed)
+    for words in filter(None, token_lists(problem.X_train)):
+        model.add_doc(words)
+    return model
 
 
 def lda(problem: Problem, seed: int, threads: int) -> Run:
     """Plain LDA, scored by a regression on its proportions, which is not timed."""
-    model = peer("tomotopy").LDAModel(k=problem.n_topics, seed=seed)
-    for words in filter(None, token_lists(problem.X_train)):
-        model.add_doc(words)
-    fit_seconds, _ = timed(model.train, 200, workers=threads)
-    predict_seconds, (proportions, _) = timed(model.infer, _test_documents(model, problem), workers=threads)
+    model = untrained_lda(problem, seed)
+    fit_seconds, _ = timed(model.train, LDA_SWEEPS, workers=threads)
+    predict_seconds, (proportions, _) = timed(model.infer, test_documents(model, problem), workers=threads)
     predictions = _regression(model, problem).predict(np.array(proportions))
-    return Run(fit_seconds, predict_seconds, predictions, _topics(model, problem))
+    return Run(fit_seconds, predict_seconds, predictions, topics(model, problem))
 
 
-def _test_documents(model: Any, problem: Problem) -> list:
+def test_documents(model: Any, problem: Problem) -> list:
     # tomotopy refuses an empty document, so such a row gets the commonest word.
     return [model.make_doc(words or [model.used_vocabs[0]]) for words in token_lists(problem.X_test)]
 
@@ -76,6 +82,6 @@ def _regression(model: Any, problem: Problem) -> Any:
     return regression_on(proportions, problem.y_train[problem.X_train.sum(axis=1) > 0], problem.family)
 
 
-def _topics(model: Any, problem: Problem) -> np.ndarray:
-    topics = [model.get_topic_word_dist(topic) for topic in range(model.k)]
-    return in_columns(topics, model.used_vocabs, problem.X_train.shape[1])
+def topics(model: Any, problem: Problem) -> np.ndarray:
+    rows = [model.get_topic_word_dist(topic) for topic in range(model.k)]
+    return in_columns(rows, model.used_vocabs, problem.X_train.shape[1])

@@ -1,4 +1,4 @@
-"""fastslda, on its defaults but for the number of topics and the family."""
+"""fastslda, on its defaults but for the number of topics and, for counts, the Poisson family."""
 
 from typing import Any
 
@@ -12,13 +12,15 @@ def estimator(problem: Problem, seed: int, threads: int, **settings: Any) -> Any
     settings |= {"n_components": problem.n_topics, "random_state": seed, "n_jobs": threads, "verbose": False}
     if problem.family == "classes":
         return fastslda.SLDAClassifier(**settings)
-    return fastslda.SLDARegressor(family=problem.family, **settings)
+    return fastslda.SLDARegressor(
+        family="auto" if problem.family == "gaussian" else problem.family, **settings
+    )
 
 
 def slda(problem: Problem, seed: int, threads: int, **settings: Any) -> Run:
     model = estimator(problem, seed, threads, **settings)
     fit_seconds, _ = timed(model.fit, problem.X_train, problem.y_train)
-    return Run(fit_seconds, *timed(model.predict, problem.X_test), model.components_)
+    return Run(fit_seconds, *timed(model.predict, problem.X_test), model.themes_.components_)
 
 
 def lda(problem: Problem, seed: int, threads: int) -> Run:
