@@ -70,7 +70,7 @@ def _try_words(labelled: Labelled) -> WordChoice | None:
         # EM takes only its start from the words' weights, so any moderate penalty will do.
         penalties=tuning.PENALTIES if is_final else tuning.PENALTIES[1:2],
         theme_penalty=settings.penalty,
-        is_real_text=rule.damped,
+        presumes_words=rule.damped and len(finder.sample.distinct) < tuning.TOO_FEW_TO_TELL,
     )
 
 

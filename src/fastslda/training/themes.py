@@ -115,7 +115,7 @@ class ThemeFinder:
         chunk = some_rows(self.sample.distinct, rows).first_words(self.n_words)
         plain = tuning.PLAIN_RULE.scaled(document_prior)
         shares, lengths = infer(chunk, themes.mean(np.ones_like(themes.seen)), plain, self.backend.team)
-        squares = chunk.as_matrix().power(2) @ np.ones(chunk.n_words)
+        squares = replace(chunk, counts=chunk.counts**2).as_matrix() @ np.ones(chunk.n_words, np.float32)
         used, counts = lengths >= 2, themes.counts[:, : themes.n_topics]
         found = ((squares - lengths)[used] / (lengths * (lengths - 1))[used]).sum()
         shares = shares[used] * (themes.gain / themes.sizes)

@@ -95,8 +95,8 @@ LARGEST_FEW = 5
 # Outcome topics or tilts must explain this much more of the deviance than the themes alone, and lead by this
 # many standard errors.
 SMALLEST_GAIN, SMALLEST_LEAD = 0.015, 1.0
-# Fewer held-out documents than this cannot show that gain, though real text nearly always has it. There the
-# themes alone must lead instead.
+# A corpus of fewer documents than this cannot show that gain, though real text, which gets the brief rule,
+# nearly always has it. There the themes alone must lead instead.
 TOO_FEW_TO_TELL = 150
 # A lighter penalty on the words must lead by this many standard errors.
 PENALTY_LEAD = 0.5

@@ -101,7 +101,8 @@ class WordFeatures:
 
     def squares(self, weights: Floats) -> Table:
         """For each word, the weighted sum of its feature's squares."""
-        return self._squares_by_word @ (self.sample.over_copies(weights) * self.per_token[:, 0] ** 2)
+        squared = self._by_word.with_values(np.square(self._by_word.values))
+        return squared @ (self.sample.over_copies(weights) * self.per_token[:, 0] ** 2)
 
     def association(self, residuals: Floats, weights: Floats) -> Table:
         """The size of the mean residual of each word's documents, drawn toward 0 if they are few."""
@@ -113,7 +114,3 @@ class WordFeatures:
     @cached_property
     def _by_word(self) -> Sparse:
         return self.sample.by_word.first_rows(self.n_words)
-
-    @cached_property
-    def _squares_by_word(self) -> Sparse:
-        return self._by_word.with_values(np.square(self._by_word.values))

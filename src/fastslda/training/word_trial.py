@@ -42,9 +42,12 @@ def choose_words(
     n_theme_words: int,
     penalties: Floats,
     theme_penalty: float | None,
-    is_real_text: bool,
+    presumes_words: bool,
 ) -> WordChoice | None:
-    """None if the themes alone predict about as well. ``held_out`` has the rows of each fold."""
+    """None if the themes alone predict about as well. ``held_out`` has the rows of each fold.
+
+    With ``presumes_words``, None only if the themes alone predict better.
+    """
     design = without_rows(design, ~features.has_words)
     held_out = [rows & features.has_words for rows in held_out]
     if not all(rows.any() and without_rows(design, rows).weights.any() for rows in held_out):
@@ -76,6 +79,6 @@ def choose_words(
     if n_theme_words < features.n_words:
         best = min(attempt(best.penalty, n_theme_words), best, key=lambda choice: choice.forecast.loss)
     alone = min((attempt(best.penalty * factor, 0).forecast for factor in (1, 0.1)), key=lambda own: own.loss)
-    if is_real_text and len(alone.losses) < tuning.TOO_FEW_TO_TELL:
+    if presumes_words:
         return best if alone.lead_over(best.forecast.losses) < tuning.SMALLEST_LEAD else None
     return best if best.forecast.clearly_beats(alone) else None
