@@ -96,7 +96,7 @@ def _with_outcome_topics(labelled: Labelled, words: WordChoice) -> Result:
     left_out = sample.is_added | ~features.has_words
     design = without_rows(_sample_design(labelled), left_out)
     regression = WordRegression(features, design, labelled.baseline, settings.penalty)
-    regression.start_from(words.word_weights[0], words.forecast.likelihood)
+    regression.start_from(words.word_weights[0], words.forecast.likelihood, words.penalty)
     # Words and covariates are fitted in turn, so covariates call for a second round.
     for _ in range(1 + (design.n_coefficients > 1)):
         regression.solve(words.penalty)

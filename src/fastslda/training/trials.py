@@ -125,7 +125,8 @@ def _search(labelled: Labelled, folds: Sequence[Fold], topics: Topics, rule: Rul
         if forecast.loss < search.lowest and forecast.clearly_beats(start.forecast):
             search.best = Choice(forecast, start.penalty, first.regression, first.n_steps)
             search.best_tilts = aligned_copy(first.tilts)
-        search.has_stalled = not forecast.loss < search.lowest * (1 - tuning.SMALLEST_ROUND_GAIN)
+        enough = tuning.SMALLEST_ROUND_GAIN * max(start.forecast.loss - forecast.loss, 0)
+        search.has_stalled = not forecast.loss < search.lowest - enough
         search.lowest, search.n_rounds = min(search.lowest, forecast.loss), search.n_rounds + 1
         monitor.advance("search", search)
     monitor.end("search", search)

@@ -59,7 +59,7 @@ ENTRIES_PER_PASS = 5
 RESTART_STEPS = 8
 # A sketch of the themes shows whether words predict more than they do. It takes this many steps, and has
 # themes in the places of the outcome topics, or in this many of them.
-SKETCH_STEPS, SKETCH_PLACES = 6, 10
+SKETCH_STEPS, SKETCH_PLACES = 4, 10
 # Supervised EM's first effects come from a regression on this many batches.
 START_BATCHES = 2
 # For the steps on minibatches, and for the one exact pass that ends them. Priors are multiples of α.
@@ -152,8 +152,8 @@ TILT_BATCHES, TILT_DOCUMENTS = 8, 64
 COEF_PERIOD, COEF_RATE = 2, 0.5
 # Passes, or at most steps, between two looks at the held-out documents, and the most such rounds.
 ROUND_PASSES, ROUND_STEPS, MOST_ROUNDS = 4, 32, 8
-# Rounds are costly, so they end when one lowers the held-out loss by less than this share.
-SMALLEST_ROUND_GAIN = 0.02
+# Rounds are costly, so they end when one brings less than this share of the held-out gain so far.
+SMALLEST_ROUND_GAIN = 0.05
 # Once the held-out documents have rejoined the others, tilting goes on for this share of its steps.
 MORE_STEPS = 0.3
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastslda.data.chunks import Floats
 from fastslda.families import Likelihood
@@ -70,11 +71,12 @@ class WordRegression:
         penalty = max(penalty, tuning.LIGHTEST_THEME_PENALTY)
         return penalty * curvature * self.weight_unit / self.features.scales[1] ** 2
 
-    def start_from(self, word_weights: Table, likelihood: Likelihood) -> None:
-        """Take up a trial's weights of the words, and the family's parameters that went with them."""
+    def start_from(self, word_weights: Table, likelihood: Likelihood, penalty: float) -> None:
+        """Take up a trial's weights of the words and its family's parameters, and fit the dense features."""
         self.likelihood = likelihood
         self.coef[self.n_dense :] = word_weights[: len(self.spread)] / np.maximum(self.spread, 1e-30)
         self.text = self._product(self.coef).astype(float)
+        self._fit(penalty, np.arange(len(self.coef)) < self.n_dense)
 
     def solve(self, penalty: float, n_words: int | None = None) -> None:
         """By L-BFGS. ``n_words`` leaves out the later words, and 0 leaves only the themes."""
@@ -86,7 +88,11 @@ class WordRegression:
                 is_used[1 : features.themes.start] = is_used[features.themes.stop :] = False
             self.coef *= is_used[:, None]
             self.text = self._product(self.coef).astype(float)
-        size = np.flatnonzero(is_used)[-1] + 1
+        self._fit(penalty, is_used)
+
+    def _fit(self, penalty: float, is_used: NDArray[np.bool_]) -> None:
+        """Move the rows of ``coef`` that are used, and then ``rest``."""
+        features, n_dense, size = self.features, self.n_dense, np.flatnonzero(is_used)[-1] + 1
         ridge = np.tile(penalty * self.information, (size, 1))
         ridge[0], ridge[features.themes] = 0, max(penalty, tuning.LIGHTEST_THEME_PENALTY) * self.information
         if self.theme_penalty is not None:
