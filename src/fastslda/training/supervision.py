@@ -47,10 +47,12 @@ def _n_themes(labelled: Labelled, has_background: bool) -> int:
     settings = labelled.settings
     n_outcome = n_outcome_topics(labelled.n_outputs, labelled.are_classes)
     n_themes = settings.n_topics - n_outcome - has_background
+    # Tilts predict less well, so a few classes may take more than half of the places.
+    is_few = labelled.are_classes and n_outcome <= tuning.FEW_CLASSES
+    has_room = 2 * n_outcome < settings.n_topics or (is_few and n_themes >= tuning.FEWEST_THEMES)
     # Themes that were given keep their places, as do topics with a prior of their own.
     n_given = max(len(settings.seeds), 0 if settings.start is None else settings.start.shape[1])
-    fits = 2 * n_outcome < settings.n_topics and n_themes >= n_given and not np.ptp(settings.document_prior)
-    return n_themes if fits else 0
+    return n_themes if has_room and n_themes >= n_given and not np.ptp(settings.document_prior) else 0
 
 
 def _try_words(labelled: Labelled) -> WordChoice | None:

@@ -119,6 +119,8 @@ DOCUMENTS_PER_COLUMN, MOST_NUMBERS = 50, 2.2e7
 
 # Outcome topics
 
+# They take under half of the places. Up to this many classes may take more, if this many themes remain.
+FEW_CLASSES, FEWEST_THEMES = 15, 4
 # Shares are drawn toward the mean by this multiple of the mean length, so that longer documents say more.
 SHRINKAGE = 0.4
 # A word's prior spread is its inverse document frequency times the root of (floor + its association with
