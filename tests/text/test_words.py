@@ -42,11 +42,20 @@ def test_splitting_rules_that_saved_models_rely_on(sentence, words):
     assert list(WordRules().split([sentence])) == [words.split()]
 
 
-@given(st.lists(st.sampled_from(PIECES)).map("".join) | st.text())
-def test_the_fast_path_and_the_spans_give_the_same_words(sentence):
-    words, spans = WordRules().located_words(sentence)
-    assert list(WordRules().split([sentence])) == [words.names]
-    assert all(0 <= start < end <= len(sentence) for start, end in spans)
+@given(st.lists(st.lists(st.sampled_from(PIECES)).map("".join) | st.text(), max_size=3))
+def test_the_fast_path_and_the_spans_give_the_same_words(sentences):
+    words, spans = WordRules().located_words(sentences)
+    assert list(WordRules().split(sentences)) == list(words.by_document())
+    for sentence, own in zip(sentences, np.split(spans, words.bounds[1:-1]), strict=False):
+        assert all(0 <= start < end <= len(sentence) for start, end in own)
+
+
+def test_the_spans_of_several_texts_are_those_of_each():
+    texts = ["Special effects &amp; <b>sound</b>", "", "the", "effects special", "effects 日本代表 sound"]
+    vectorizer = TextVectorizer(ngram_range=(1, 2)).fit(texts)
+    together = [list(map(tuple, own.tolist())) for own in vectorizer.counter_.spans(texts)]
+    assert together == list(map(vectorizer.spans, texts))
+    assert list(map(len, together)) == vectorizer.transform(texts).sum(axis=1).tolist()
 
 
 @given(st.lists(st.text("ab'", min_size=1, max_size=20) | st.sampled_from(["a" * 16, "b" * 17, "a" * 1500])))
@@ -161,7 +170,7 @@ def test_a_stem_is_shown_by_its_commonest_form():
     )
     assert restored.count(["Graphing mine, mined"]).toarray().tolist() == [[1, 1, 0]]
     assert restored.columns_of(["Graph", "tree"]).tolist() == [0, -1]
-    assert restored.spans("a graph") == [(2, 7, 0)]
+    assert restored.spans(["a graph"])[0].tolist() == [[2, 7, 0]]
 
 
 def test_the_stemmer_is_that_of_the_main_language():

@@ -123,7 +123,7 @@ class TextVectorizer(BaseEstimator):
 
     def spans(self, text: str) -> list[tuple[int, int, int]]:
         """``(start, end, column)`` for each occurrence of a vocabulary term in ``text``, by position."""
-        return self._fitted().spans(text)
+        return list(map(tuple, self._fitted().spans([text])[0].tolist()))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """The vocabulary as an array, for scikit-learn's pipelines."""

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import accumulate, chain, zip_longest
+from itertools import accumulate, chain, pairwise, repeat, zip_longest
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastslda.analysis import documents
+from fastslda.analysis.tables import Numbers
 from fastslda.core import TopicModel
 from fastslda.data.chunks import Floats
 from fastslda.data.corpus import Corpus
@@ -29,7 +30,8 @@ _BAG_WORDS = 200
 _TYPICAL, _BY_OUTCOME, _MISTAKEN = 3, 2, 4
 _PUSHES = 6
 _PASSAGE_CHARACTERS = 130
-_SENTENCE_START = re.compile(r"^|[.!?]\s+|[。！？\n]\s*")
+# A line that begins in lower case, as in a wrapped e-mail, goes on with the sentence before it.
+_SENTENCE_START = re.compile(r"^|[.!?]\s+|[。！？]\s*|\n[\s>]*+(?![a-z])")
 # Mistaken documents are looked for among at most this many.
 _MOST_SEARCHED = 20_000
 
@@ -133,7 +135,7 @@ def quoted_documents(wording: Wording, rows: list[int], show_ids: bool) -> list[
         return []
     findings, model = wording.findings, wording.findings.model
     given = findings.corpus[rows]
-    counted = findings.to_predict(model.counted(given))
+    counted = findings.to_predict(model.counted(findings.described.corpus[rows]))
     shares = documents.word_shares(model, counted)
     if model.is_supervised:
         verdicts = _verdicts(wording, counted, shares)
@@ -141,9 +143,12 @@ def quoted_documents(wording: Wording, rows: list[int], show_ids: bool) -> list[
         verdicts = [("", "", own.shares.sum(axis=1)) for own in shares]
     ids = given.ids if show_ids and given.ids is not None else [None] * len(rows)
     mixtures = documents.describe(model, counted).shares[:, : findings.described.n_themes]
+    texts, counter = texts_of(model, given), model.words.counter
+    starts = [(text or "")[:_CHARACTERS] for text in texts]
+    spans = [None] * len(rows) if counter is None else counter.spans(starts)
     shown = []
-    for row, name, text, own, mixture, (verdict, toward, pushes) in zip(
-        rows, ids, texts_of(model, given), shares, mixtures, verdicts, strict=True
+    for row, name, text, own_spans, own, mixture, (verdict, toward, pushes) in zip(
+        rows, ids, texts, spans, shares, mixtures, verdicts, strict=True
     ):
         main = [topic for topic in np.argsort(-mixture)[:4].tolist() if mixture[topic] >= 0.03]
         document = {
@@ -153,7 +158,7 @@ def quoted_documents(wording: Wording, rows: list[int], show_ids: bool) -> list[
             "toward": toward,
             "mixture": [[topic, round(100 * mixture[topic])] for topic in main],
         }
-        shown.append(document | _words_of(findings, text, own, pushes))
+        shown.append(document | _words_of(findings, text, own_spans, own, pushes))
     return shown
 
 
@@ -171,7 +176,7 @@ def _verdicts(wording: Wording, corpus: Corpus, shares: list[WordShares]) -> lis
         key, reading = model.target.reading(None, predictor)
         output = output_of[key]
         if classes is None:
-            predicted, actual = spell(means[0]), "" if missing else f"{float(label):,.10g}"
+            predicted, actual = spell(means[0]), "" if missing else _spell_label(float(label))
             predicted = predicted if key is None else f"{output.name} {predicted}"
         else:
             chance = ">99%" if means.max() > 0.99 else spell_share(means.max())
@@ -186,21 +191,29 @@ def _verdicts(wording: Wording, corpus: Corpus, shares: list[WordShares]) -> lis
     return verdicts
 
 
-def _words_of(findings: Findings, text: str | None, own: WordShares, pushes: Floats) -> dict[str, Any]:
+def _spell_label(label: float) -> str:
+    """To four digits, or as many fewer as it has."""
+    text = spell(label, decimals_for(label, 4))
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def _words_of(
+    findings: Findings, text: str | None, spans: Numbers | None, own: WordShares, pushes: Floats
+) -> dict[str, Any]:
     """The text in pieces, and the words of the whole of it from the largest push down."""
     words = findings.model.words
     order = np.argsort(-np.abs(pushes), kind="stable")
-    if text is not None and words.counter is not None:
+    if text is not None and spans is not None:
         is_cut, start = len(text) > _CHARACTERS, text[:_CHARACTERS]
-        spans = words.counter.spans(start)
         if is_cut:  # Of the words that are not shown, only the largest pushes are needed.
-            is_shown = np.isin(own.words[order], [column for *_, column in spans])
+            is_shown = np.isin(own.words[order], spans[:, 2])
             order = order[is_shown | (np.arange(len(order)) < _PUSHES)]
         pieces = _pieces(spans, start, own.words[order])
     else:
         is_cut, order = len(order) > _BAG_WORDS, order[:_BAG_WORDS]
         pieces = _bag([str(word) for word in words.named(own.words[order])], own.counts[order])
     largest = pushes[order[:_PUSHES]].tolist() if findings.model.is_supervised else []
+    decimals = decimals_for(largest)
     relative = pushes[order] / max(np.abs(pushes).max(initial=0), 1e-300)
     return {
         "pieces": pieces,
@@ -210,24 +223,26 @@ def _words_of(findings: Findings, text: str | None, own: WordShares, pushes: Flo
         "topics": own.shares[order].argmax(axis=1).tolist(),
         # How deeply to colour each word, from -100 to 100. The power lifts the many small pushes into sight.
         "strengths": np.rint(100 * np.sign(relative) * np.abs(relative) ** 0.7).astype(int).tolist(),
-        "pushes": [spell(push, decimals_for(largest), signed=True) for push in largest],
+        "pushes": [spell(push, decimals, signed=True) for push in largest],
     }
 
 
-def _pieces(spans: list[tuple[int, int, int]], text: str, columns: NDArray[np.int32]) -> list[str | int]:
+def _pieces(spans: Numbers, text: str, columns: NDArray[np.int32]) -> list[str | int]:
     """Plain text, a word, its place in ``columns``, and so on. Of overlapping terms the first there wins."""
-    place_of = {column: place for place, column in enumerate(columns.tolist())}
-    taken, chosen = bytearray(len(text)), []
-    for place, start, end in sorted((place_of[c], start, end) for start, end, c in spans if c in place_of):
-        if end > start and 1 not in taken[start:end]:
-            taken[start:end] = b"\1" * (end - start)
-            chosen.append((start, end, place))
-    pieces: list[str | int] = []
-    position = 0
-    for start, end, place in sorted(chosen):
-        pieces += text[position:start], text[start:end], place
-        position = end
-    return [*pieces, text[position:]]
+    place_of = dict(zip(columns.tolist(), range(len(columns)), strict=True))
+    places = np.fromiter(map(place_of.get, spans[:, 2].tolist(), repeat(-1)), np.intp, len(spans))
+    chosen = np.column_stack([spans[:, :2], places])[(places >= 0) & (spans[:, 0] < spans[:, 1])]
+    if (chosen[1:, 0] < chosen[:-1, 1]).any():
+        taken, is_kept = bytearray(len(text)), np.zeros(len(chosen), bool)
+        for row in np.argsort(chosen[:, 2], kind="stable").tolist():
+            start, end, _ = chosen[row].tolist()
+            if 1 not in taken[start:end]:
+                taken[start:end], is_kept[row] = b"\1" * (end - start), True
+        chosen = chosen[is_kept]
+    parts = [text[start:end] for start, end in pairwise([0, *chosen[:, :2].ravel().tolist(), len(text)])]
+    pieces: list[str | int] = [""] * (3 * len(chosen) + 1)
+    pieces[::3], pieces[1::3], pieces[2::3] = parts[::2], parts[1::2], chosen[:, 2].tolist()
+    return pieces
 
 
 def _bag(names: list[str], counts: NDArray[np.float32]) -> list[str | int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from fastslda.data.corpus import WordColumns
 from fastslda.text import seeds
 from fastslda.text.options import TextOptions, Tokenizer, are_words
 from fastslda.text.saved import rules_for_vocabulary, rules_from_settings, settings_of
-from fastslda.text.terms import Terms
+from fastslda.text.terms import Positions, Terms
 from fastslda.text.words import PAIR_MARK, Document, WordRules, as_documents
 
 
@@ -95,16 +96,16 @@ class WordCounter:
         singles = self.rules.single_terms(words)
         return self.count_terms(self._terms(words, singles)), self._known_share(singles)
 
-    def spans(self, text: str) -> list[tuple[int, int, int]]:
-        """``(start, end, column)`` for each occurrence of a vocabulary term in ``text``, by position."""
-        words, spans = self.rules.located_words(text)
+    def spans(self, texts: Iterable[str]) -> list[Positions]:
+        """For each text, a row of start, end and column for each occurrence of a term, by position."""
+        words, spans = self.rules.located_words(texts)
         terms = self._terms(words, self.rules.single_terms(words))
-        columns = self._key_columns.exactly(terms.names)[terms.ids].tolist()
-        return sorted(
-            (spans[first][0], spans[last][1], column)
-            for (first, last), column in zip(terms.all_places().tolist(), columns, strict=True)
-            if column >= 0
-        )
+        columns = self._key_columns.exactly(terms.names)[terms.ids]
+        terms, columns = terms.only(columns >= 0), columns[columns >= 0]
+        first, last = terms.all_places().T
+        found = np.column_stack([spans[first, 0], spans[last, 1], columns])
+        each = (found[start:end] for start, end in pairwise(terms.indptr.tolist()))
+        return [own[np.lexsort(own.T[::-1])] for own in each]
 
     def seed_columns(self, seed_words: seeds.SeedWords) -> tuple[NDArray[np.intp], ...]:
         """For each seeded theme, the columns of the theme words that its seeds match.

@@ -11,6 +11,9 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fastslda._kernels.pieces import suspect_stretches
 
 # The masks hold no letters, so a masked text has the same counts as the original.
@@ -82,19 +85,22 @@ def without_markup(text: str) -> str:
     return _replace_contacts(_without_html(text), _gap_for_contact)
 
 
-def without_markup_traced(text: str) -> tuple[str, list[tuple[int, int]]]:
+def without_markup_traced(text: str) -> tuple[str, NDArray[np.intp]]:
     """:func:`without_markup`, and for each of its characters the start and end of its source in ``text``."""
-    sources = [(i, i + 1) for i in range(len(text))]
+    sources = np.column_stack([np.arange(len(text)), np.arange(1, len(text) + 1)])
     for pattern, replacement in ((_ENTITY, _decoded), (_TAG, _gap_for_tag), (_CONTACT, _gap_for_contact)):
         stretches = suspect_stretches(text) if pattern is _CONTACT else [(0, len(text))]
-        pieces, kept, position = [], [], 0
+        pieces, kept, position = [], list[NDArray[np.intp]](), 0
         for match in (match for stretch in stretches for match in pattern.finditer(text, *stretch)):
             (start, end), new = match.span(), replacement(match)
             if new != match[0]:
                 pieces += [text[position:start], new]
-                kept += sources[position:start] + [(sources[start][0], sources[end - 1][1])] * len(new)
+                kept += (
+                    sources[position:start],
+                    np.full((len(new), 2), (sources[start, 0], sources[end - 1, 1])),
+                )
                 position = end
-        text, sources = "".join(pieces) + text[position:], kept + sources[position:]
+        text, sources = "".join(pieces) + text[position:], np.concatenate([*kept, sources[position:]])
     return text, sources
 
 

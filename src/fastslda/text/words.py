@@ -19,7 +19,7 @@ from fastslda._kernels.pieces import Numbering
 from fastslda.text import spelling
 from fastslda.text.markup import without_markup, without_markup_traced
 from fastslda.text.options import TextOptions, Tokenizer
-from fastslda.text.terms import Terms
+from fastslda.text.terms import Positions, Terms
 
 # A text, its tokens, or None or NaN for a missing one.
 Document = str | Iterable[str] | float | None
@@ -85,26 +85,27 @@ class WordRules:
         """The words of each document."""
         return self.words(documents).by_document()
 
-    def located_words(self, text: str) -> tuple[Terms, list[tuple[int, int]]]:
-        """:meth:`words` of one text, and the start and end of each in it."""
-        plain, sources = without_markup_traced(text) if self.options.strip_markup else (text, None)
-        words, spans, position = [], [], 0
-        for token in (self._tokenizer or self._split)(plain):
-            if self._tokenizer is None:
-                start = plain.index(token, position)
-                position, word = start + len(token), self.standard_form(token)
-            else:
-                # A token that is not in the text, such as a lemma, gets an empty span.
-                found = re.compile(re.escape(token), re.IGNORECASE).search(plain, position)
-                start, position = found.span() if found else (position, position)
-                word = token.lower() if self.options.lowercase else token
-            if word or self._tokenizer:
-                words.append(word)
-                spans.append((start, position))
-        if sources:
-            ends = [0, *(end for _, end in sources)]
-            spans = [(sources[start][0] if start < end else ends[end], ends[end]) for start, end in spans]
-        return Terms(words, np.arange(len(words), dtype=np.intc), np.array([0, len(words)], np.int64)), spans
+    def located_words(self, texts: Iterable[str]) -> tuple[Terms, Positions]:
+        """:meth:`words` of some texts, and the start and end of each word in its own text."""
+        tokens, spans, bounds = list[str](), [np.empty((0, 2), np.intp)], [0]
+        for text in texts:
+            plain, sources = without_markup_traced(text) if self.options.strip_markup else (text, None)
+            own = list((self._tokenizer or self._split)(plain))
+            starts, ends = (_sought if self._tokenizer else _found)(own, plain)
+            if sources is not None and len(sources):
+                last = np.append(0, sources[:, 1])[ends]
+                starts, ends = np.where(starts < ends, sources[:, 0].take(starts, mode="clip"), last), last
+            tokens += own
+            spans.append(np.column_stack([starts, ends]))
+            bounds.append(len(tokens))
+        id_of = {token: number for number, token in enumerate(dict.fromkeys(tokens))}
+        ids = np.fromiter(map(id_of.__getitem__, tokens), np.intc, len(tokens))
+        if self._tokenizer:
+            names = [token.lower() if self.options.lowercase else token for token in id_of]
+            return Terms(names, ids, np.array(bounds, np.int64)), np.concatenate(spans)
+        names = list(map(self.standard_form, id_of))
+        kept = np.flatnonzero(np.fromiter(map(bool, names), bool, len(names))[ids])
+        return Terms(names, ids[kept], np.searchsorted(kept, bounds)), np.concatenate(spans)[kept]
 
     def standard_form(self, word: str) -> str:
         form = spelling.first_standard_form if self.version == 1 else spelling.standard_form
@@ -238,6 +239,22 @@ class KeyTest:
 
     def __call__(self, key: str) -> bool:
         return key in self.keys or (self.pattern is not None and self.pattern.fullmatch(key) is not None)
+
+
+def _found(tokens: list[str], text: str) -> tuple[Positions, Positions]:
+    """The starts and ends of tokens that were cut from the text, in order."""
+    find, position = text.index, 0
+    ends = np.array([position := find(token, position) + len(token) for token in tokens], np.intp)
+    return ends - np.fromiter(map(len, tokens), np.intp, len(tokens)), ends
+
+
+def _sought(tokens: list[str], text: str) -> tuple[Positions, Positions]:
+    """The same for a user's tokens. One that is not in the text, such as a lemma, gets an empty span."""
+    spans, position = np.empty((len(tokens), 2), np.intp), 0
+    for span, token in zip(spans, tokens, strict=True):
+        found = re.compile(re.escape(token), re.IGNORECASE).search(text, position)
+        span[:] = _, position = found.span() if found else (position, position)
+    return spans[:, 0], spans[:, 1]
 
 
 def is_missing(value: object) -> bool:
