@@ -52,6 +52,10 @@ def test_users_text_stays_text_and_is_masked_but_never_cut(path):
     book = openpyxl.load_workbook(path)
     assert not [cell for sheet in book for row in sheet for cell in row if cell.data_type == "f"]
     assert {"Classes", "Confusions"} < set(book.sheetnames)
+    for _, finding in book["Summary"].iter_rows(min_row=2):
+        height = book["Summary"].row_dimensions[finding.row].height or 15
+        assert height / 15 * book["Summary"].column_dimensions["B"].width >= len(finding.value)
+    assert book["Scores"]["C2"].number_format == "#,##0.0000"
     documents = read_excel(path, "Documents")
     assert "id" not in documents
     assert documents["text"][0].startswith("=1+1 refund")

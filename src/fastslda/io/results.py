@@ -26,6 +26,8 @@ Parts = Iterable[Mapping[str, Any]]
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 _WIDEST_COLUMN = 70
+# In points. The second is Excel's limit.
+_LINE_HEIGHT, _TALLEST_ROW = 15, 409
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 # Where a spreadsheet splits at semicolons or tabs, a formula can start in the middle of a field.
@@ -100,18 +102,30 @@ def write_workbook(sheets: Mapping[str, Parts], path: PathLike) -> int:
 
 
 def _write_sheets(book: Any, title: str, parts: Parts, path: PathLike) -> int:
-    bold, wrapped = book.add_format({"bold": True}), book.add_format({"text_wrap": True, "valign": "top"})
-    day, time = (book.add_format({"num_format": f"yyyy-mm-dd{end}"}) for end in ("", " hh:mm:ss"))
+    def style(**properties: Any) -> Any:
+        return book.add_format({"valign": "top"} | properties)
 
-    def write(sheet: Any, row: int, cells: tuple[Any, ...], style: Any = None) -> None:
+    plain, heading = style(), style(bold=True, align="center", bottom=1)
+    short, wrapped = (style(align="left", indent=1, text_wrap=wraps) for wraps in (False, True))
+    day, time = (style(num_format=f"yyyy-mm-dd{end}") for end in ("", " hh:mm:ss"))
+    # A cell keeps all its digits, and shows enough of them to read. LibreOffice would show TRUE as 1.
+    decimal, tiny, truth = (style(num_format=form) for form in ("#,##0.0000", "0.00E+00", '"TRUE";;"FALSE"'))
+
+    def write(sheet: Any, row: int, cells: tuple[Any, ...], own: Any = None) -> None:
+        # LibreOffice does not make a row as tall as its text.
+        n_lines = max((_n_lines(cell) for cell in cells if isinstance(cell, str)), default=1)
+        if n_lines > 1:
+            sheet.set_row(row, min(_LINE_HEIGHT * n_lines, _TALLEST_ROW))
         for column, cell in enumerate(cells):
             if isinstance(cell, bool):
-                sheet.write_boolean(row, column, cell)
+                sheet.write_boolean(row, column, cell, truth)
             # Excel keeps 15 digits, and has neither infinity nor dates before 1900.
             elif (isinstance(cell, float) and math.isfinite(cell)) or (
                 isinstance(cell, int) and abs(cell) < 1e15
             ):
-                sheet.write_number(row, column, cell)
+                sheet.write_number(
+                    row, column, cell, plain if cell % 1 == 0 else tiny if abs(cell) < 1e-3 else decimal
+                )
             elif isinstance(cell, date) and cell.year >= 1900:
                 sheet.write_datetime(row, column, cell, day if str(cell)[11:] in ("", "00:00:00") else time)
             elif text := as_text(cell).encode(errors="replace").decode():
@@ -120,7 +134,7 @@ def _write_sheets(book: Any, title: str, parts: Parts, path: PathLike) -> int:
                         f"{path}: the text {shown(text)} in column {names[column]!r} is longer than the "
                         f"{EXCEL_CHARACTERS:,} characters that Excel allows. Write a .csv file instead."
                     )
-                sheet.write_string(row, column, text, style)
+                sheet.write_string(row, column, text, own or (wrapped if n_lines > 1 else short))
 
     def new_sheet(number: int) -> Any:
         if len(names) > EXCEL_COLUMNS:
@@ -131,12 +145,13 @@ def _write_sheets(book: Any, title: str, parts: Parts, path: PathLike) -> int:
         name = re.sub(r"[][:*?/\\']", " ", title)[:27]
         sheet = book.add_worksheet(name if number == 1 else f"{name} {number}")
         sheet.freeze_panes(1, 0)
+        sheet.set_landscape()
+        sheet.fit_to_pages(1, 0)
+        sheet.repeat_rows(0)
         for column, cells in enumerate(zip(names, *rows[:200], strict=True)):
-            width = 2 + max(10 if isinstance(cell, float) else len(as_text(cell)) for cell in cells)
-            sheet.set_column(
-                column, column, min(width, _WIDEST_COLUMN), wrapped if width > _WIDEST_COLUMN else None
-            )
-        write(sheet, 0, names, bold)
+            width = 3 + max(10 if isinstance(cell, float) else _width(as_text(cell)) for cell in cells)
+            sheet.set_column(column, column, min(width, _WIDEST_COLUMN + 5))
+        write(sheet, 0, names, heading)
         return sheet
 
     sheet, n_rows = None, 0
@@ -148,6 +163,15 @@ def _write_sheets(book: Any, title: str, parts: Parts, path: PathLike) -> int:
             write(sheet, row + 1, cells)
             n_rows += 1
     return n_rows
+
+
+def _width(text: str) -> int:
+    """In Latin letters, roughly: a Chinese character has three bytes, and is twice as wide."""
+    return (len(text) + len(text.encode(errors="replace"))) // 2
+
+
+def _n_lines(text: str) -> int:
+    return sum(_width(line) // _WIDEST_COLUMN + 1 for line in text.split("\n"))
 
 
 def _rows(parts: Parts) -> Iterator[tuple[tuple[str, ...], list[tuple[Any, ...]]]]:
