@@ -31,7 +31,7 @@ bench: $(VENV)/has-peers
 clean:
 	rm -rf $(VENV) build dist src/*.egg-info $(KERNELS)/*.so
 
-$(VENV)/has-tools: EXTRAS := [test,lint]
+$(VENV)/has-tools: EXTRAS := [test,lint,firefox]
 $(VENV)/has-peers: EXTRAS := [bench]
 $(VENV)/has-package $(VENV)/has-tools $(VENV)/has-peers: $(BUILT_FROM) | $(BIN)/pip
 	@echo "Installing fastslda$(EXTRAS) in $(VENV) and compiling its kernels; this takes a minute or two."
