@@ -11,10 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from reports import TEST, TRAIN, assert_rounds, data_of, number, stars_model, text_of
+from reports import TEST, TRAIN, assert_rounds, data_of, mood_model, number, stars_model, text_of
 
 from fastslda import LDA, Corpus, SLDARegressor, load, write_report
-from fastslda.analysis import recurrence
+from fastslda.analysis import baselines, recurrence
+from fastslda.analysis.scores import Scored
 from fastslda.report.figures import spell
 
 FIGURE = r"[-+]?\d+(?:[.,]\d+)*"
@@ -42,7 +43,7 @@ def test_the_answer_comes_first_in_the_outcomes_own_units(stars_report):
     themes, points = effects[effects["kind"] == "theme"], points_of(stars_report, "answer")
     worst, best = themes["effect"].idxmin(), themes["effect"].idxmax()
     assert next(iter(points)) == worst
-    assert re.match(r"Across 300 documents and .*, “.*” lowers stars most", text_of(stars_report, "answer"))
+    assert re.match(r"Across 300 documents, “.*” lowers stars most", text_of(stars_report, "answer"))
     assert best in points
     for topic, text in points.items():
         row = themes.loc[topic]
@@ -126,16 +127,68 @@ def test_a_name_of_another_format_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_theme_that_does_not_recur_is_marked_and_kept_out_of_the_answer(path, stars_report, monkeypatch):
-    model, first = stars_model(), next(iter(points_of(stars_report, "answer")))
+@pytest.mark.parametrize("rank", [0, 1])
+def test_a_theme_in_doubt_is_marked_and_named_only_if_it_is_first(rank, path, stars_report, monkeypatch):
+    model, themes = stars_model(), list(points_of(stars_report, "answer"))
+    in_groups, doubtful = next(iter(points_of(stars_report, "groups"))), themes[rank]
     quality = recurrence.theme_quality(model.model_, Corpus(TRAIN.review))
-    quality["recurrence"][first] = 0.5
+    quality["recurrence"][[doubtful] + [in_groups] * (rank == 0)] = 0.5
     monkeypatch.setattr(model.model_, "metadata", dict(model.metadata_))
     recurrence.remember(model.model_, quality)
-    write_report(model, TEST.review, TEST.stars, path=path)
-    assert first not in points_of(path, "answer")
-    assert "does not recur" in data_of(path)["topics"][first]["doubts"]
-    assert "Left out of this summary" in text_of(path, "answer")
+    write_report(model, TEST.review, TEST.stars, path=path, by=TEST.shop)
+    topics, text = data_of(path)["topics"], text_of(path, "answer")
+    assert "does not recur" in topics[doubtful]["doubts"]
+    assert "In doubt (†)" in text
+    assert (doubtful in points_of(path, "answer")) == (rank == 0)
+    assert f"documents, “{topics[themes[0]]['title']}”{'†' * (rank == 0)} lowers stars most" in text
+    if rank == 0:
+        assert re.search("of those that can be trusted, “[^”]*” lowers stars most", text)
+        assert f"{topics[doubtful]['title']} † does not recur" in text
+        assert next(iter(points_of(path, "groups"))) == in_groups
+        assert "in doubt (†)" in text_of(path, "groups")
+
+
+def test_the_text_is_not_blamed_for_a_model_that_cannot_predict(path):
+    model = SLDARegressor(1, family="gaussian", refine=None).fit(TRAIN.review, TRAIN.stars)
+    write_report(model, TEST.review, TEST.stars, path=path, n_documents=0)
+    assert "<h1>This model does not predict stars</h1>" in path.read_text("utf-8")
+
+
+def test_a_gain_too_small_to_matter_does_not_beat_guessing():
+    """With a long tail, a lower prediction for every document is better for nearly every one."""
+    y = np.random.default_rng(0).lognormal(0, 2, (400, 1))
+    model = SLDARegressor(2, family="gaussian", random_state=0).fit(TRAIN.review, TRAIN.stars).model_
+    guess = Scored(model, y, np.full_like(y, 1.05 * y.mean()), np.ones(400), [])
+    assert not baselines._is_better(guess.predicting(np.full_like(y, y.mean())), guess)
+    assert baselines._is_better(guess.predicting((y + y.mean()) / 2), guess)
+
+
+def test_only_a_rating_has_praise_and_blame(path):
+    model = SLDARegressor(11, family="gaussian", random_state=0).fit(TRAIN.review, TRAIN.stars)
+    write_report(model, TEST.review, TEST.stars / 3, path=path, target="minutes")
+    assert "Words that signal high and low minutes are kept apart" in text_of(path, "answer")
+    assert {own["verdict"].split("actual ")[1] for own in data_of(path)["documents"]} == {
+        *("0.3333", "0.6667", "1", "1.333", "1.667")
+    }
+    # Outcome topics that do not hold on unseen documents stay out of the summary.
+    write_report(model, TEST.review, np.random.default_rng(0).normal(size=300), path=path)
+    assert "kept apart" not in text_of(path, "answer")
+
+
+def test_a_theme_points_to_a_class_only_if_that_has_most_of_its_documents(path):
+    write_report(mood_model(), TEST.review, TEST.mood, path=path)
+    effects = mood_model().effects(TEST.review, TEST.mood).query("kind == 'theme' and effect > 1")
+    own = effects[(effects["mean"] > 0.5) & (effects["p_adjusted"] < 0.05)]
+    assert f"documents, {own['topic'].nunique()} of the " in text_of(path, "answer")
+    assert f"found for {own['output'].nunique()} of the 3 classes" in text_of(path, "answer")
+
+
+def test_a_tiny_group_is_not_shaded(path):
+    write_report(stars_model(), TEST.review, TEST.stars, path=path, by=TEST.shop.mask(TEST.index < 3, "c"))
+    depths = np.reshape(
+        re.findall(r'<td class="number" style="--fill:(\d+)%', path.read_text("utf-8")), (-1, 3)
+    )
+    assert set(depths[:, 2]) == {"0"} != set(depths[:, 1])
 
 
 @pytest.mark.parametrize("seed", [0, 1])

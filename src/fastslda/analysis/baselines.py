@@ -17,6 +17,8 @@ from fastslda.data.corpus import Corpus, as_corpus
 from fastslda.families.compiled import standard_units
 
 _MOST_DOCUMENTS = 100_000
+# The share of the guess's loss that a model must remove to count as better.
+_LEAST_GAIN = 0.005
 _MEASURES = {"r2": "R²", "d2": "Deviance explained", "accuracy": "Accuracy"}
 
 
@@ -31,11 +33,15 @@ class Baseline(NamedTuple):
 
 
 class Baselines(NamedTuple):
-    """``beats_guessing`` says whether the model is better, beyond chance, than one that reads no words."""
+    """``beats_guessing`` says whether the model is better, beyond chance, than one that reads no words.
+
+    ``linear_beats_guessing`` says the same of the regression on words.
+    """
 
     measure: str
     rows: list[Baseline]
     beats_guessing: bool
+    linear_beats_guessing: bool = False
 
     def table(self) -> Table:
         _, names, scores, errors, notes = map(np.array, zip(*self.rows, strict=True))
@@ -52,24 +58,31 @@ def as_training(train: object) -> Corpus | None:
     return train
 
 
-def baselines(model: TopicModel, test: Corpus, train: Corpus | None = None) -> Baselines:
-    """The scores on documents that the model has not seen. ``train`` is for the regression on words."""
+def baselines(
+    model: TopicModel, test: Corpus, train: Corpus | None = None, scored: Scored | None = None
+) -> Baselines:
+    """The scores on documents that the model has not seen. ``train`` is for the regression on words.
+
+    ``scored`` may give the model's predictions for ``test``, if they are at hand.
+    """
     topics = f"{model.n_topics} topic{'s' * (model.n_topics != 1)}"
-    test = model.counted(test.in_memory())
+    is_whole, test = test.is_in_memory, model.counted(test.in_memory())
     if not model.is_supervised:
         totals, frequencies = model.counts(test).sum(axis=0), model.fitted.components.sum(axis=0)
         plain = float(np.exp(-totals @ np.log(frequencies / frequencies.sum()) / totals.sum()))
         own = Baseline("model", "This model", model.perplexity(test), np.nan, topics)
         guess = Baseline("guess", "Word frequencies", plain, np.nan, "no topics")
         return Baselines("Perplexity (lower is better)", [own, guess], own.score < plain)
-    test = test[test.labelled()]
-    scored, examples = Scored.of(model, test), Examples.of(model, test)
+    test = test if (labelled := test.labelled()).all() else test[labelled]
+    scored = scored if scored and is_whole else Scored.of(model, test)
+    examples = Examples.of(model, test)
     wordless = scored.predicting(model.likelihood.mean(model.predictor_without_topics(test)))
     rows = [Baseline("model", "This model", *_figures(scored), topics)]
     with one_blas_thread():
-        if linear := _linear_means(model, examples, train):
-            figures = _figures(scored.predicting(linear[0]))
-            rows.append(Baseline("linear", "Regression on word vectors", *figures, linear[1]))
+        linear = _linear_means(model, examples, train)
+    rival = None if linear is None else scored.predicting(linear[0])
+    if linear and rival:
+        rows.append(Baseline("linear", "Regression on word vectors", *_figures(rival), linear[1]))
     guessed = wordless
     if test.has("covariates") or model.has_offset:
         name = "Covariates alone" if test.has("covariates") else "The offset alone"
@@ -79,7 +92,8 @@ def baselines(model: TopicModel, test: Corpus, train: Corpus | None = None) -> B
         guessed = scored.predicting(np.broadcast_to(mean, y.shape))
     name = "Guessing the commonest class" if scored.measure == "accuracy" else "Guessing the mean"
     rows.append(Baseline("guess", name, *_figures(guessed), "reads no words"))
-    return Baselines(_MEASURES[scored.measure], rows, _is_better(scored, wordless))
+    verdicts = (own is not None and _is_better(own, wordless) for own in (scored, rival))
+    return Baselines(_MEASURES[scored.measure], rows, *verdicts)
 
 
 def _figures(scored: Scored) -> tuple[float, float]:
@@ -87,11 +101,15 @@ def _figures(scored: Scored) -> tuple[float, float]:
 
 
 def _is_better(scored: Scored, other: Scored) -> bool:
-    """A paired test, in which the extremes are clipped so that one huge count cannot hide a clear gain."""
+    """A paired test, in which the extremes are clipped so that one huge count cannot hide a clear gain.
+
+    Predicting a little less for every document of a skewed outcome passes it, so the gain must also matter.
+    """
     gains = other.losses() - scored.losses()
     reach = np.quantile(np.abs(gains[gains != 0]), 0.95) if gains.any() else 0
     clipped = gains.clip(-reach, reach)
-    return bool(gains.sum() > 0 and clipped.sum() > 2 * clipped.std() * len(gains) ** 0.5)
+    matters = gains.sum() > _LEAST_GAIN * other.losses().sum()
+    return bool(matters and clipped.sum() > 2 * clipped.std() * len(gains) ** 0.5)
 
 
 def _linear_means(model: TopicModel, test: Examples, train: Corpus | None) -> tuple[Floats, str] | None:

@@ -119,6 +119,28 @@ class Scored:
             }
         return {"class": np.array(names, object), "documents": actual} | rates
 
+    def summary(self) -> dict[str, float]:
+        """What `evaluate` returns."""
+        found = {"documents": len(self.y), self.measure: self.score()}
+        if self.measure != "accuracy":
+            found |= {"rmse": self.mean_error(power=2)} if self.measure == "r2" else {}
+            return found | {"mae": self.mean_error()}
+        table = self.by_class()
+        largest = table["documents"].max() / self.weights.sum()
+        return found | {"macro_f1": float(np.nanmean(table["f1"])), "largest_class": float(largest)}
+
+    def confusions(self) -> Table:
+        """How many documents of each ``actual`` class got each ``predicted`` one, the commonest first."""
+        if not self.classes:
+            raise ValueError(
+                "Confusions need one class for each document, but this model has several labels."
+            )
+        pairs, places = np.unique(np.hstack([self.y, self.predicted]), axis=0, return_inverse=True)
+        classes = np.array(self.classes, object)[pairs.astype(int)]
+        sizes = np.bincount(places.ravel(), self.weights)
+        table = {"actual": classes[:, 0], "predicted": classes[:, 1], "documents": sizes}
+        return take(table, np.argsort(-sizes, kind="stable"))
+
 
 def score(model: TopicModel, corpus: Corpus) -> float:
     return Scored.of(model, corpus).score()
@@ -128,14 +150,7 @@ def evaluate(model: TopicModel, corpus: Corpus) -> dict[str, float]:
     """How well the model does on the labelled documents of a corpus, or on all if it predicts nothing."""
     if not model.is_supervised:
         return {"documents": len(corpus), "perplexity": model.perplexity(corpus)}
-    scored = Scored.of(model, corpus)
-    found = {"documents": len(scored.y), scored.measure: scored.score()}
-    if scored.measure != "accuracy":
-        found |= {"rmse": scored.mean_error(power=2)} if scored.measure == "r2" else {}
-        return found | {"mae": scored.mean_error()}
-    table = scored.by_class()
-    largest = table["documents"].max() / scored.weights.sum()
-    return found | {"macro_f1": float(np.nanmean(table["f1"])), "largest_class": float(largest)}
+    return Scored.of(model, corpus).summary()
 
 
 def class_scores(model: TopicModel, corpus: Corpus) -> Table:
@@ -144,17 +159,7 @@ def class_scores(model: TopicModel, corpus: Corpus) -> Table:
 
 
 def confusions(model: TopicModel, corpus: Corpus) -> Table:
-    """How many documents of each ``actual`` class got each ``predicted`` one, the commonest pair first."""
-    scored = _of_classes(model, corpus)
-    if not scored.classes:
-        raise ValueError("Confusions need one class for each document, but this model has several labels.")
-    pairs, places = np.unique(np.hstack([scored.y, scored.predicted]), axis=0, return_inverse=True)
-    classes, sizes = (
-        np.array(scored.classes, object)[pairs.astype(int)],
-        np.bincount(places.ravel(), scored.weights),
-    )
-    table = {"actual": classes[:, 0], "predicted": classes[:, 1], "documents": sizes}
-    return take(table, np.argsort(-sizes, kind="stable"))
+    return _of_classes(model, corpus).confusions()
 
 
 def _of_classes(model: TopicModel, corpus: Corpus) -> Scored:

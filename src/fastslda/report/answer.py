@@ -52,8 +52,12 @@ def answer_of(wording: Wording) -> Answer:
             f"{findings.caveat} So the effects are the model's own, unchecked and without intervals."
         )
     else:
-        sides = _by_class(wording) if wording.chooses_class else _by_direction(wording)
-        title, lead = f"What drives {target}" if sides else f"Themes and {target}", _lead(wording, sides)
+        if wording.chooses_class:
+            sides, named = _by_class(wording), wording.named_target
+            title = f"What tells the classes {f'of “{named}” ' * bool(named)}apart"
+        else:
+            sides, title = _by_direction(wording), f"What drives {target}"
+        title, lead = title if sides else f"Themes and {target}", _lead(wording, sides)
     is_doubtful = wording.outputs and findings.baselines and not findings.baselines.beats_guessing
     if is_doubtful and findings.scores and findings.scores["documents"] < _FEWEST_TO_JUDGE:
         title = f"Themes and {target}"
@@ -61,12 +65,15 @@ def answer_of(wording: Wording) -> Answer:
     elif is_doubtful:
         rival = "the covariates alone" if findings.model.covariates.levels else "guessing"
         doubt = f"On unseen documents the model is not clearly better than {rival}."
+        culprit = (
+            "This model" if findings.baselines and findings.baselines.linear_beats_guessing else "The text"
+        )
         if sides:
             title = f"Themes and {target}"
             weak = "Read the themes below as weak tendencies at most."
-            notices.append(f"The text does not predict {target}. {doubt} {weak}")
+            notices.append(f"{culprit} does not predict {target}. {doubt} {weak}")
         else:
-            title, lead = f"The text does not predict {target}", f"{doubt} {lead}"
+            title, lead = f"{culprit} does not predict {target}", f"{doubt} {lead}"
     return Answer(title, lead, notices, sides, list(filter(None, remarks)))
 
 
@@ -80,28 +87,39 @@ def _lead(wording: Wording, sides: list[Side]) -> str:
         return f"{across}, no theme {'that can be trusted ' * doubtful}is clearly tied to {wording.target}."
     if wording.chooses_class:
         themes = [row["topic"] for row in wording.topics if row["kind"] == "theme"]
-        classes = [wording.favours[topic] for topic in themes if topic in wording.favours]
+        # In a large corpus every theme clearly favours some class, however slightly.
+        classes = [
+            place
+            for topic, place in wording.favours.items()
+            if topic in themes and wording.outputs[place].topics[topic]["mean"] > 0.5
+        ]
         return (
-            f"{across}, {len(classes)} of the {len(themes)} themes clearly point to one class. "
-            f"{len(set(classes))} of the {len(wording.outputs)} classes have a theme of their own."
+            f"{across}, {len(classes)} of the {len(themes)} themes point to one class, which has most of the "
+            f"documents that are mainly about them. Such a theme was found for {len(set(classes))} of the "
+            f"{len(wording.outputs)} classes."
         )
-    claims = [f"{wording.title(s.points[0].topic)} {s.heading[0].lower()}{s.heading[1:]}" for s in sides[:2]]
-    n_trusted = sum(map(wording.is_trusted_theme, range(len(wording.topics))))
-    are_doubts = not all(row["trusted"] for row in wording.topics)
-    trusted = f"{spell_count(n_trusted, 'theme')}{' that can be trusted' * are_doubts}"
-    return f"{across} and {trusted}, {', and '.join(claims)}."
+
+    def claim(side: Side, point: Point) -> str:
+        return f"{wording.title(point.topic)} {side.heading[0].lower()}{side.heading[1:]}"
+
+    lead = f"{across}, {', and '.join(claim(side, side.points[0]) for side in sides[:2])}."
+    if not (in_doubt := [side for side in sides[:2] if not wording.is_trusted_theme(side.points[0].topic)]):
+        return lead
+    others = ", and ".join(claim(side, side.points[1]) for side in in_doubt if len(side.points) > 1)
+    return f"{lead} A theme marked † is in doubt{f'; of those that can be trusted, {others}' * bool(others)}."
 
 
 def _by_direction(wording: Wording) -> list[Side]:
     outputs, sides = wording.outputs[:_MOST_OUTPUTS], []
     for output in outputs:
-        rows = [row for row in output.topics if is_clear(row) and wording.is_trusted_theme(row["topic"])]
+        rows = [row for row in output.topics if is_clear(row) and row["kind"] == "theme"]
         for rises, verb, tone in ((False, "Lowers", "down"), (True, "Raises", "up")):
             own = [row for row in rows if output.rises(row) == rises]
             own.sort(key=lambda row: row["effect"], reverse=rises)
-            points = [_point(output, row) for row in own[: _POINTS // 2 // len(outputs)]]
+            points = [_point(output, row) for row in wording.leading(own, _POINTS // 2 // len(outputs))]
             sides += [Side(f"{verb} {output.subject} most", tone, points)] if points else []
-    return sides
+    is_any_trusted = any(wording.is_trusted_theme(own.topic) for side in sides for own in side.points)
+    return sides if is_any_trusted else []
 
 
 def _by_class(wording: Wording) -> list[Side]:
@@ -131,7 +149,8 @@ def _point(output: Output, row: Row) -> Point:
     elif mean:
         text += f": they average {mean}{f' {output.name}' * output.is_unit}, against {rest} for the rest"
     detail = f"A typical rise in share ({spell_points(row['shift'])}) goes with {output.change(row)}."
-    return Point(row["topic"], output.figure(row), f"{text}.", f"{detail} {how_sure(row)}")
+    detail = f"{detail} {how_sure(row)}"
+    return Point(row["topic"], output.figure(row), f"{text}.", detail, unit="per typical rise")
 
 
 def _largest(wording: Wording) -> list[Side]:
@@ -150,21 +169,27 @@ def _largest(wording: Wording) -> list[Side]:
 
 
 def _outcome_topics(wording: Wording) -> str:
-    titles = [wording.title(row["topic"]) for row in wording.topics if row["kind"] == "outcome"]
+    """It leaves out those that were tested on unseen documents, and could be chance."""
+    held = {
+        row["topic"]
+        for output in wording.outputs
+        for row in output.topics
+        if row["kind"] == "outcome" and (is_clear(row) or isnan(row["p_adjusted"]))
+    }
+    titles = list(map(wording.title, sorted(held)))
     more = [f"{len(titles) - _MOST_OUTPUTS} more"] * (len(titles) > _MOST_OUTPUTS)
     words = listed(titles[:_MOST_OUTPUTS] + more)
     return f"{outcome_heading(wording)} are kept apart from the themes: {words}." if titles else ""
 
 
 def outcome_heading(wording: Wording) -> str:
-    if wording.chooses_class:
+    """Only of a rating is it known that high is good."""
+    model = wording.findings.model
+    if any(output.is_class for output in wording.outputs):
         return "Words that give the class away"
-    is_amount = any(output.scale in ("ratio", "rate ratio") for output in wording.outputs)
-    return (
-        f"Words that signal high and low {wording.named_target or 'outcomes'}"
-        if is_amount
-        else "Words of praise and blame"
-    )
+    if wording.outputs and model.likelihood.output(0).name == "ordinal":
+        return "Words of praise and blame"
+    return f"Words that signal high and low {wording.named_target or 'outcomes'}"
 
 
 def _doubts(wording: Wording) -> str:
@@ -174,8 +199,8 @@ def _doubts(wording: Wording) -> str:
     if not (n_doubtful := sum(not row["trusted"] for row in themes)):
         return ""
     return (
-        f"Left out of this summary: {n_doubtful} of the {len(themes)} themes (†), "
-        "which did not come back when the model was fitted again, or whose words seldom occur together."
+        f"In doubt (†): {n_doubtful} of the {len(themes)} themes, which changed when the model was fitted "
+        "again, or whose words seldom occur together. The summary prefers the others."
     )
 
 

@@ -97,10 +97,10 @@ def _meaning(wording: Wording, output: Output, subject: str) -> str:
 
 def _kinds(wording: Wording) -> list[dict[str, str]]:
     outcome = (
-        "These topics were fitted to the outcome, so they show how people write and not what about. "
-        "Their intervals rest on unseen documents alone, and they have an axis of their own."
+        "These topics were fitted to the outcome. They gather words that tell it whatever the theme, such as "
+        "praise and blame. Their intervals rest on unseen documents alone, and they have their own axis."
     )
-    background = "Common and rare words that help to predict, and that belong to no theme."
+    background = "Common and rare words that belong to no theme."
     return [
         {"kind": "theme", "heading": "", "note": ""},
         {"kind": "outcome", "heading": outcome_heading(wording), "note": outcome},
@@ -118,11 +118,13 @@ def _topic(wording: Wording, row: Row, leading: Numbers, distinct: Numbers, weig
         if not isnan(row[column])
     ]
     doubts = {
-        "does not recur": (row["recurs"], "It did not come back when the model was fitted again."),
+        "does not recur": (row["recurs"], "It did not come back closely when the model was fitted again."),
         "loose words": (row["coheres"], "Its words seldom occur together."),
     }
     doubts = {badge: doubt for badge, doubt in doubts.items() if not doubt[0]}
-    warning = " ".join([*(reason for _, reason in doubts.values()), "Do not build on this theme."])
+    warning = " ".join(
+        [*(reason for _, reason in doubts.values()), "Read its documents before you rely on it."]
+    )
     return {
         "name": row["name"],
         "title": row["title"],

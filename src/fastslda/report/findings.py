@@ -92,7 +92,14 @@ class Findings:
         return self.to_predict(corpus if self.held_out is None else corpus[self.held_out])
 
     @cached_property
+    def _scored(self) -> scores.Scored | None:
+        """The predictions for the unseen documents, which all the scores share."""
+        return scores.Scored.of(self.model, self.unseen) if self.unseen and self.model.is_supervised else None
+
+    @cached_property
     def scores(self) -> dict[str, float] | None:
+        if self._scored:
+            return self._scored.summary()
         return None if self.unseen is None else scores.evaluate(self.model, self.unseen)
 
     @cached_property
@@ -100,7 +107,7 @@ class Findings:
         if self.unseen is None or self.scores is None:
             return None
         train = None if self._training is None else self.to_predict(self._training)
-        found = baselines.baselines(self.model, self.unseen, train)
+        found = baselines.baselines(self.model, self.unseen, train, self._scored)
         # Those figures come from a sample of a large store. The model's own are for all of it.
         score = next(self.scores[key] for key in ("accuracy", "r2", "d2", "perplexity") if key in self.scores)
         own = found.rows[0]._replace(score=score, typical_error=self.scores.get("mae", np.nan))
@@ -119,11 +126,11 @@ class Findings:
 
     @cached_property
     def class_scores(self) -> Table | None:
-        return scores.class_scores(self.model, self.unseen) if self.has_classes and self.unseen else None
+        return self._scored.by_class() if self.has_classes and self._scored else None
 
     @cached_property
     def confusions(self) -> Table | None:
-        return scores.confusions(self.model, self.unseen) if self.has_classes and self.unseen else None
+        return self._scored.confusions() if self.has_classes and self._scored else None
 
     @property
     def effects(self) -> Table | None:

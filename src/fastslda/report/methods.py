@@ -13,6 +13,7 @@ from fastslda.report.figures import spell_count
 from fastslda.report.wording import Wording, listed
 
 _FAMILY_NAMES = {"gaussian": "linear", "poisson": "Poisson", "negative_binomial": "negative binomial"}
+_MEASURES = {"odds ratio": "log odds", "rate ratio": "log mean outcome", "ratio": "log mean outcome"}
 
 
 def methods_of(wording: Wording) -> str:
@@ -99,10 +100,12 @@ def _effects(wording: Wording) -> str:
         return ""
     held_fixed = list(dict.fromkeys(row["name"] for row in wording.outputs[0].covariates))
     held_fixed = ["the covariates"] if len(held_fixed) > 5 else held_fixed
+    scales = {_MEASURES.get(output.scale, "outcome") for output in wording.outputs}
+    measure = " or ".join(sorted(scales))
     is_whole = findings.model.themes is not None
     return (
-        f"A theme's effect is the slope of the outcome on its {'label-free ' * is_whole}share, for a rise of "
-        f"one standard deviation, in {spell_count(findings.n_tested, 'labelled document')}"
+        f"A theme's effect is the slope of the {measure} on its {'label-free ' * is_whole}share, for a "
+        f"rise of one standard deviation, in {spell_count(findings.n_tested, 'labelled document')}"
         f"{f', adjusted for {listed(held_fixed)}' * bool(held_fixed)}; the other topics are "
         f"{'not ' * is_whole}held fixed. Standard errors are robust"
         f"{' and clustered' * (findings.cluster is not None)}, and p-values are adjusted by Holm's method. "
@@ -114,7 +117,8 @@ def _comparisons(wording: Wording) -> str:
     findings = wording.findings
     names = [column.name for column in (findings.by, findings.date) if column is not None]
     text = f"The themes' shares were regressed on {listed(names)}{', separately' * (len(names) > 1)}"
-    return f"{text}, with robust errors and adjusted p-values." if names else ""
+    curves = " The curves over time are natural cubic splines." * (findings.date is not None)
+    return f"{text}, with robust errors and adjusted p-values.{curves}" if names else ""
 
 
 def _score(wording: Wording) -> str:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 _POINTS = 3
 # A table of this many groups fits the width of a page. The download has the groups past the last table.
 _GROUPS_IN_A_TABLE, _MOST_GROUPS = 7, 21
+# The shares of a smaller group are mostly chance, and would draw the deepest shades.
+_FEWEST_TO_SHADE = 20
 _MISTAKES_FOR_A_CLASS = 3
 # The size of a trend's drawing, as in the template.
 _WIDTH, _HEIGHT = 160, 60
@@ -55,7 +57,7 @@ def group_sentences(wording: Wording) -> Section | None:
         ", allowing for covariates," * findings.corpus.has("covariates"),
     )
     share_of = {(row["topic"], row["group"]): spell_share(row["prevalence"]) for row in shares}
-    first, clear = differences[0]["reference"], _clearest(wording, differences)
+    first, clear = differences[0]["reference"], _clearest(differences)
     points = [
         Point(
             row["topic"],
@@ -64,7 +66,7 @@ def group_sentences(wording: Wording) -> Section | None:
             f"{share_of[row['topic'], first]} in “{first}”.",
             f"The difference{adjusted} is {_points(row)}. {how_sure(row)}",
         )
-        for row in clear[:_POINTS]
+        for row in wording.leading(clear, _POINTS)
     ]
     second, *more = dict.fromkeys(row["group"] for row in differences)
     others = "the other groups" if more else f"“{second}”"
@@ -87,7 +89,7 @@ def _ends(curves: pd.DataFrame) -> list[str]:
 
 
 def _slope_sentences(wording: Wording, name: str, span: str, slopes: list[Row]) -> Section:
-    clear = _clearest(wording, slopes)
+    clear = _clearest(slopes)
     points = [
         Point(
             row["topic"],
@@ -95,25 +97,28 @@ def _slope_sentences(wording: Wording, name: str, span: str, slopes: list[Row]) 
             f"Its share of a document {'grows' if row['difference'] > 0 else 'shrinks'}.",
             f"Along a straight line, the change is {_points(row, row['span'])}. {how_sure(row)}",
         )
-        for row in clear[:_POINTS]
+        for row in wording.leading(clear, _POINTS)
     ]
     return Section(name, f"{span}, {_how_many(wording, clear, 'change')}.", points)
 
 
-def _clearest(wording: Wording, rows: list[Row]) -> list[Row]:
-    """The largest clear difference of each trusted theme that has one, in falling order."""
+def _clearest(rows: list[Row]) -> list[Row]:
+    """The largest clear difference of each theme that has one, in falling order."""
     largest: dict[int, Row] = {}
     for row in sorted(filter(is_clear, rows), key=lambda row: -abs(row["difference"])):
-        if wording.is_trusted_theme(row["topic"]):
-            largest.setdefault(row["topic"], row)
+        largest.setdefault(row["topic"], row)
     return list(largest.values())
 
 
 def _how_many(wording: Wording, clear: list[Row], verb: str) -> str:
-    are_doubts = not all(row["trusted"] for row in wording.topics)
-    noun = "trusted theme" if are_doubts else "theme"
-    return (
-        f"{spell_count(len(clear), noun) if clear else f'no {noun}'} clearly {verb}{'s' * (len(clear) < 2)}"
+    n_doubtful = sum(not wording.is_trusted_theme(row["topic"]) for row in clear)
+    text = (
+        f"{spell_count(len(clear), 'theme') if clear else 'no theme'} clearly {verb}{'s' * (len(clear) < 2)}"
+    )
+    if len(clear) == n_doubtful == 1:
+        return f"{text}, but it is in doubt (†)"
+    return text + f"; {n_doubtful} of them {'is' if n_doubtful == 1 else 'are'} in doubt (†)" * bool(
+        n_doubtful
     )
 
 
@@ -141,12 +146,15 @@ def group_tables(wording: Wording) -> dict[str, Any]:
         if row["group"] in largest:
             share_of[row["topic"]][row["group"]] = row["prevalence"]
 
-    def cell(topic: int, group: object) -> tuple[str, int]:
-        own = share_of[topic]
-        depth = (own[group] - min(own.values())) / max(*own.values(), 1e-9)
-        return f"{marks.get((topic, group), '')} {spell_share(own[group])}".strip(), round(70 * depth)
+    shaded = [group for group in groups if sizes[group] >= _FEWEST_TO_SHADE]
+    spread = {topic: [own[group] for group in shaded or groups] for topic, own in share_of.items()}
 
-    topics = sorted(share_of, key=lambda topic: -np.ptp(list(share_of[topic].values())))
+    def cell(topic: int, group: object) -> tuple[str, int]:
+        share = share_of[topic][group]
+        depth = (share - min(spread[topic])) / max(*spread[topic], 1e-9) * (group in shaded)
+        return f"{marks.get((topic, group), '')} {spell_share(share)}".strip(), round(70 * depth)
+
+    topics = sorted(share_of, key=lambda topic: -np.ptp(spread[topic]))
     blocks = [
         {
             "groups": [(group, f"{sizes[group]:,}") for group in own],
@@ -159,6 +167,7 @@ def group_tables(wording: Wording) -> dict[str, Any]:
         "Each theme's share of the average document, with the number of documents under each group's name. "
         f"▲ and ▼ mark a share that is clearly above or below that of “{first}”."
     )
+    note += f" Groups of under {_FEWEST_TO_SHADE} documents are not shaded." * (len(shaded) < len(groups))
     more = f" These are the {len(groups)} largest of {len(sizes):,} groups." * (len(groups) < len(sizes))
     return {"blocks": blocks, "note": note + more}
 

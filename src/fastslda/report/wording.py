@@ -24,12 +24,13 @@ _PLURAL = re.compile(r"[^\W\d_]+[^\W\d_sui]s( |$)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Point:
-    """Some sentences about one topic, the figure that sums them up, and the small print."""
+    """Some sentences about one topic, the figure that sums them up with its unit, and the small print."""
 
     topic: int
     figure: str
     text: str
     detail: str = ""
+    unit: str = ""
 
 
 def sureness(row: Row) -> int:
@@ -62,13 +63,25 @@ class Wording:
         return rows
 
     def title(self, topic: int) -> str:
-        return f"“{self.topics[topic]['title']}”"
+        """In quotation marks, and with a dagger if the theme is in doubt."""
+        return f"“{self.topics[topic]['title']}”{'†' * (not self.topics[topic]['trusted'])}"
 
     def sentences(self, point: Point) -> str:
         return f"{self.title(point.topic)}: {point.text} {point.detail}".strip()
 
     def is_trusted_theme(self, topic: int) -> bool:
         return self.topics[topic]["kind"] == "theme" and bool(self.topics[topic]["trusted"])
+
+    def leading(self, rows: list[Row], n_rows: int) -> list[Row]:
+        """Of rows in order of size, the first ones of trusted themes.
+
+        The very first is kept even if its theme is in doubt: without it, a lesser one would pass for the
+        largest. One trusted theme then always follows, if there is any.
+        """
+        trusted = [row for row in rows if self.is_trusted_theme(row["topic"])]
+        if not rows or self.is_trusted_theme(rows[0]["topic"]):
+            return trusted[:n_rows]
+        return [rows[0], *trusted[: max(n_rows - 1, 1)]]
 
     @cached_property
     def named_target(self) -> str | None:

@@ -7,8 +7,10 @@ function excerpt(d, at = 0) {
   const own = data.documents[d], clip = (text, ...range) => Array.from(text).slice(...range).join("");
   const before = plainText(own.pieces.slice(0, at)), after = plainText(own.pieces.slice(at && at + 2));
   const length = (at ? 110 : 170) / (/[\u3000-\u9fff]/.test(after) ? 2 : 1);
-  const lead = at > 0 && [before.length > 50 && "…", clip(before, -50), el("mark", {}, own.pieces[at])];
-  const text = el("span", { dir: "auto" }, lead, clip(after, 0, length), after.length > length && "…");
+  // A cut falls between words, where a space is near.
+  const start = before.length > 50 ? `…${clip(before, -50).replace(/^\S{0,15}\s+/, "")}` : before;
+  const end = after.length > length ? `${clip(after, 0, length).replace(/\s+\S{0,15}$/, "")}…` : after;
+  const text = el("span", { dir: "auto" }, at > 0 && [start, el("mark", {}, own.pieces[at])], end);
   return el("a.excerpt", { href: `#document-${own.number}` }, text, el("small", {}, [own.name, own.verdict].filter(Boolean).join(" · ")));
 }
 
@@ -19,7 +21,7 @@ function effectFacts(topic, effect) {
   if (effect.at === null) return [["Effect", "These documents cannot tell."]];
   const sureness = effect.interval && `, with a 95% interval of ${effect.interval}. ${data.sureness[effect.sureness]}`;
   return [
-    [`Effect on ${data.subjects[effect.output]}`, [el("b", {}, effect.text), ` for ${topic.step} more of a document`, sureness || "."]],
+    [`Effect on ${data.subjects[effect.output]}`, [el("b", {}, effect.text), ` for a rise of ${topic.step} in its share`, sureness || "."]],
     effect.mean && [data.means[effect.output], [el("b", {}, effect.mean), ` where it is the main theme, and ${effect.rest} elsewhere.`]],
     effect.change && ["If those were like the rest", ["The overall figure would move by ", el("b", {}, effect.change), "."]],
   ];
