@@ -53,10 +53,14 @@ def test_the_order_of_the_documents_does_not_matter(family, seed):
     assert_allclose(found, planted.outputs(planted.fitted(family), data.X), rtol=1e-3, atol=1e-4)
 
 
-def test_another_seed_gives_another_model():
+def test_another_seed_deals_other_batches_but_finds_the_same_themes():
     data = planted.draw("gaussian")
-    model = planted.estimator("gaussian", random_state=1).fit(data.X, data.y)
-    assert not np.array_equal(model.components_, planted.fitted("gaussian").components_)
+    first, second = (
+        planted.estimator("gaussian", batch_size=100, random_state=seed).fit(data.X, data.y)
+        for seed in (0, 1)
+    )
+    assert not np.array_equal(first.components_, second.components_)
+    assert_allclose(planted.word_shares(first), planted.word_shares(second), atol=2e-3)
 
 
 @pytest.mark.usefixtures("each_instruction_set")

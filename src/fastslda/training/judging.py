@@ -134,14 +134,14 @@ class Forecast:
         """By how many standard errors its loss is below these losses of the same documents."""
         return _standard_errors(losses - self.losses) if np.isfinite(self.loss) else -np.inf
 
-    def clearly_beats(self, simpler: Forecast) -> bool:
-        """By enough to be worth topics that are not the plain themes.
+    def clearly_beats(self, simpler: Forecast, lead: float) -> bool:
+        """By ``lead`` standard errors, and by enough to be worth topics that are not the plain themes.
 
         The gain is a share of the baseline's loss, counted as at most a Gaussian's half a nat a document.
         """
         whole = min(self.judge.base_losses.sum(), self.judge.influence.sum() / 2)
         is_large = simpler.loss - self.loss > tuning.SMALLEST_GAIN * whole
-        return bool(is_large) and self.lead_over(simpler.losses) > tuning.SMALLEST_LEAD
+        return bool(is_large) and self.lead_over(simpler.losses) > lead
 
     def calibrated(self, largest_scale: float) -> Calibration:
         """Scale the effects, keep the mean, and fit the family's own parameters to the held-out errors."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +30,7 @@ class Spectrum:
     """Singular vectors over the columns ``words``, with their squared singular ``values``, largest first.
 
     ``loadings`` are the vectors as weights on damped counts, and ``projections`` their products with each
-    distinct document of the ``sample``. `scores` are those times the ``row_scale``.
+    distinct document of the ``sample``. Times the ``row_scale``, those are its scores.
     """
 
     sample: Sample
@@ -80,10 +79,6 @@ class Spectrum:
         projections = by_document @ (word_scale * vectors)
         return cls(sample, words, word_scale * vectors, values, vectors, projections, row_scale)
 
-    @cached_property
-    def scores(self) -> Table:
-        return self.row_scale * self.projections
-
     def project(self, sample: Sample) -> Table:
         """Each distinct document's damped counts times `loadings`."""
         if sample is self.sample:
@@ -96,8 +91,8 @@ class Spectrum:
         """Each document's scores after a Varimax rotation, the strongest factor first."""
         values = self.values[: n_factors + tuning.SPARE_VECTORS]
         if not len(values):
-            return self.scores
-        vectors, scores = self.vectors[:, : len(values)], self.scores[:, : len(values)]
+            return self.projections
+        vectors, scores = self.vectors[:, : len(values)], self.row_scale * self.projections[:, : len(values)]
         emphasis = ((values - tuning.ROTATION_FLOOR * values[-1]) / values[0]) ** tuning.ROTATION_POWER
         rotation = _varimax(vectors * emphasis.astype(np.float32), min(n_factors, len(values)))
         loadings = vectors @ rotation

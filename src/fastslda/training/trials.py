@@ -122,7 +122,7 @@ def _search(labelled: Labelled, folds: Sequence[Fold], topics: Topics, rule: Rul
                 labelled.features(fold.held_out, own.topics, rule).design.predictor(own.regression.coef)
             )
         forecast = start.forecast.judge.forecast(first.regression.likelihood, predictors)
-        if forecast.loss < search.lowest and forecast.clearly_beats(start.forecast):
+        if forecast.loss < search.lowest and forecast.clearly_beats(start.forecast, tuning.CHANCE):
             search.best = Choice(forecast, start.penalty, first.regression, first.n_steps)
             search.best_tilts = aligned_copy(first.tilts)
         enough = tuning.SMALLEST_ROUND_GAIN * max(start.forecast.loss - forecast.loss, 0)

@@ -81,4 +81,4 @@ def choose_words(
     alone = min((attempt(best.penalty * factor, 0).forecast for factor in (1, 0.1)), key=lambda own: own.loss)
     if presumes_words:
         return best if alone.lead_over(best.forecast.losses) < tuning.SMALLEST_LEAD else None
-    return best if best.forecast.clearly_beats(alone) else None
+    return best if best.forecast.clearly_beats(alone, tuning.SMALLEST_LEAD) else None
