@@ -169,8 +169,8 @@ def test_a_cut_or_damaged_store_is_an_error_never_a_smaller_corpus(path):
 
 def test_a_newer_version_says_so(path):
     whole = write_store(rich_corpus(5), path).path.read_bytes()
-    path.write_bytes(whole[:16] + struct.pack("<I", 2) + whole[20:])
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    path.write_bytes(whole[:16] + struct.pack("<I", 3) + whole[20:])
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
         read_corpus(path)
 
 
@@ -182,6 +182,23 @@ def test_a_store_of_version_1_opens():
     assert store.covariates.to_dict("list") == {"age": [1.5, 2, 3, 4], "shop": ["b", "a", "b", "c"]}
     assert (store.sample_weight.tolist(), store.ids) == ([1, 2, 1, 0.5], ["a", "b", "c", "d"])
     assert LDA(2).fit(store).transform(["Late parcel"]).shape == (1, 2)
+
+
+def test_a_store_of_version_2_opens():
+    store = read_corpus(SAMPLE.with_name("version-2.corpus"))
+    assert store.vocabulary[:2] == ["late", "parcel"]
+    assert store.counts[:, [store.vocabulary.index("the")]].toarray().ravel().tolist() == [1, 2, 0]
+    assert store.covariates["day"].dt.day.tolist() == [1, 2, 13]
+    assert store.extra["shop"].tolist() == ["b", "a", "b"]
+    assert LDA(2).fit(store).vocabulary_ == ["late", "parcel"]
+
+
+def test_appending_to_a_store_of_version_1_makes_it_version_2(path):
+    path.write_bytes(SAMPLE.read_bytes())
+    old = read_corpus(SAMPLE)[:]
+    store = read_corpus(path).append(old)
+    assert path.read_bytes()[16:20] == struct.pack("<I", 2)
+    assert_same(store, Corpus.concatenate([old, old]))
 
 
 def test_counts_can_come_from_a_generator_but_texts_cannot(path):

@@ -23,7 +23,7 @@ from fastslda.io.atomic import naming, replacing
 from fastslda.io.files import FileError, PathLike
 
 STORE_FORMAT = "corpus"
-SUFFIX, MAGIC, VERSION = ".corpus", b"fastslda corpus\n", 1
+SUFFIX, MAGIC, VERSION = ".corpus", b"fastslda corpus\n", 2
 _HEADER = struct.Struct("<16sIQQI")
 
 # Where a record starts, its size and its CRC-32.
@@ -73,8 +73,8 @@ def read_indexes(path: Path) -> tuple[Span, list[dict[str, Any]], NDArray[Any]]:
     if len(header) < _HEADER.size or not header.startswith(MAGIC):
         raise damaged(path, "it does not start like a corpus store")
     _, version, start, size, crc = _HEADER.unpack(header)
-    if version != VERSION:
-        cause = f"has store version {version}, but this fastslda reads {VERSION}. Upgrade, or convert again."
+    if not 1 <= version <= VERSION:
+        cause = f"has store version {version}, but this fastslda reads up to {VERSION}. Upgrade fastslda."
         raise FileError(path, None, cause)
     last = span = (start, size, crc)
     sessions, pages = [], []
