@@ -167,6 +167,8 @@ RECENCY = 2.0
 # gives once in 400 batches, and if its labels have under half the expected variance. Between these two shares
 # of that variance, its weight falls to the least share.
 SURPRISE, NARROW_SPREADS, LEAST_FAIR_SHARE = 12.0, (0.3, 0.5), 0.005
+# The words' weights have no intercept to drag along, so they can learn from more of such a batch.
+LEAST_WORD_SHARE = 0.07
 # Such a batch still counts until its classes or ratings are this many times as common as the usual one.
 USUAL_SHARE_FACTOR = 0.8
 # Besides its own count, a ridge like one of `PENALTIES` holds a word's weight in place.

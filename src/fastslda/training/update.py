@@ -90,7 +90,8 @@ def _step_supervised(model: Model, batch: Batch, settings: Settings, backend: Ba
     if themes and model.rule.n_fixed:
         weights = word_weights(stepped)
         if is_labelled:
-            weights[:-1] += step_words(stepped, sample, design)
+            factor = max(1, tuning.LEAST_WORD_SHARE / fairness)
+            weights[:-1] += step_words(stepped, sample, replace(design, weights=factor * design.weights))
         return with_word_weights(replace(stepped, themes=themes), weights, sample)
     # Real text, which gets the damped rule, gains from tilts even if the first fit was too small to show it.
     if response.n_refining_steps or (settings.refine == "topics" and model.rule.damped):
