@@ -132,3 +132,21 @@ def test_a_matrix_of_mostly_empty_columns_learns_as_a_narrow_one():
     model = SLDARegressor(10, random_state=0).fit(wide[:400], y[:400]).partial_fit(wide[400:], y[400:])
     narrow = started("gaussian").partial_fit(X[400:1400], y[400:])
     assert model.score(np.pad(NEW, ((0, 0), (0, 1500))), NEW_MOOD) > narrow.score(NEW, NEW_MOOD) - 0.02
+
+
+@pytest.mark.parametrize("family", ["gaussian", "ordinal"])
+def test_words_are_learned_from_sorted_documents(family):
+    model, new_y = started(family, slice(150)), RESPONSES[family](NEW_MOOD)
+    before = model.score(NEW, new_y)
+    with pytest.warns(UserWarning, match="sorted by y"):
+        scores = scores_of_a_stream(model, family, 150 + np.argsort(MOOD[150:]))
+    assert min(scores) > 0
+    assert scores[-1] > before + 0.03
+
+
+def test_a_code_for_a_missing_rating_is_refused_in_an_update_too():
+    model, y = started("ordinal").set_params(family="auto"), stars(MOOD[400:600])
+    before, y[17] = model.predict(NEW), 999
+    with pytest.raises(ValueError, match="999 at row 17"):
+        model.partial_fit(X[400:600], y)
+    assert_array_equal(model.predict(NEW), before)

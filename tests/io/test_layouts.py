@@ -149,3 +149,37 @@ def test_a_csv_file_is_read_and_written_without_slow_imports(write, tmp_path):
     )
     modules = subprocess.check_output([sys.executable, "-c", script, path, tmp_path / "out.csv"], text=True)
     assert not {"pandas", "pyarrow", "sklearn", "chardet", "narwhals", "dateutil"} & set(modules.split())
+
+
+@pytest.mark.parametrize(("name", "separator"), [("t.txt", " "), ("t.tsv", "\t"), ("t.csv", ",")])
+@pytest.mark.parametrize("corner", ["", '"row"|'])
+def test_a_table_from_r_with_row_names(read, name, separator, corner):
+    content = corner + '"review"|"stars"\n"1"|"good, really"|5\n"2"|"bad one"|1\n'
+    corpus = read(content.replace("|", separator), name)
+    assert (corpus.documents, corpus.y.tolist()) == (["good, really", "bad one"], [5, 1])
+
+
+def test_other_rows_that_start_with_a_name_are_refused_with_that_cause(read):
+    with pytest.raises(ValueError, match=r"line 2.*starts with its name"):
+        read("review\tstars\nfirst\tgood one\t5\n", "t.tsv")
+
+
+def test_a_quote_and_inches_in_a_single_column_are_refused(write):
+    path = write("t.tsv", 'text\nfine\n"great set\nso so\nit is 24"\nlast\n')
+    with pytest.raises(ValueError, match=r"line 3.*line 5.*quoting"):
+        read_corpus(path)
+    assert (len(read_corpus(path, quoted=False)), len(read_corpus(path, quoted=True))) == (5, 3)
+
+
+def test_a_first_column_of_rising_numbers_is_not_a_word(write):
+    rows = "".join(f"{90_017 + 3 * row},{row % 3},1\n" for row in range(12))
+    with pytest.warns(UserWarning, match="'respondent' names the rows"):
+        assert read_corpus(write("t.csv", "respondent,late,parcel\n" + rows)).vocabulary == ["late", "parcel"]
+
+
+def test_a_column_that_a_parquet_part_lacks_is_empty(tmp_path):
+    (folder := tmp_path / "t.parquet").mkdir()
+    pd.DataFrame({"text": ["one"], "shop": ["a"]}).to_parquet(folder / "1.parquet")
+    pd.DataFrame({"text": ["two"]}).to_parquet(folder / "2.parquet")
+    corpus = read_corpus(folder, keep="shop")
+    assert (corpus.documents, corpus.extra["shop"].tolist()) == (["one", "two"], ["a", ""])

@@ -1,8 +1,10 @@
 import csv
+import io
 import json
 import os
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from datetime import datetime
 
 import numpy as np
@@ -128,3 +130,9 @@ def test_what_excel_cannot_hold_is_refused_not_cut(tmp_path, table, message):
     with pytest.raises(ValueError, match=message):
         write_table([table], tmp_path / "out.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+def test_standard_output_may_take_only_text():
+    with redirect_stdout(io.StringIO()) as output:
+        write_table([{"word": ["café"]}], None)
+    assert output.getvalue() == "word\r\ncafé\r\n"

@@ -182,6 +182,14 @@ def test_columns_of_a_filtered_and_sorted_parquet_table_stay_together(client, tm
         assert_allclose(model.coef_, whole.coef_, atol=1e-3)
 
 
+def test_effects_and_comparisons_take_the_columns_of_a_table(client):
+    table = pd.DataFrame(synthetic_reviews(200))
+    model, spread = LDA(3, random_state=0).fit(table["review"]), dd.from_pandas(table, npartitions=2)
+    for method, column in ((model.effects, "effect"), (model.compare, "difference")):
+        found, wanted = (method(own["review"], own["stars"])[column] for own in (spread, table))
+        assert_allclose(found, wanted)
+
+
 def test_a_worker_with_another_version_is_refused(client, monkeypatch):
     monkeypatch.setattr(cluster, "__version__", "9.9")
     with pytest.raises(RuntimeError, match="same version on every worker"):

@@ -23,6 +23,7 @@ def as_column(values: ArrayLike, name: str, n_documents: int) -> pd.Series:
     """The values by position, whatever index they came with."""
     import pandas as pd
 
+    values = values.compute() if hasattr(values, "compute") else values  # A column of a Dask table.
     shape = np.shape(values)
     if shape not in ((n_documents,), (n_documents, 1)):
         found = f"the shape {shape}" if shape else repr(values)

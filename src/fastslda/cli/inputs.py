@@ -88,7 +88,8 @@ def options_for(
             )
         families = [model.likelihood.output(column).name for column in range(model.target.size)]
         recalled["family"] = families if families[1:] else families[0]
-    return given(**recalled) | options | {"labelled": labelled}
+    rates = {"offset": None} if options.get("offset") == "0" else {}
+    return given(**recalled) | options | {"labelled": labelled} | rates
 
 
 def read_for(
@@ -98,9 +99,7 @@ def read_for(
     reading = options_for(model, files, options, labelled=model.is_supervised)
     recalled = [role for role in ("target", "weight") if not options[role]]
     corpus = read_with_optional(model, files, reading, [*recalled, *optional])
-    if model.has_offset and not corpus.has("offset"):
-        raise no_offset(files)
-    return corpus
+    return _with_offset(corpus, files, options) if model.has_offset else corpus
 
 
 def read_with_optional(
@@ -124,9 +123,8 @@ def batches_for(
     unused = {} if predicts else {"covariates": None, "offset": None}
     reading = options_for(model, files, options, labelled=False) | unused
     for batch in read_batches(files, keep_empty_rows=True, **reading):
-        if predicts and model.has_offset and not batch.has("offset"):
-            raise no_offset(files)
-        yield _checked(model, batch, files)
+        needs_offset = predicts and model.has_offset
+        yield _checked(model, _with_offset(batch, files, options) if needs_offset else batch, files)
 
 
 def _checked(model: TopicModel, corpus: Corpus, files: Sequence[str]) -> Corpus:
@@ -147,9 +145,13 @@ def require_labels(model: TopicModel, corpus: Corpus, files: Sequence[str]) -> N
         raise FileError(named(files), None, "has no labels, which a model with a target needs.", option)
 
 
-def no_offset(files: Sequence[str]) -> FileError:
-    cause = "has no offset, and the model was fitted with one. For rates, name a column of zeros."
-    return FileError(named(files), None, cause, "offset")
+def _with_offset(corpus: Corpus, files: Sequence[str], options: dict[str, Any]) -> Corpus:
+    if options.get("offset") == "0":
+        return corpus.with_fields(offset=np.zeros(len(corpus)))
+    if not corpus.has("offset"):
+        cause = "has no offset, and the model was fitted with one. Name its column, or give 0 for rates."
+        raise FileError(named(files), None, cause, "offset")
+    return corpus
 
 
 def has_column(corpus: Corpus, name: str) -> bool:

@@ -17,7 +17,14 @@ from fastslda.core.checkpoints import Checkpointer, Checkpoints
 from fastslda.core.encoding import Encoding
 from fastslda.core.model import TopicModel, model_of
 from fastslda.core.parameters import Parameters, seed_of
-from fastslda.core.preparing import Source, check_training, documents_of, learn_encoding, scaled_documents
+from fastslda.core.preparing import (
+    Source,
+    check_training,
+    check_update,
+    documents_of,
+    learn_encoding,
+    scaled_documents,
+)
 from fastslda.core.progress import Progress
 from fastslda.core.seen import Seen
 from fastslda.core.start import Start, Topic
@@ -155,6 +162,8 @@ def update(model: TopicModel, corpus: Corpus, parameters: Parameters | None = No
         source = source_of(corpus, backend).read_with(model.words)
         if not source.n_documents:
             return model
+        model.check_word_ids(corpus)
+        check_update(source, model, parameters)
         # The scale is for weights like those of the first fit. A document without one counts once.
         is_weighted = corpus.has("sample_weight") or parameters.class_weight is not None
         encoding = model.encoding if is_weighted else replace(model.encoding, weight_scale=1.0)

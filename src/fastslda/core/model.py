@@ -19,7 +19,7 @@ from fastslda.core.parameters import Parameters
 from fastslda.core.seen import Seen, telling_keys
 from fastslda.data.checks import check_jobs, check_number
 from fastslda.data.chunks import Chunk, Floats, Labels, smallest_keys
-from fastslda.data.corpus import Corpus
+from fastslda.data.corpus import ASSUMED_BASE, Corpus
 from fastslda.data.covariates import Covariates
 from fastslda.data.target import Target
 from fastslda.families import Likelihood
@@ -172,10 +172,21 @@ class TopicModel:
         """Base the prediction intervals on these predictions for unseen documents."""
         self.errors = intervals.summarise_errors(self.likelihood, held_out)
 
+    def check_word_ids(self, corpus: Corpus) -> None:
+        """Refuse an SVMlight file whose words may all have been shifted by one."""
+        if not corpus.source.get(ASSUMED_BASE) or self.metadata.get("source", {}).get("zero_based") is False:
+            return
+        if corpus[:0].counts.shape[1] != self.n_words:
+            raise ValueError(
+                "The word ids of this SVMlight file could start at 0 or at 1. Read it with zero_based=True, "
+                "as scikit-learn writes it, or with zero_based=False."
+            )
+
     def map_blocks(
         self, function: Callable[[TopicModel, Corpus, int], T], corpus: Corpus, ids: bool = True
     ) -> Iterator[T]:
         """``function(model, block, first_row)`` of each block, in order. A block is a corpus in memory."""
+        self.check_word_ids(corpus)
         # Dask gives each of a worker's threads a task of its own.
         model = replace(self, n_jobs=1) if corpus.is_collection else self
         return sources.map_blocks(function, corpus, model, ids)
@@ -196,6 +207,7 @@ class TopicModel:
         """For work that reads a corpus several times: texts in memory counted, and bare counts named."""
         if not corpus.is_in_memory or corpus.column_names is not None:
             return corpus
+        self.check_word_ids(corpus)
         return self.words.corpus_of(corpus, self.words.match(corpus).in_model_columns())
 
     def count_with_share(self, corpus: Corpus) -> tuple[Corpus, Floats]:

@@ -13,6 +13,7 @@ from fastslda.backends.paged import Paged
 from fastslda.backends.pages import PagedDocuments
 from fastslda.backends.sources import InMemory
 from fastslda.core.encoding import Encoding
+from fastslda.core.model import TopicModel
 from fastslda.core.parameters import Parameters
 from fastslda.data.chunks import Matrix
 from fastslda.data.corpus import Corpus
@@ -87,6 +88,23 @@ def documents_of(source: Source, encoding: Encoding, parameters: Parameters) -> 
     # The function may go to Dask's workers, which need no vocabulary.
     bare = replace(encoding, words=Words(encoding.words.n_words))
     return source.documents(partial(bare.to_fit, class_weights=factors))
+
+
+def check_update(source: Source, model: TopicModel, parameters: Parameters) -> None:
+    """Refuse a stray response among further documents, as a fit with ``family="auto"`` would."""
+    if (
+        parameters.task != "regression"
+        or not isinstance(parameters.family, str)
+        or parameters.family != "auto"
+    ):
+        return
+    units, tallies = model.response.regression.units, _tallies(source, model.target)
+    for column, tally in enumerate(tallies):
+        # Some typical values stand in for the earlier documents.
+        usual = units.y_origin[column] + units.y_unit[column] * np.array([-2.0, 2.0])
+        low, high = getattr(model.likelihood.output(column), "levels", usual)[[0, -1]]
+        tallies[column] = tally.followed_by(Tally.of(np.linspace(low, high, 30)), 0)
+    choose_families(tallies, may_be_ordinal=False)
 
 
 def check_training(documents: Matrix | PagedDocuments, encoding: Encoding) -> None:

@@ -24,6 +24,8 @@ from fastslda.data.values import as_rows, as_weights, is_missing
 _ROW_FIELDS = ("documents", "y", "sample_weight", "covariates", "offset", "ids", "extra")
 # The entry of a corpus's ``source`` that says how its counts were made from texts, if they were.
 TEXT_SETTINGS = "text_settings"
+# The entry of ``source`` that is true if nothing in an SVMlight file said that its ids start at 1.
+ASSUMED_BASE = "assumed_base"
 # Analyses that need their documents in memory take a sample of this size from a store.
 _MOST_IN_MEMORY = 200_000
 
@@ -129,6 +131,9 @@ class Corpus:
         return csr_array(self.documents)
 
     def __len__(self) -> int:
+        if self.is_collection:
+            documents: Any = self.documents  # Only a bag has no shape, and no length.
+            return len(documents) if hasattr(documents, "shape") else int(documents.count().compute())
         return n_rows(self.documents)
 
     def __repr__(self) -> str:

@@ -158,7 +158,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Document
 
     @property
     def converged_(self) -> bool:
-        return self.model_.fitted.converged
+        return bool(self.model_.fitted.converged)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)

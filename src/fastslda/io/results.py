@@ -64,7 +64,10 @@ def write_table(parts: Parts, path: PathLike | None) -> int:
             file.write(_text(names, rows, format, has_header=position == 0).encode(errors="replace"))
         if path is None:
             file.seek(0)
-            shutil.copyfileobj(file, sys.stdout.buffer)
+            if hasattr(sys.stdout, "buffer"):
+                shutil.copyfileobj(file, sys.stdout.buffer)
+            else:  # A notebook's output takes only text.
+                sys.stdout.writelines(line.decode() for line in file)
             sys.stdout.flush()
     return n_rows
 

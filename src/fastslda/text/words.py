@@ -269,7 +269,7 @@ def as_documents(documents: Iterable[Document]) -> list[Document]:
         raise TypeError("Expected a list of documents, got a single string. Wrap it in a list: [text].")
     if hasattr(documents, "columns"):
         raise TypeError("Expected a list of documents, got a table. Pass its text column: table['text'].")
-    return list(documents)
+    return documents.to_pylist() if hasattr(documents, "to_pylist") else list(documents)
 
 
 @cache

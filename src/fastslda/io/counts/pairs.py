@@ -7,13 +7,14 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from fastslda._kernels.count_lines import parse_pairs
-from fastslda.data.corpus import Corpus
+from fastslda.data.corpus import ASSUMED_BASE, Corpus
 from fastslda.io.cells import Column
 from fastslda.io.counts import common
 from fastslda.io.counts.common import beside, check_ids, read_vocabulary, tidy, without_blank_end
@@ -77,16 +78,17 @@ class PairReader:
             # gensim labels every document 0 when it has no labels.
             if format == "svmlight" and options.labelled and np.nan_to_num(block.leads).any():
                 self.labels = Column.for_target("label", options)
-        self.base = 0
+        self.base, self.source = 0, dict[str, Any](format=format)
         if format == "svmlight":
             width = len(without_blank_end(words, highest)) if words else options.n_words
-            self.base = _first_id(paths[0], options, lowest, highest, width)
+            base = _first_id(paths[0], options, lowest, highest, width)
+            self.base = 1 if base is None else base
+            self.source |= {"zero_based": self.base == 0} | ({ASSUMED_BASE: True} if base is None else {})
         self.n_words = max(highest + 1 - self.base, options.n_words or 1)
 
     def read(self, path: Path, vocabulary: list[str] | None) -> Iterator[Corpus]:
         vocabulary = vocabulary and without_blank_end(vocabulary, self.n_words)
         n_words = self.n_words if vocabulary is None else len(vocabulary)
-        source = {"format": self.format} | ({} if self.format == "ldac" else {"zero_based": self.base == 0})
         for block in _blocks(path, self.encoding):
             lengths = np.diff(block.indptr)
             for row in np.flatnonzero(block.leads != lengths).tolist() if self.format == "ldac" else ():
@@ -98,15 +100,15 @@ class PairReader:
             ids, indptr = (block.ids - self.base).astype(np.int32), block.indptr.astype(np.int32)
             counts = tidy(csr_array((block.values.copy(), ids, indptr), (len(lengths), n_words)))
             y = self.labels.read(block.leads.tolist(), block.fault) if self.labels else None
-            yield Corpus(counts, vocabulary, y, source=source)
+            yield Corpus(counts, vocabulary, y, source=self.source)
 
 
-def _first_id(path: Path, options: ReadOptions, lowest: int, highest: int, width: int | None) -> int:
-    """Where an SVMlight file's ids start. It is assumed only if they need not be matched with words."""
+def _first_id(path: Path, options: ReadOptions, lowest: int, highest: int, width: int | None) -> int | None:
+    """Where an SVMlight file's ids start; None if nothing tells, and there are no words to match yet."""
     if options.zero_based is not None:
         return int(not options.zero_based)
     if stated := re.search("indices are (zero|one)-based", "".join(first_lines(path, options.encoding, 5))):
         return int(stated[1] == "one")
     if lowest and width and highest not in (-1, width):
         raise FileError(path, None, "its word ids could start at 0 or at 1. Say which.", "zero-based")
-    return lowest
+    return None if lowest and not width and highest > 0 else lowest

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from operator import length_hint
 from typing import Any
 
@@ -41,6 +41,8 @@ class TableReader:
     def batches(self, table: Table, options: ReadOptions, format: str) -> Iterator[Corpus]:
         options, words = _with_default_columns(table, options, format)
         texts = [table.position(name, "text") for name in options.columns("text")]
+        for name in options.columns("offset"):
+            table.position(name, "offset")  # If it is missing, the error names the option.
         position_of = {name: table.position(name) for name in options.columns(*ROLES)}
         inputs = [position_of[name] for name in options.columns("text", "covariates", "offset")]
         for name in (name for name in options.columns("target") if position_of[name] in inputs):
@@ -184,6 +186,8 @@ def _text_or_words(table: Table, options: ReadOptions) -> tuple[ReadOptions, lis
         if not (i in taken or name in table.index or _INDEX_NAME.fullmatch(name))
     }
     ids = [i for i in free if _ID_NAME.fullmatch(keys[i]) and len(set(map(as_text, free[i]))) == len(head)]
+    if 0 in free and 0 not in ids and _are_row_numbers(free[0]):
+        ids.append(0)
     wordy = [i for i in free if not all(map(looks_numeric, free[i]))]
     # Among columns of counts, "text" is a word like any other.
     are_counts = set(wordy) <= set(ids) and len(free) > len(ids) + 1
@@ -206,6 +210,12 @@ def _text_or_words(table: Table, options: ReadOptions) -> tuple[ReadOptions, lis
     for i in ids:
         warnings.warn(f"Column {table.names[i]!r} names the rows, so it is not counted.", stacklevel=2)
     return options, [i for i in free if i not in ids]
+
+
+def _are_row_numbers(cells: list[Any]) -> bool:
+    """Whether whole numbers rise from each row to the next, for longer than a word's counts would."""
+    numbers = [int(text) for text in map(as_text, cells) if text.isdecimal() and len(text) < 20]
+    return len(numbers) == len(cells) >= 10 and all(a < b for a, b in pairwise(numbers))
 
 
 def _has_words(cell: Any) -> bool:

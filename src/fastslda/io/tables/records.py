@@ -21,7 +21,6 @@ from fastslda.io.tables.table import Table, body
 # Stands for a key that a JSON object lacks. As NaN it is an empty cell, but a text may not be absent.
 ABSENT = float("nan")
 _TEXT_SUFFIX = re.compile(r"|\.(txt|text|md|\d+)")
-_SMALL_BATCHES = {"batch_size": 2048, "batch_readahead": 1, "fragment_readahead": 1, "use_threads": False}
 _decode = json.JSONDecoder(strict=False).decode
 
 
@@ -66,24 +65,36 @@ def _parsed(path: Path, text: str, line: int) -> Any:
 def open_parquet(path: Path, options: ReadOptions) -> Table:
     """Open a Parquet file, or a folder of them, whose ``name=value`` subfolders are columns."""
 
-    def batches(names: list[str] | None) -> Iterator[Any]:
-        with read_as(path, "Parquet"):
-            if path.is_dir():
-                from pyarrow.dataset import dataset
+    from pyarrow.parquet import ParquetFile
 
-                yield from dataset(path, partitioning="hive").to_batches(columns=names, **_SMALL_BATCHES)
-            else:
-                from pyarrow.parquet import ParquetFile
+    files: list[tuple[Path, dict[str, Any]]] = [(path, {})]
+    with read_as(path, "Parquet"):
+        if path.is_dir():
+            from pyarrow.dataset import dataset, get_partition_keys
 
-                with open_bytes(path) as file:
-                    yield from ParquetFile(file, buffer_size=1 << 20).iter_batches(2048, columns=names)
-
-    if (first := next(batches(None), None)) is None:
+            folder = dataset(path, partitioning="hive")
+            schema, parts = folder.schema, folder.get_fragments()
+            files = [(Path(part.path), get_partition_keys(part.partition_expression)) for part in parts]
+        else:
+            with open_bytes(path) as file:
+                schema = ParquetFile(file).schema_arrow
+    if not (names := _needed(schema.names, options)):
         raise FileError(path, None, "holds no documents.")
-    names, about = _needed(first.schema.names, options), first.schema.pandas_metadata or {}
-    parts = ([column.to_pylist() for column in batch.columns] for batch in batches(names))
-    rows = (row for columns in parts for row in zip(*columns, strict=True))
-    return Table(path, names, enumerate(rows, start=1), index=about.get("index_columns", ()))
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for part, keys in files:
+            # A dataset's own scan, like buffering ahead, would hold a whole file in memory.
+            with read_as(part, "Parquet"), open_bytes(part) as file:
+                for batch in ParquetFile(file, buffer_size=1 << 20, pre_buffer=False).iter_batches(
+                    2048, columns=names
+                ):
+                    columns = batch.to_pydict()
+                    yield from zip(
+                        *(columns.get(name) or [keys.get(name)] * len(batch) for name in names), strict=True
+                    )
+
+    index = (schema.pandas_metadata or {}).get("index_columns", ())
+    return Table(path, names, enumerate(rows(), start=1), index=index)
 
 
 def _needed(names: list[str], options: ReadOptions) -> list[str]:

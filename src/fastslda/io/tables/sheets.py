@@ -7,7 +7,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -21,13 +21,17 @@ from fastslda.io.tables.table import HEADER_ROWS, Row, Table, below_header, find
 UNCALCULATED = "a formula with no stored value"
 # A field that starts with a quote and does not end with one. The group is text after a closing quote.
 _OPEN_QUOTE = re.compile(r'(?<![^\t])"(?:[^"\t]++|"")*+(?:("[^\t])|\t|$)')
+# R's write.table quotes the names of the columns and the number of each row, whose column has no name.
+_R_TABLE = re.compile(r"""(?=.*\n"\d+"([ \t,;]))"[^"\n]+"(?:\1"[^"\n]+")*\n""")
 
 
 def open_csv(path: Path, options: ReadOptions) -> Table:
     """Open a CSV or TSV file, with the separator under which its first lines best form a table."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
     head, merits, width_of = first_lines(path, options.encoding, 2000), {}, {}
-    for each in options.delimiter or ("\t,;|" if options.format == "tsv" else ",;\t|"):
+    from_r = _R_TABLE.match("\n".join(head[:2]))
+    usual = "\t,;|" if options.format == "tsv" else ",;\t|"
+    for each in options.delimiter or (from_r[1] if from_r else usual):
         rows: list[Any] = []
         with suppress(FileError):
             rows.extend(cells for _, cells in islice(csv_rows(path, head, each), 100))
@@ -37,8 +41,13 @@ def open_csv(path: Path, options: ReadOptions) -> Table:
     delimiter, quoted = max(merits, key=merits.__getitem__), options.quoted
     if quoted is None:
         quoted = delimiter != "\t" or not _has_bare_quotes(text_lines(path, options.encoding), width_of["\t"])
+        if quoted and delimiter == "\t" and width_of["\t"] == 1:
+            _refuse_inches(path, head)
     quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     records = csv_rows(path, text_lines(path, options.encoding), delimiter, quoting=quoting, strict=True)
+    if from_r:
+        (line, names), first = next(records), next(records)
+        records = chain([(line, ("", *names) if len(first[1]) == len(names) + 1 else names), first], records)
     table = below_header(path, records, options, "line")
     table.decimal_comma_likely |= delimiter == ";"
     return table
@@ -51,6 +60,14 @@ def _has_bare_quotes(lines: Iterator[str], width: int) -> bool:
             following = next(filter(str.strip, lines), line)
             return bool(opened[1]) or 0 < width - 1 == line.count("\t") == following.count("\t")
     return False
+
+
+def _refuse_inches(path: Path, lines: list[str]) -> None:
+    """In a single column, no separator shows whether a quote and a later 24" enclose one text."""
+    marked = [(number, line) for number, line in enumerate(lines, start=1) if '"' in line]
+    if len(marked) == 2 and marked[0][1].startswith('"') and re.fullmatch(r'[^"]*\d"', marked[1][1]):
+        cause = f"the quote here and the one on line {marked[1][0]} may or may not enclose one text."
+        raise FileError(path, marked[0][0], f"{cause} Turn quoting on or off.", "no-quotes")
 
 
 def csv_rows(path: Path, lines: Iterable[str], delimiter: str, **dialect: Any) -> Iterator[Row]:

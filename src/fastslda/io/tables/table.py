@@ -137,6 +137,8 @@ def body(table: Table, rows: Iterator[Row], header: Sequence[Any], options: Read
                 empty.append((number, [""] * n_names))
         elif len(cells) < width or n_used > n_names:
             hint = "Is it cut short?" if len(cells) < width else "A text with the separator needs quotes."
+            if n_used == n_names + 1 and not last[0]:
+                hint += " If each row starts with its name, as R writes it, name that column in the header."
             raise table.error(number, f"the header has {width} fields, this row {len(cells)}. {hint}")
         # Files that are joined end to end repeat the header, perhaps with a BOM.
         elif not rest or cells[1:] != rest or as_text(cells[0]).strip('\ufeff"') != as_text(header[0]):
