@@ -181,7 +181,8 @@ class Forecast:
         The slope at the baseline says whether the shift points the right way, with more power than the loss.
         """
         judge = self.judge
-        slopes = judge.totals(judge.likelihood.terms(judge.design.y, judge.base).slope * self.shift)
+        slopes = tempered(judge.likelihood.terms(judge.design.y, judge.base).slope, judge.design)
+        slopes = judge.totals(slopes * self.shift)
         # Folds train on one another's documents, which up to doubles the variance of their evidence.
         return _beyond_chance(_standard_errors(slopes) / (2 - 1 / judge.n_folds) ** 0.5)
 
@@ -213,3 +214,16 @@ def _standard_errors(values: Floats) -> float:
 def _beyond_chance(standard_errors: float) -> float:
     """0 while chance could explain this much evidence, and soon 1 beyond that."""
     return 1 - (tuning.CHANCE / max(standard_errors, tuning.CHANCE)) ** 4
+
+
+def tempered(residuals: Floats, design: Design) -> Floats:
+    """With a long tail cut back, and centred again. A few huge counts would drown what the others say."""
+    if residuals.shape[1] > design.y.shape[1]:
+        return residuals
+    residuals = np.where(design.weights > 0, residuals, 0)
+    for column, weights in zip(residuals.T, design.weights.T, strict=True):
+        if (known := weights > 0).any():
+            limit = np.quantile(np.abs(column[known]), 1 - tuning.TAIL_SHARE, method="higher")
+            column[known] = column[known].clip(-limit, limit)
+            column[known] -= np.average(column[known], weights=weights[known])
+    return residuals

@@ -92,6 +92,8 @@ FEW_LABELLED, SMALL_FOLD_SHARE = 250, 1 / 3
 FEWEST_LABELLED = 10
 # No held-out document counts for more than the last of this many with the largest losses under the baseline.
 LARGEST_FEW = 5
+# This share of the largest residuals is cut back where only their signs and rough sizes matter.
+TAIL_SHARE = 0.02
 # Outcome topics or tilts must explain this much more of the deviance than the themes alone. Outcome topics
 # must lead by this many standard errors, and tilts, which are the best of several rounds, by `CHANCE`.
 SMALLEST_GAIN, SMALLEST_LEAD = 0.015, 1.0

@@ -16,11 +16,10 @@ from fastslda.inference.design import Design
 from fastslda.inference.solver import Reals, Solver, lbfgs_direction
 from fastslda.inference.topics import Table
 from fastslda.training import tuning
+from fastslda.training.judging import tempered
 from fastslda.training.word_features import WordFeatures
 
 _MOST_STEPS, _HISTORY = 30, 4
-# Residuals past this many standard deviations say no more of a word's association.
-_LARGEST_RESIDUAL = 3.0
 
 
 class WordRegression:
@@ -183,10 +182,8 @@ class WordRegression:
 
         It is scaled so that the words of an average document have a prior variance of 1.
         """
-        slope = self.likelihood.terms(self.design.y, self.predictor).slope * (self.design.weights > 0)
+        slope = tempered(self.likelihood.terms(self.design.y, self.predictor).slope, self.design)
         residuals = slope / np.sqrt(weights @ slope**2 / self.n_documents + 1e-300)
-        if slope.shape[1] == self.design.y.shape[1]:
-            residuals = residuals.clip(-_LARGEST_RESIDUAL, _LARGEST_RESIDUAL)
         association = self.features.association(residuals, weights)
         rarity = self.features.use.rarity[:, None]
 
