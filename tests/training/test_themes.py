@@ -38,9 +38,9 @@ def test_the_singular_vectors_are_those_of_the_scaled_counts(shape):
     sample = sample_of(draw_mixed(6, shape[1], shape[0], 0.2)[0])
     spectrum = Spectrum.of(sample, shape[1], 6)
     damped = sample.by_document.as_matrix().toarray()[:, spectrum.words]
-    totals = damped.sum(axis=0)
+    totals, floor = damped.sum(axis=0), tuning.COLUMN_FLOOR + damped.sum(axis=1).mean()
     scaled = damped / np.sqrt(damped.sum(axis=1, keepdims=True) + tuning.ROW_SMOOTHING)
-    scaled /= np.sqrt(totals + max(tuning.COLUMN_SMOOTHING * totals.mean(), tuning.COLUMN_FLOOR))
+    scaled /= np.sqrt(totals + max(tuning.COLUMN_SMOOTHING * totals.mean(), floor))
     _, values, vectors = np.linalg.svd(scaled, full_matrices=False)
     assert len(spectrum.values) == 6 + tuning.SPARE_VECTORS
     assert_allclose(spectrum.values[:6], values[:6] ** 2, rtol=1e-3)

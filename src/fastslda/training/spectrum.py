@@ -52,7 +52,8 @@ class Spectrum:
         weights = np.ones(len(sample.distinct)) if weights is None else weights
         row_scale = (weights / (by_document @ np.ones(len(words)) + tuning.ROW_SMOOTHING)).astype(np.float32)
         totals = by_word @ weights
-        smoothing = max(tuning.COLUMN_SMOOTHING * totals.sum() / max(len(words), 1), tuning.COLUMN_FLOOR)
+        floor = tuning.COLUMN_FLOOR + totals.sum() / max(weights.sum(), 1e-30)
+        smoothing = max(tuning.COLUMN_SMOOTHING * totals.sum() / max(len(words), 1), floor)
         word_scale = (totals + np.float32(smoothing))[:, None] ** -0.5
 
         row_scale, n_vectors = (

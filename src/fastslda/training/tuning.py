@@ -29,8 +29,9 @@ START_ENTRIES, START_NUMBERS = 3_000_000, 4e6
 # The singular vectors are taken over the words in most documents. Rarer words add only noise.
 START_WORDS = 6000
 # Rows and columns are divided by the root of their sums plus these. Without them a short document or a rare
-# word gets a singular vector of its own. Columns get the larger of a multiple of their mean and a floor.
-ROW_SMOOTHING, COLUMN_SMOOTHING, COLUMN_FLOOR = 29.0, 0.7, 160.0
+# word gets a singular vector of its own. Columns get a multiple of their mean, or if it is more a floor plus
+# the mean length of a document, since a few long documents can share many rare words.
+ROW_SMOOTHING, COLUMN_SMOOTHING, COLUMN_FLOOR = 29.0, 0.7, 150.0
 # Vectors near the last one trade places from sample to sample. So this many more are taken than there are
 # themes, and each counts in the rotation by this power of how far its value is above most of the last one's.
 SPARE_VECTORS, ROTATION_POWER, ROTATION_FLOOR = 4, 0.25, 0.9
@@ -147,7 +148,7 @@ TILT_RULE = Rule(np.full(1, 10 / 3), 3)
 # Tokens that each word is given in the average topic, so that a rare word can be tilted toward any.
 TILT_SMOOTHING = 0.3
 # The penalty on a tilt W is (flat + by_count × λ) W² / 2. The second term keeps the top words in place.
-TILT_FLAT, TILT_BY_COUNT = 0.0003, 0.0001
+TILT_FLAT, TILT_BY_COUNT = 0.0003, 0.0005
 # AdaGrad's rate, the floor under its divisor, and the share of a document's words that a step leaves out.
 TILT_RATE, TILT_FLOOR, DROPOUT = 0.45, 1e-3, 0.5
 # There are at least this many batches, if each then has this many documents.
