@@ -124,3 +124,20 @@ def test_a_refit_from_an_earlier_model_is_not_swayed_by_the_labels_that_it_saw()
     assert refit.dispersion_ == pytest.approx(fresh.dispersion_, rel=0.02)
     low, high = refit.predict_interval(X[2000:], 0.9)
     assert np.mean((low <= y[2000:]) & (y[2000:] <= high)) == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize(("large", "has_background"), [(10**6, True), (100, False)])
+def test_stop_words_are_evidence_unless_a_large_corpus_has_long_documents(monkeypatch, large, has_background):
+    monkeypatch.setattr(tuning, "LARGE_ENTRIES", large)
+    monkeypatch.setattr(tuning, "LONG_ENTRIES", 5)
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=600)
+    texts = [
+        " ".join([*(f"word{n}" for n in rng.integers(80, size=10)), "very" if v > 0 else "but"]) for v in y
+    ]
+    model = SLDARegressor(8, random_state=0).fit(texts, y)
+    assert (
+        ("background" in set(model.topic_table()["kind"])) == ("but" in model.vocabulary_) == has_background
+    )
+    assert "but" not in model.themes_.vocabulary_
+    assert (model.score(texts, y) > 0.5) == has_background

@@ -63,5 +63,7 @@ def textbook_rule(document_prior: Floats, tolerance: float | None) -> Rule:
 def infer(chunk: Chunk, topics: TopicView, rule: Rule, team: Team) -> tuple[Floats, Floats]:
     """E z̄ and N of each document; zeros for one without a known word."""
     proportions, lengths = np.zeros((len(chunk), topics.n_topics)), np.zeros(len(chunk))
-    team.run(engine.Sweeps(chunk.first_words(len(topics.table)), topics, rule, proportions, lengths))
+    if (n_extra := chunk.n_words - len(topics.known)) > 0:
+        topics = replace(topics, known=np.pad(topics.known, (0, n_extra)))
+    team.run(engine.Sweeps(chunk, topics, rule, proportions, lengths))
     return proportions, lengths

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from fastslda.data.chunks import Documents
 from fastslda.inference.model import HeldOut, Model
 from fastslda.inference.seam import Backend, Monitor
 from fastslda.inference.settings import Settings
+from fastslda.training import tuning
 from fastslda.training.columns import UsedWords
 from fastslda.training.labelled import Labelled
 from fastslda.training.supervision import supervise
@@ -28,6 +31,12 @@ def fit_model(
 
     The model has no columns for extra words that it does not use.
     """
+    n_words = settings.n_theme_words
+    if n_words and n_words < documents.n_words and not _gains_from_extra_words(documents):
+        places = np.arange(documents.n_words, dtype=np.int32)
+        places[n_words:] = -1
+        documents = documents.with_columns(places, n_words)
+        validation = validation and validation.with_columns(places, n_words)
     if used := UsedWords.of(documents, settings):
         documents, validation = used.narrow(documents), validation and used.narrow(validation)
         model, held_out = fit_model(documents, used.narrow_settings(settings), backend, monitor, validation)
@@ -39,3 +48,7 @@ def fit_model(
     model, held_out = supervise(Labelled(finder, validation))
     assert model.response is not None
     return replace(model, response=replace(model.response, weight=documents.labelled().weight)), held_out
+
+
+def _gains_from_extra_words(documents: Documents) -> bool:
+    return documents.n_entries < max(tuning.LARGE_ENTRIES, tuning.LONG_ENTRIES * documents.n_documents)

@@ -124,6 +124,9 @@ DOCUMENTS_PER_COLUMN, MOST_NUMBERS = 50, 2.2e7
 
 # They take under half of the places. Up to this many classes may take more, if this many themes remain.
 FEW_CLASSES, FEWEST_THEMES = 15, 4
+# A corpus of over this many entries, and this many in each document, leaves its extra words untried. They
+# would add a third to its time, and under .01 to its score.
+LARGE_ENTRIES, LONG_ENTRIES = 2_500_000, 60
 # Shares are drawn toward the mean by this multiple of the mean length, so that longer documents say more.
 SHRINKAGE = 0.4
 # A word's prior spread is its inverse document frequency times the root of (floor + its association with
