@@ -54,6 +54,14 @@ def test_what_lowers_the_target_most_is_given_in_plain_units():
     assert list(map(float, cells[:5])) == pytest.approx(expected, abs=0.006)
 
 
+def test_what_lowers_the_target_most_is_named_even_if_it_is_doubtful(monkeypatch):
+    monkeypatch.setattr("fastslda.analysis.recurrence.RECURS_ABOVE", 1)
+    output = run(f"{FIT} -k 8 --effects e.csv")
+    line = output.split("What lowers the mean of stars most")[1].splitlines()[2]
+    assert int(line.split()[0]) == pd.read_csv("e.csv")["mean_change"].idxmax()
+    assert line.endswith("(doubtful)")
+
+
 def test_a_target_that_the_text_does_not_predict_is_called_so():
     REVIEWS.assign(stars=np.random.default_rng(0).normal(size=400)).to_csv("r.csv", index=False)
     output = run(FIT)

@@ -61,20 +61,18 @@ def print_findings(findings: Findings, outcome_name: str | None) -> None:
 
 
 def _print_priorities(wording: Wording) -> None:
-    """The trusted themes that clearly lower the outcome, by how far its mean would rise without them."""
+    """The themes that clearly lower the outcome, by how far its mean would rise without them."""
     output: Output = wording.outputs[0]
     rows = [
         row
         for row in output.topics
-        if is_clear(row)
-        and wording.is_trusted_theme(row["topic"])
-        and not output.rises(row)
-        and row["mean_change"] > 0
+        if is_clear(row) and row["kind"] == "theme" and not output.rises(row) and row["mean_change"] > 0
     ]
-    if not (rows := sorted(rows, key=lambda row: -row["mean_change"])[:_MOST_LISTED]):
+    if not (rows := wording.leading(sorted(rows, key=lambda row: -row["mean_change"]), _MOST_LISTED)):
         return
     measure = f"the share of “{output.name}”" if output.is_class else f"the mean of {output.name}"
     print_heading(f"What lowers {measure} most")
+    topics = [wording.topics[row["topic"]] for row in rows]
     means, rests, changes = zip(*map(output.means, rows), strict=True)
     print_table(
         {
@@ -83,7 +81,7 @@ def _print_priorities(wording: Wording) -> None:
             "their mean": means,
             "the rest": rests,
             "if like the rest": changes,
-            "words": [wording.topics[row["topic"]]["title"] for row in rows],
+            "words": [own["title"] + " (doubtful)" * (not own["trusted"]) for own in topics],
         }
     )
 
@@ -111,7 +109,8 @@ def _print_baselines(found: Baselines, wording: Wording) -> None:
     scores = [f"{form.format(row.score)} for {rivals[row.key]}" for row in found.rows if row.key in rivals]
     print_text(f"That compares with {listed(scores)}.")
     if wording.outputs and not found.beats_guessing:
-        print_text(f"The text does not clearly predict {wording.target}.")
+        culprit = "This model" if found.linear_beats_guessing else "The text"
+        print_text(f"{culprit} does not clearly predict {wording.target}.")
 
 
 def print_search(search: TopicSearch) -> None:
