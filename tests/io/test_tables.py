@@ -350,3 +350,10 @@ def test_a_data_frame_reads_like_a_file(library):
     assert list(map(len, read_batches(frame, target="stars", batch_size=2))) == [2, 2, 1]
     with pytest.raises(ValueError, match="The data frame: there is no column 'rating'"):
         read_corpus(frame, text="review", target="rating")
+
+
+def test_a_lone_carriage_return_that_pandas_leaves_unquoted_stays_in_its_text(tmp_path):
+    path = tmp_path / "tweets.csv"
+    path.write_bytes(b"review,stars\n" + b"good\rsound,5\nweak bass,1\r\n" * 3)
+    corpus = read_corpus(path, text="review", target="stars")
+    assert (list(corpus.documents), list(corpus.y)) == (["good sound", "weak bass"] * 3, [5, 1] * 3)

@@ -191,10 +191,11 @@ cdef class Sweeps(DocumentTask):
 
     @cython.final
     cdef void report(self, Document document, Py_ssize_t d) noexcept nogil:
-        cdef Py_ssize_t k, n_topics = self.topics.n_topics
+        cdef Py_ssize_t k, place, n_topics = self.topics.n_topics
         cdef double total = 0
         for k in range(document.n_topics):
-            self.proportions[d, document.topic_numbers[k] if self.prune_below else k] = document.topic_counts[k]
+            place = document.topic_numbers[k] if self.prune_below else k
+            self.proportions[d, place] = document.topic_counts[k]
         for k in range(self.n_fixed):
             self.proportions[d, n_topics - self.n_fixed + k] = document.fixed_counts[k]
         if self.pseudo_counts is not None:

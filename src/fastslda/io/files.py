@@ -147,8 +147,13 @@ def encoding_of(path: Path, shown_as: Path | None = None) -> str:
 def text_blocks(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:
     """The file's text in blocks of whole lines that end in LF, each with the number of its first line."""
     encoding, line = encoding or encoding_of(path), 1
-    with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding, errors="fastslda.mark") as file:
+    with open_bytes(path) as raw:
+        # Where lines end in LF, a lone CR is part of a text: pandas writes it without quotes.
+        newline = "\n" if re.match(rb"[^\r\n]*\n", raw.read(HEAD_SIZE)) else None
+    with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding, "fastslda.mark", newline) as file:
         while text := file.read(BLOCK_BYTES) + file.readline(MAX_LINE_LENGTH + 1):
+            if "\r" in text:
+                text = text.replace("\r\n", "\n").replace("\r", " ")
             text = text.removeprefix("\ufeff").removesuffix("\n") + "\n"
             if (bad := text.find(_UNDECODABLE)) >= 0:
                 cause = f"is not valid {encoding} text. Mend the line, or name the encoding, such as cp1252."
