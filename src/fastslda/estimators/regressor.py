@@ -40,7 +40,8 @@ class SLDARegressor(RegressorMixin, TopicAnalysis, ResponseAnalysis, IntervalAna
     coef_penalty : float or "auto", default="auto"
         The ridge penalty on the topics' coefficients; 0 is none. ``"auto"`` chooses it on held-out documents.
     refine : {"topics", "coef", None}, default="topics"
-        After EM, train the topics and coefficients for prediction, only the coefficients, or neither.
+        How the themes are trained for prediction: by outcome topics or tilts, by the book's supervised EM
+        with the coefficients fitted again, or by that EM alone.
     batch_size : int, "auto" or None, default="auto"
         Documents in a step of EM. None is full-batch EM.
     max_iter : int, default=100

@@ -17,6 +17,7 @@ from fastslda.training import tuning
 
 # Newton's steps on the scale, and on the family's own parameters, end after this many or this small a move.
 _MOST_STEPS, _SMALLEST_MOVE = 12, 0.01
+# Rounds of fitting an ordinal response's thresholds and the scale in turn.
 _ROUNDS = 4
 
 

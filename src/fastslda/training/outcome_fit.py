@@ -1,0 +1,93 @@
+"""Finding out whether a fit has room and use for outcome topics, and fitting it with them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from fastslda.data.chunks import Floats
+from fastslda.inference.design import Design
+from fastslda.inference.rule import Rule
+from fastslda.inference.solver import Solver
+from fastslda.inference.topics import Topics
+from fastslda.training import tuning
+from fastslda.training.labelled import Labelled, Result
+from fastslda.training.outcome import WithOutcome, n_outcome_topics
+from fastslda.training.word_features import WordFeatures, WordUse
+from fastslda.training.word_regression import WordRegression
+from fastslda.training.word_trial import WordChoice, choose_words, without_rows
+
+
+def n_themes_left(labelled: Labelled, has_background: bool) -> int:
+    """How many places outcome topics leave to the themes; 0 if that is too few."""
+    settings = labelled.settings
+    n_outcome = n_outcome_topics(labelled.n_outputs, labelled.are_classes)
+    n_themes = settings.n_topics - n_outcome - has_background
+    # Tilts predict less well, so a few classes may take more than half of the places.
+    is_few = labelled.are_classes and n_outcome <= tuning.FEW_CLASSES
+    has_room = 2 * n_outcome < settings.n_topics or (is_few and n_themes >= tuning.FEWEST_THEMES)
+    # Themes that were given keep their places, as do topics with a prior of their own.
+    n_given = max(len(settings.seeds), 0 if settings.start is None else settings.start.shape[1])
+    return n_themes if has_room and n_themes >= n_given and not np.ptp(settings.document_prior) else 0
+
+
+def try_words(labelled: Labelled) -> WordChoice | None:
+    """None if words predict no better than as many themes as there are topics."""
+    finder, settings = labelled.finder, labelled.settings
+    is_final = settings.refine == "topics"
+    n_words = (
+        finder.documents.n_words
+        if is_final and n_themes_left(labelled, has_background=True)
+        else finder.n_words
+    )
+    n_sketched = n_themes_left(labelled, has_background=False) + tuning.SKETCH_PLACES
+    sketched = settings.with_topics(min(n_sketched, settings.n_topics))
+    sketch = finder.sketch(sketched)
+    rule = finder.rule(sketch, sketched.document_prior)
+    return choose_words(
+        _word_features(labelled, sketch, rule, n_words),
+        _sample_design(labelled),
+        labelled.held_out_rows(),
+        labelled.baseline,
+        n_theme_words=finder.n_words,
+        # EM takes only its start from the words' weights, so any moderate penalty will do.
+        penalties=tuning.PENALTIES if is_final else tuning.PENALTIES[1:2],
+        theme_penalty=settings.penalty,
+        presumes_words=rule.damped and len(finder.sample.distinct) < tuning.TOO_FEW_TO_TELL,
+    )
+
+
+def with_outcome_topics(labelled: Labelled, words: WordChoice) -> Result:
+    """Fit fewer themes, and hold the regression on words in the places that are left."""
+    finder, settings, sample = labelled.finder, labelled.settings, labelled.sample
+    n_themes = n_themes_left(labelled, has_background=words.n_words > finder.n_words)
+    themes = finder.fit(settings.with_topics(n_themes))
+    rule = finder.rule(themes.topics, themes.document_prior)
+    features = _word_features(labelled, themes.topics, rule, words.n_words)
+    left_out = sample.is_added | ~features.has_words
+    design = without_rows(_sample_design(labelled), left_out)
+    regression = WordRegression(features, design, labelled.baseline, settings.penalty)
+    regression.start_from(words.word_weights[0], words.forecast.likelihood, words.penalty)
+    # Words and covariates are fitted in turn, so covariates call for a second round.
+    for _ in range(1 + (design.n_coefficients > 1)):
+        regression.solve(words.penalty)
+
+    fitted = WithOutcome.of(replace(themes, rule=rule), regression, finder.extra_counts(words.n_words))
+    design = without_rows(_sample_design(labelled, fitted.proportions), left_out)
+    solver = Solver(regression.likelihood, design, settings.n_topics, fitted.coef, sample.share)
+    model, ridge = replace(fitted.model, themes=themes), regression.theme_ridge(words.penalty)
+    return labelled.calibrated(model, solver, ridge, words.forecast, max(regression.n_steps, 1))
+
+
+def _word_features(labelled: Labelled, themes: Topics, rule: Rule, n_words: int) -> WordFeatures:
+    finder = labelled.finder
+    use, spectrum = WordUse.of(finder.sample, n_words), finder.spectrum(themes.n_topics)
+    return WordFeatures(labelled.sample, use, themes, replace(rule, damped=True), spectrum)
+
+
+def _sample_design(labelled: Labelled, proportions: Floats | None = None) -> Design:
+    sample = labelled.sample
+    assert sample.labels is not None
+    proportions = np.ones((len(sample.keys), 1)) if proportions is None else proportions
+    return Design.of(proportions, labelled.baseline.units.convert(sample.labels), sample.weights)

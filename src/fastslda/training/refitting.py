@@ -1,0 +1,40 @@
+"""The last regression of a fit whose topics are settled, on proportions inferred without labels."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fastslda.inference.model import Model
+from fastslda.inference.regression import Regression
+from fastslda.inference.solver import Solver
+from fastslda.training import schedule, tuning
+from fastslda.training.features import Features
+from fastslda.training.labelled import Labelled, Result
+from fastslda.training.trials import Choice
+
+
+def refitted(
+    labelled: Labelled, model: Model, choice: Choice | None, features: Features | None = None
+) -> Result:
+    """With coefficients under the chosen penalty. The user's own penalty is taken as it is."""
+    settings = labelled.settings
+    model, solver = with_solver(labelled, model, choice.regression if choice else None, features)
+    ridge = labelled.ridge(choice.penalty, solver) if choice else settings.em_penalty
+    solver.solve(ridge, tuning.SOLVER_TOLERANCE if choice and settings.penalty is None else 1e-13)
+    if choice and settings.penalty is None:
+        return labelled.calibrated(model, solver, ridge, choice.forecast, 0)
+    return labelled.uncalibrated(model, solver, ridge, choice.forecast if choice else None)
+
+
+def with_solver(
+    labelled: Labelled, model: Model, start: Regression | None, features: Features | None = None
+) -> tuple[Model, Solver]:
+    """A regression on all the labelled documents, and the model with the mean proportions of its rule."""
+    finder = labelled.finder
+    features = features or labelled.sampled_features(labelled.batches, model.topics, model.rule)
+    solver = labelled.solver(features, start)
+    if labelled.batches is not finder.batches:
+        features = labelled.features(
+            schedule.first_batches(finder.batches, finder.sample_share), model.topics, model.rule
+        )
+    return replace(model, mean_proportions=features.mean_proportions), solver
