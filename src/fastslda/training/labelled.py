@@ -51,8 +51,10 @@ class Labelled:
         pooled = settings.penalty != 0
         self.baseline = Baseline.fit(settings.likelihood, labels, weights, settings.dispersion, pooled)
         n_distinct = count_distinct(documents)
-        # One topic leaves nothing to choose.
-        self._key_ranges = schedule.fold_ranges(n_distinct, settings.seed) if settings.n_topics > 1 else []
+        # Folds are sized for the sample, in which a regression sees them. One topic leaves nothing to choose.
+        n_sampled = min(n_distinct, self.sample_share * documents.n_documents)
+        self._key_ranges = schedule.fold_ranges(n_sampled, settings.seed) if settings.n_topics > 1 else []
+        self._widest_split = tuning.FOLD_DOCUMENTS / max(n_distinct, 1)
         self._weight_unit = documents.weight / max(n_distinct, 1)
 
     @property
@@ -80,10 +82,13 @@ class Labelled:
         return [within(self.sample.keys, low, high) for low, high in self._key_ranges]
 
     def splits(self) -> list[tuple[Documents, Documents]]:
-        """The same folds of the whole corpus: the training documents and the held-out ones."""
+        """The whole corpus's training and held-out documents, for each fold or the first part of it."""
         if self.validation:
             return [(self.finder.documents, self.validation)]
-        splits = [self.finder.documents.split(low, high) for low, high in self._key_ranges]
+        splits = [
+            self.finder.documents.split(low, min(high, low + self._widest_split))
+            for low, high in self._key_ranges
+        ]
         return [split for split in splits if all(part.labelled().n_documents for part in split)]
 
     def deal(self, documents: Documents, n_batches: int | None = None) -> list[Batch]:
