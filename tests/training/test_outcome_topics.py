@@ -19,6 +19,7 @@ from fastslda._kernels.team import Team
 from fastslda.data.chunks import Matrix
 from fastslda.inference.rule import infer
 from fastslda.training import tuning
+from fastslda.training.judging import Judge
 from fastslda.training.outcome import outcome_shares
 
 N_THEME_WORDS, N_TRAIN = 600, 3000
@@ -36,6 +37,20 @@ def draw_tone(seed=0):
     tone = np.arange(20, 220) ** -0.7 * np.exp(np.outer(mood, rng.normal(0, 0.5, 200)))
     tone = rng.multinomial(n_tone, tone / tone.sum(axis=1, keepdims=True))
     return csr_array(np.hstack([themes, tone])), mood + rng.normal(0, 0.5, 4000)
+
+
+@pytest.mark.parametrize("refine", ["topics", "coef"])
+def test_a_corpus_far_larger_than_its_sample_holds_out_enough_to_calibrate(monkeypatch, refine):
+    X, y = draw_tone()
+    monkeypatch.setattr(tuning, "SAMPLE_ENTRIES", X.nnz // 8)
+    monkeypatch.setattr(tuning, "FOLD_DOCUMENTS", 100)
+    monkeypatch.setattr(tuning, "ENOUGH_HELD_OUT", 90)
+    held_out = []
+    judge_of = Judge.of
+    monkeypatch.setattr(Judge, "of", lambda *args: held_out.append(judge_of(*args)) or held_out[-1])
+    SLDARegressor(10, batch_size=250, refine=refine, random_state=0).fit(X, y)
+    assert held_out
+    assert all(70 < len(judge.design) < 140 for judge in held_out)
 
 
 @cache

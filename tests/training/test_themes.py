@@ -77,6 +77,16 @@ def test_planted_topics_are_all_found_and_stay_themes(n_topics, concentration):
     assert planted.match(model, topics)[1].max() < 0.15
 
 
+def test_topics_that_share_their_commonest_words_are_all_found():
+    rng, n_topics, run, n_runs = np.random.default_rng(0), 40, 10, 200
+    # Of each run of words in the order of frequency, a topic favours one.
+    is_favoured = rng.integers(run, size=(n_topics, n_runs, 1)) == np.arange(run)
+    topics = ((2 * is_favoured + 1 / run) / np.arange(1, n_runs + 1)[:, None]).reshape(n_topics, -1)
+    topics /= topics.sum(axis=1, keepdims=True)
+    X = rng.multinomial(100, rng.dirichlet(np.full(n_topics, 0.05), 6000) @ topics)
+    assert planted.match(LDA(n_topics, random_state=0).fit(X), topics)[1].max() < 0.25
+
+
 def test_themes_recur_with_another_seed_and_other_rows_even_if_too_few():
     rng = np.random.default_rng(0)
     topics = rng.dirichlet(np.full(800, 0.05), 20)

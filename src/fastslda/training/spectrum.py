@@ -22,7 +22,7 @@ from fastslda.training.sample import Sample, Sparse
 _BLOCK, _SPARE_BLOCKS, _BASIS_PER_VECTOR = 16, 4, 4
 # Beyond this many vectors the dense algebra would take longer than the fit.
 _MOST_VECTORS = 500
-_MOST_ROTATIONS, _ROTATION_TOLERANCE = 60, 1e-4
+_MOST_ROTATIONS, _ROTATION_TOLERANCE, _ROUGH_TOLERANCE = 60, 1e-4, 2e-2
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,7 @@ class Spectrum:
         vectors, scores = self.vectors[:, : len(values)], self.row_scale * self.projections[:, : len(values)]
         emphasis = ((values - tuning.ROTATION_FLOOR * values[-1]) / values[0]) ** tuning.ROTATION_POWER
         rotation = _varimax(vectors * emphasis.astype(np.float32), min(n_factors, len(values)))
+        rotation = _suited_to_documents(rotation, scores * (emphasis / np.sqrt(values)).astype(np.float32))
         loadings = vectors @ rotation
         # A factor is a few words with large loadings, so its long tail is its positive side.
         rotation *= np.where(np.einsum("wk,wk->k", loadings, loadings * loadings) < 0, -1, 1)
@@ -143,23 +144,39 @@ def _orthonormal(block: Table, basis: Table) -> Table:
 
 
 def _varimax(vectors: Table, n_factors: int) -> Table:
-    """The orthonormal combinations with the largest sum of fourth powers, to which only long rows contribute.
+    """The orthonormal combinations with the largest sum of fourth powers.
 
     The first ``n_factors`` vectors are rotated among themselves before the others may mix in.
     """
-    lengths = np.einsum("wk,wk->w", vectors, vectors)
-    rows = vectors[np.argsort(-lengths, kind="stable")[: max(30 * n_factors, 1000)]]
+    rows = _longest_rows(vectors, n_factors)
     first = np.ascontiguousarray(rows[:, :n_factors])
     rotation = _climb(first, _nearest_rotation(_spanning_rows(first).T)[0])
     return _climb(rows, np.pad(rotation, ((0, vectors.shape[1] - n_factors), (0, 0))))
 
 
-def _climb(rows: Table, rotation: Table) -> Table:
+def _suited_to_documents(rotation: Table, scores: Table) -> Table:
+    """The words' rotation, unless the documents fall far more clearly along other axes.
+
+    That happens when themes share their commonest words, each of which then draws an axis to itself.
+    """
+    rows = _longest_rows(scores, rotation.shape[1])
+    own = _climb(rows, rotation, _ROUGH_TOLERANCE)
+    before, after = (np.square(np.square(rows @ axes)).sum() for axes in (rotation, own))
+    return _climb(rows, own) if after > tuning.CLEARER_AXES * before else rotation
+
+
+def _longest_rows(vectors: Table, n_factors: int) -> Table:
+    """Short rows add little to a sum of fourth powers."""
+    lengths = np.einsum("wk,wk->w", vectors, vectors)
+    return vectors[np.argsort(-lengths, kind="stable")[: max(30 * n_factors, 1000)]]
+
+
+def _climb(rows: Table, rotation: Table, tolerance: float = _ROTATION_TOLERANCE) -> Table:
     reached = 0.0
     for _ in range(_MOST_ROTATIONS):
         loadings = rows @ rotation
         rotation, objective = _nearest_rotation(rows.T @ (loadings * loadings * loadings))
-        if objective < reached * (1 + _ROTATION_TOLERANCE):
+        if objective < reached * (1 + tolerance):
             break
         reached = objective
     return rotation

@@ -59,31 +59,34 @@ class WordFeatures:
         self.trust = (lengths[:, None] * self.per_token).astype(np.float32)
         shares = infer(sample.distinct, rule.view(themes, sample.team), rule, sample.team)[0]
         theme_lengths = sample.lengths(n_theme_words)[:, None] * shares.any(axis=1, keepdims=True)
-        tokens = shares * theme_lengths
+        # These tables are the largest of a fit, so they are changed in place.
+        shares *= theme_lengths
         if self.n_words > n_theme_words:
-            tokens = np.hstack([tokens, np.maximum(lengths[:, None] - theme_lengths, 0)])
+            shares = np.hstack([shares, np.maximum(lengths[:, None] - theme_lengths, 0)])
+        shares *= self.per_token
         weights = sample.distinct.weights / sample.distinct.weights.sum()
-        self.shares = tokens * self.per_token
+        self.shares = shares
         self.mean_shares = weights @ self.shares + 1e-300
         self.mean_shares /= self.mean_shares.sum()
         self.spectrum = spectrum
         # The first vector is the corpus's word frequencies, in which documents hardly differ.
         # Scores are measured against its own, which puts them on the scale of shares.
-        scores = spectrum.project(sample) * self.per_token
-        unit = np.float32(max(np.abs(weights @ scores[:, :1]).sum(), 1e-12))
-        self.vectors, scores = spectrum.loadings[:, 1:] / unit, scores[:, 1:] / unit
-        groups = [
-            (use.mean_trust - self.trust, tuning.LENGTH_VARIANCE),
-            (self.shares - self.trust * self.mean_shares, tuning.THEME_VARIANCE),
-            (scores - self.trust * (use.frequencies[spectrum.words] @ self.vectors), tuning.VECTOR_VARIANCE),
-        ]
-        self.scales = [
-            (variance / max(weights @ np.square(own).sum(axis=1), _SMALLEST_SPREAD**2)) ** 0.5
-            for own, variance in groups
-        ]
-        scaled = (own * scale for (own, _), scale in zip(groups, self.scales, strict=True))
-        self.dense = sample.for_each(np.hstack([np.ones_like(self.trust), *scaled], dtype=np.float32))
+        projections = spectrum.project(sample)
+        unit = np.float32(max(np.abs(weights @ (projections[:, :1] * self.per_token)).sum(), 1e-12))
+        self.vectors = spectrum.loadings[:, 1:] / unit
         self.themes = slice(2, 2 + len(self.mean_shares))
+        dense = np.empty((len(shares), self.themes.stop + self.vectors.shape[1]), np.float32)
+        length, of_themes, scores = dense[:, 1:2], dense[:, self.themes], dense[:, self.themes.stop :]
+        dense[:, 0], length[:], of_themes[:] = 1, use.mean_trust - self.trust, shares
+        of_themes -= self.trust * self.mean_shares.astype(np.float32)
+        np.multiply(projections[:, 1:], self.per_token / unit, out=scores)
+        scores -= self.trust * (use.frequencies[spectrum.words] @ self.vectors)
+        self.scales = [
+            _standardise(length, weights, tuning.LENGTH_VARIANCE),
+            _standardise(of_themes, weights, tuning.THEME_VARIANCE),
+            _standardise(scores, weights, tuning.VECTOR_VARIANCE),
+        ]
+        self.dense = sample.for_each(dense)
 
     def product(self, weights: Table) -> Table:
         """What these weights of the words add to each document's linear predictor."""
@@ -114,3 +117,11 @@ class WordFeatures:
     @cached_property
     def _by_word(self) -> Sparse:
         return self.sample.by_word.first_rows(self.n_words)
+
+
+def _standardise(columns: Table, weights: Floats, variance: float) -> float:
+    """Scale the columns in place, so that a row's squares add up to ``variance`` on average. Returns the scale."""
+    spread = float(weights @ np.einsum("dk,dk->d", columns, columns))
+    scale = float(np.sqrt(variance / max(spread, _SMALLEST_SPREAD**2)))
+    columns *= scale
+    return scale
