@@ -190,13 +190,11 @@ class Topics:
 
     def with_fixed_shares(self, view: TopicView, n_fixed: int) -> TopicView:
         """The view, with each word's shares of the last topics in place of their B."""
-        fixed, values = slice(self.n_topics - n_fixed, self.n_topics), self.parameters()
+        fixed, counts = slice(self.n_topics - n_fixed, self.n_topics), self.counts[:, : self.n_topics]
+        totals = self.gain * np.einsum("wk->w", counts).astype(float) + self.n_topics * self.prior
         table, scale, shift = aligned_copy(view.table), view.scale.copy(), view.shift.copy()
-        table[:, fixed], scale[fixed], shift[fixed] = (
-            values[:, fixed] / values.sum(axis=1, keepdims=True),
-            1,
-            0,
-        )
+        table.T[fixed] = (self.gain * counts.T[fixed].astype(float, order="C") + self.prior) / totals
+        scale[fixed], shift[fixed] = 1, 0
         return replace(view, table=table, scale=scale, shift=shift)
 
     def pin(self, seeds: Sequence[NDArray[np.intp]], share: float) -> None:

@@ -35,8 +35,8 @@ ROW_SMOOTHING, COLUMN_SMOOTHING, COLUMN_FLOOR = 29.0, 0.7, 150.0
 # Vectors near the last one trade places from sample to sample. So this many more are taken than there are
 # themes, and each counts in the rotation by this power of how far its value is above most of the last one's.
 SPARE_VECTORS, ROTATION_POWER, ROTATION_FLOOR = 4, 0.25, 0.9
-# The words' rotation recurs better than the documents', so that must multiply the documents' fourth powers by
-# this. It gives under 1.4 on the benchmark corpora, and about 3 where the words' rotation has mixed the themes.
+# Rotating the words recurs better than rotating the documents, which is done only if it multiplies their sum
+# of fourth powers by this. That is under 1.5 on the benchmark corpora, and about 3 where themes were mixed.
 CLEARER_AXES = 2.0
 # This share of each word starts spread over all themes, so that none is locked out.
 CORPUS_SHARE = 0.3

@@ -120,7 +120,7 @@ class WordFeatures:
 
 
 def _standardise(columns: Table, weights: Floats, variance: float) -> float:
-    """Scale the columns in place, so that a row's squares add up to ``variance`` on average. Returns the scale."""
+    """Scale in place, so that a row's squares add up to ``variance`` on average. Returns the scale."""
     spread = float(weights @ np.einsum("dk,dk->d", columns, columns))
     scale = float(np.sqrt(variance / max(spread, _SMALLEST_SPREAD**2)))
     columns *= scale
