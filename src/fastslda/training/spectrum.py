@@ -159,6 +159,8 @@ def _suited_to_documents(rotation: Table, scores: Table) -> Table:
 
     That happens when themes share their commonest words, each of which then draws an axis to itself.
     """
+    if len(scores) < tuning.DOCUMENTS_PER_AXIS * rotation.shape[1]:
+        return rotation
     rows = _longest_rows(scores, rotation.shape[1])
     own = _climb(rows, rotation, _ROUGH_TOLERANCE)
     before, after = (np.square(np.square(rows @ axes)).sum() for axes in (rotation, own))

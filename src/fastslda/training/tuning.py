@@ -38,6 +38,8 @@ SPARE_VECTORS, ROTATION_POWER, ROTATION_FLOOR = 4, 0.25, 0.9
 # Rotating the words recurs better than rotating the documents, which is done only if it multiplies their sum
 # of fourth powers by this. That is under 1.5 on the benchmark corpora, and about 3 where themes were mixed.
 CLEARER_AXES = 2.0
+# With fewer documents than this for each axis, single documents would draw the axes to themselves.
+DOCUMENTS_PER_AXIS = 50
 # This share of each word starts spread over all themes, so that none is locked out.
 CORPUS_SHARE = 0.3
 # A word in this many documents has half of the rest spread too, since its slopes are noisy.
