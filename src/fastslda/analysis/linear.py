@@ -15,6 +15,7 @@ from fastslda.data.chunks import Floats, Labels
 from fastslda.data.corpus import Corpus
 from fastslda.families import Likelihood
 from fastslda.families.compiled import standard_units
+from fastslda.inference.rule import damp
 
 FEWEST_DOCUMENTS = 30
 _PENALTIES = (30.0, 10.0, 3.0, 1.0, 0.3, 0.1)
@@ -144,7 +145,7 @@ def _features(train: Examples, test: Examples) -> list[sparse.csr_array]:
     matrices = []
     for part in (train, test):
         counts = part.counts
-        values = (np.log(np.maximum(counts.data, 1)) + np.minimum(counts.data, 1)) * rarity[counts.indices]
+        values = damp(counts.data) * rarity[counts.indices]
         vectors = sparse.csr_array((values**2, counts.indices, counts.indptr), shape=counts.shape)
         lengths = np.sqrt(vectors @ np.ones(n_words, np.float32)).clip(1e-30)
         vectors.data = values / lengths.repeat(np.diff(counts.indptr))

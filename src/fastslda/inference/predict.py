@@ -12,7 +12,7 @@ from fastslda._kernels import rows as row_kernels
 from fastslda._kernels.team import Team, aligned_zeros
 from fastslda.data.chunks import Chunk, Floats
 from fastslda.inference.model import Line, Model
-from fastslda.inference.rule import Rule, infer
+from fastslda.inference.rule import Rule, damp, infer
 from fastslda.inference.topics import Topics, pad
 
 
@@ -62,9 +62,7 @@ def word_shares(chunk: Chunk, model: Model, team: Team) -> list[WordShares]:
     team.run(engine.Sweeps(chunk, view, rule, values, lengths, None, (factors, rows)))
     if rule.pseudo_counts is not None:
         values -= rule.pseudo_counts / (lengths + rule.pseudo_counts.sum())[:, None]
-    counts = (
-        np.minimum(chunk.counts, 1) + np.log(np.maximum(chunk.counts, 1)) if rule.damped else chunk.counts
-    )
+    counts = damp(chunk.counts) if rule.damped else chunk.counts
     documents = []
     for d in range(len(chunk)):
         entries = chunk.indptr[d] + np.flatnonzero(factors[chunk.indptr[d] : chunk.indptr[d + 1]])

@@ -53,6 +53,13 @@ class Rule:
         return topics.with_fixed_shares(view, self.n_fixed) if self.n_fixed else view
 
 
+def damp(counts: Table) -> Table:
+    """The counts as a damped rule reads them: a count c above 1 becomes 1 + log c."""
+    values: Table = np.log(np.maximum(counts, 1))
+    values += np.minimum(counts, 1)
+    return values
+
+
 def textbook_rule(document_prior: Floats, tolerance: float | None) -> Rule:
     """The book's, as tight as the tolerance on the bound needs and float32 allows."""
     tolerance = 1e-4 if tolerance is None else tolerance

@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from fastslda._kernels import engine
 from fastslda._kernels.team import Team, aligned_empty, aligned_zeros, padded
 from fastslda.data.chunks import Batch, Chunk, Floats, Labels, Matrix, joined, within
+from fastslda.inference.rule import damp
 from fastslda.inference.seam import Backend
 from fastslda.inference.topics import Table
 from fastslda.training import schedule
@@ -113,10 +114,9 @@ class Sample:
     def by_document(self) -> Sparse:
         """Distinct documents × words, with a count c above 1 read as 1 + log c, as a damped rule does."""
         chunk = self.distinct
-        values = np.maximum(chunk.counts, 1)
-        np.log(values, out=values)
-        values += np.minimum(chunk.counts, 1)
-        return Sparse(chunk.indptr.astype(np.int32), chunk.words, values, chunk.n_words, self.team)
+        return Sparse(
+            chunk.indptr.astype(np.int32), chunk.words, damp(chunk.counts), chunk.n_words, self.team
+        )
 
     @cached_property
     def by_word(self) -> Sparse:
