@@ -45,29 +45,23 @@ def _shares(fit: Callable, *data: Any) -> dict[str, float]:
     """The serial share, and the speed-up if every task gained in full from the threads that it asks for."""
     asked: list[int] = []
     shared: list[tuple[float, int]] = []
-    run, map_ = Team.run, Team.map
+    run = Team.run
 
     def none_but_count(team: Team, n_useful: int) -> int:
         asked.append(min(n_useful, team.n_threads))
         return 0
 
-    def watched(method: Callable, team: Team, *arguments: Any) -> Any:
+    def watched(team: Team, task: Any, meanwhile: Callable | None = None) -> Any:
+        result = meanwhile() if meanwhile else None
         place, n_before = len(asked), len(shared)
-        seconds, result = timed(method, team, *arguments)
+        seconds, _ = timed(run, team, task)
         if asked[place] > 1:
             # Tasks that were shared inside this one have their time in it already.
             del shared[n_before:]
             shared.append((seconds, asked[place]))
         return result
 
-    def run_after(team: Team, task: Any, meanwhile: Callable | None = None) -> Any:
-        result = meanwhile() if meanwhile else None
-        watched(run, team, task)
-        return result
-
-    with mock.patch.multiple(
-        Team, _n_others=none_but_count, run=run_after, map=lambda *given: watched(map_, *given)
-    ):
+    with mock.patch.multiple(Team, _n_others=none_but_count, run=watched):
         total, _ = timed(fit, *data)
     serial = total - sum(seconds for seconds, _ in shared)
     ideal = serial + sum(seconds / n_threads for seconds, n_threads in shared)

@@ -109,7 +109,7 @@ def test_a_full_disk_harms_no_earlier_checkpoint(tmp_path, steps, disk_of):
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, checkpoint=Checkpoints(tmp_path, 0))
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    with disk_of(1000), pytest.raises(OSError, match=r"themes\.fastslda-state"):
+    with disk_of(1000), pytest.raises(OSError, match=r"themes-\d+\.fastslda-state"):
         model.fit(X, checkpoint=Checkpoints(tmp_path, 0))
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
     planted.assert_same_bits(model.fit(X, checkpoint=tmp_path), clone(model).fit(X))

@@ -37,7 +37,8 @@ def draw_mixed(n_topics, n_words, n_documents, concentration, seed=0):
 def test_the_singular_vectors_are_those_of_the_scaled_counts(shape):
     sample = sample_of(draw_mixed(6, shape[1], shape[0], 0.2)[0])
     spectrum = Spectrum.of(sample, shape[1], 6)
-    damped = sample.by_document.as_matrix().toarray()[:, spectrum.words]
+    counts = sample.distinct.as_matrix().toarray()[:, spectrum.words]
+    damped = np.minimum(counts, 1 + np.log(np.maximum(counts, 1)))
     totals, floor = damped.sum(axis=0), tuning.COLUMN_FLOOR + damped.sum(axis=1).mean()
     scaled = damped / np.sqrt(damped.sum(axis=1, keepdims=True) + tuning.ROW_SMOOTHING)
     scaled /= np.sqrt(totals + max(tuning.COLUMN_SMOOTHING * totals.mean(), floor))

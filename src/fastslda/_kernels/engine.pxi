@@ -4,7 +4,7 @@
 # t = exp ψ(α + n), η the coefficients and a = η / N. docs/model.md has the equations.
 
 cimport cython
-from libc.math cimport exp, expm1, fabs, log
+from libc.math cimport INFINITY, exp, expm1, fabs, log
 from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset

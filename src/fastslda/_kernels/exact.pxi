@@ -55,19 +55,23 @@ cdef class ExactDocument(Document):
         self.earlier_counts, self.last_move = self.zeros(self.stride), self.zeros(self.stride)
         self.held = self.zeros(self.stride)
 
+    cdef void take_word_terms(self) noexcept nogil:
+        """Of the φ that the cheap sweeps have reached. It leaves log t f in `point`."""
+        cdef Py_ssize_t i
+        cdef vec logs = splat(0)
+        for i from 0 <= i < self.span by LANES:
+            logs = logs + load(self.counts + i) * vlog(load(self.mixture + i))
+        self.take_logs(self.point)
+        self.word_terms = <double>hsum(logs) - dot(self.topic_counts, self.point, self.stride)
+
     cdef void take_over(self) noexcept nogil:
         """Continue from the cheap sweeps: set φ and, for a labelled document, the point that gives it."""
         cdef Py_ssize_t i, k, r, span = self.span
-        cdef vec a, logs = splat(0)
+        cdef vec a, ratio
         for i from 0 <= i < span by LANES:
-            logs = logs + load(self.counts + i) * vlog(load(self.mixture + i))
-            store(self.ratio + i, splat(1) / load(self.mixture + i))
-        for k in range(self.n_topics):
-            for i from 0 <= i < span by LANES:
-                store(self.phi + k * span + i,
-                      load(self.topics + k * span + i) * load(self.ratio + i) * splat(self.topic_weights[k]))
-        self.take_logs(self.point)
-        self.word_terms = <double>hsum(logs) - dot(self.topic_counts, self.point, self.stride)
+            ratio = splat(1) / load(self.mixture + i)
+            for k in range(self.n_topics):
+                store(self.phi + k * span + i, load(self.at(k, i)) * ratio * splat(self.topic_weights[k]))
         if not self.labelled:
             return
         for k from 0 <= k < self.n_outputs * self.stride by LANES:
@@ -77,7 +81,7 @@ cdef class ExactDocument(Document):
                 a = vmin(vmax(a, splat(-15)), splat(15))
             store(self.effects + k, a)
             store(self.directions + k, vexpm1(a) if products else a)
-        mix(self.pull, self.directions, self.stride, self.tension, self.n_outputs)
+        mix(self.pull, in_rows(self.directions, self.stride, self.n_outputs), self.tension)
         for k from 0 <= k < self.stride by LANES:
             store(self.point + k, load(self.point + k) - load(self.pull + k))
         for r in range(self.n_outputs):
@@ -98,7 +102,7 @@ cdef class ExactDocument(Document):
         for r in range(self.n_outputs):
             products = self.label.has_product(r)
             m, a = self.moments + r * self.span, self.effects + r * self.stride
-            mix(m, self.phi, self.span, self.directions + r * self.stride, self.n_topics)
+            mix(m, in_rows(self.phi, self.span, self.n_topics), self.directions + r * self.stride)
             total = splat(0)
             for i from 0 <= i < self.span by LANES:
                 total = total + load(self.counts + i) * (
@@ -170,14 +174,14 @@ cdef class ExactDocument(Document):
         for k in range(self.n_topics):
             for r in range(self.n_outputs):
                 self.column[r] = self.directions[r * self.stride + k]
-            mix(self.phi + k * span, u, span, self.column, self.n_outputs)
+            mix(self.phi + k * span, in_rows(u, span, self.n_outputs), self.column)
         for i from 0 <= i < span by LANES:
             top, total = splat(LOWEST), splat(0)
             for k in range(self.n_topics):
                 top = vmax(top, load(self.phi + k * span + i) + splat(self.point[k]))
             for k in range(self.n_topics):
                 at = k * span + i
-                value = load(self.topics + at) * vexp(load(self.phi + at) + splat(self.point[k]) - top)
+                value = load(self.at(k, i)) * vexp(load(self.phi + at) + splat(self.point[k]) - top)
                 store(self.phi + at, value)
                 total = total + value
             logs = logs + load(self.counts + i) * (vlog(total) + top)
@@ -193,7 +197,7 @@ cdef class ExactDocument(Document):
 
     cdef void sum_phi(self, float* out, const float* word_weights) noexcept nogil:
         cdef Py_ssize_t k
-        project(out, self.phi, self.span, word_weights, self.n_topics)
+        project(out, in_rows(self.phi, self.span, self.n_topics), word_weights)
         for k in range(self.n_topics, self.stride):
             out[k] = 0
 
@@ -263,7 +267,8 @@ cdef class ExactDocument(Document):
                 changes, turns = changes + vabs(change), turns + change * load(self.last_move + k)
                 store(self.last_move + k, change)
             moved, turn = hsum(changes) / 2, hsum(turns)
-            if moved < tolerance * self.n_tokens * step or halving >= MAX_HALVINGS:
+            # A small move straight after a large one may be the turning point of a swing.
+            if max(moved, moved_before / 100) < tolerance * self.n_tokens * step or halving >= MAX_HALVINGS:
                 break
             # A swing too small for float32 to see in the bound still shows in n.
             if moved_before and turn < 0 and moved > moved_before / 2:
@@ -295,8 +300,9 @@ cdef class ExactDocument(Document):
 
 @cython.final
 cdef class ExactSweeps(Sweeps):
-    """Cheap sweeps, then exact ones, from `start` (an earlier pass's E z̄) if given. `entries` gets φ.
+    """Cheap sweeps, then exact ones, from `start` (an earlier pass's E z̄) if given.
 
+    With a response `entries` gets φ. Without one the cheap sweeps are exact, and leave it as `Sweeps` does.
     `bounds` gets each document's Σ c φ log(B / φ) + Σ log Γ(γ) / Γ(α), `spreads` each output's spread,
     and `gradients` the weighted sums of `add_spread_gradient` for each block of documents.
     """
@@ -321,9 +327,8 @@ cdef class ExactSweeps(Sweeps):
         self.fit(<ExactDocument>tile, d)
 
     cdef void fit(self, ExactDocument document, Py_ssize_t d) noexcept nogil:
-        cdef Py_ssize_t i, k, r
+        cdef Py_ssize_t k
         cdef float* held = NULL
-        cdef int n_sweeps
         self.start(document, d)
         if self.earlier is not None:
             for k in range(document.n_topics):
@@ -331,6 +336,17 @@ cdef class ExactSweeps(Sweeps):
             # φ is not kept between passes. Rebuilding it under the earlier t keeps the bound from falling.
             held = document.held if document.labelled else NULL
         self.converge(document, held)
+        document.take_word_terms()
+        if self.response is None:
+            self.leave_factors(document, d)
+        else:
+            self.follow_label(document, d, held)
+        self.bounds[d] = document.word_terms + document.proportion_terms(NULL)
+        self.report(document, d)
+
+    cdef void follow_label(self, ExactDocument document, Py_ssize_t d, const float* held) noexcept nogil:
+        cdef Py_ssize_t i, r
+        cdef int n_sweeps
         self.prefetch_rows(document, 0, document.n_words // 2)
         document.take_over()
         self.prefetch_rows(document, document.n_words // 2, document.n_words)
@@ -344,8 +360,6 @@ cdef class ExactSweeps(Sweeps):
             )
             for r in range(document.n_outputs):
                 self.spreads[d, r] = document.spread[r]
-        self.bounds[d] = document.word_terms + document.proportion_terms(NULL)
-        self.report(document, d)
         self.scatter(document, document.phi)
         for i in range(document.n_words):
             self.factors[document.entries[i]] = document.counts[i]

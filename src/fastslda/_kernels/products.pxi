@@ -1,53 +1,81 @@
 # A sparse matrix times a dense one. SciPy's product holds the GIL and uses no vectors across columns.
 
+cdef enum:
+    # A product with one column takes this many entries at a time, and asks for those this far ahead.
+    WINDOW = 2048
+    STREAM_AHEAD = 512
+
 
 @cython.final
 cdef class SparseProduct(Task):
-    """out = matrix @ table, for a CSR matrix. The table has one column, or rows of whole cache lines."""
+    """out = scale × (matrix @ table), for a CSR matrix and an optional `scale` for each of its rows.
+
+    The table has one column, or rows of whole cache lines.
+    """
 
     cdef const int32_t[::1] indptr, indices
-    cdef const float[::1] values
+    cdef const float[::1] values, scale
     cdef const float[:, ::1] table
     cdef float[:, ::1] out
 
-    def __init__(self, indptr, indices, values, table, out):
-        self.indptr, self.indices, self.values, self.table, self.out = indptr, indices, values, table, out
+    def __init__(self, indptr, indices, values, scale, table, out):
+        self.indptr, self.indices, self.values, self.scale = indptr, indices, values, scale
+        self.table, self.out = table, out
         self.size, self.grain = self.out.shape[0], 64
-        self.cost = 2.0 * self.values.shape[0] * max(self.table.shape[1], 8)
+        self.cost = 2.0 * self.indptr[self.size] * max(self.table.shape[1], 8)
 
     cdef void process(self, Workspace space, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef Py_ssize_t row, column, stride = self.table.shape[1]
+        if stride == 1:
+            self.dot_rows(start, stop)
+            return
         for row in range(start, stop):
             if self.indptr[row] == self.indptr[row + 1]:
                 memset(&self.out[row, 0], 0, stride * sizeof(float))
-            elif stride == 1:
-                self.out[row, 0] = self.dot_row(row)
-            else:
-                column = 0
-                # A constant width lets the compiler keep the sums in registers.
-                while stride - column >= 4 * LANES:
-                    self.add_rows(row, column, 4)
-                    column += 4 * LANES
-                if stride - column == 3 * LANES:
-                    self.add_rows(row, column, 3)
-                elif stride - column == 2 * LANES:
-                    self.add_rows(row, column, 2)
-                elif stride - column == LANES:
-                    self.add_rows(row, column, 1)
+                continue
+            column = 0
+            # A constant width lets the compiler keep the sums in registers.
+            while stride - column >= 4 * LANES:
+                self.add_rows(row, column, 4)
+                column += 4 * LANES
+            if stride - column == 3 * LANES:
+                self.add_rows(row, column, 3)
+            elif stride - column == 2 * LANES:
+                self.add_rows(row, column, 2)
+            elif stride - column == LANES:
+                self.add_rows(row, column, 1)
 
-    cdef inline float dot_row(self, Py_ssize_t row) noexcept nogil:
-        cdef Py_ssize_t j, e = self.indptr[row], end = self.indptr[row + 1]
-        cdef const int32_t* indices = &self.indices[0]
-        cdef const float* values = &self.values[0]
+    cdef inline float scale_of(self, Py_ssize_t row) noexcept nogil:
+        return 1 if self.scale is None else self.scale[row]
+
+    cdef void dot_rows(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        """The entries are multiplied in windows that ignore the rows, so short rows cost few wrong guesses."""
+        cdef float products[WINDOW + LANES]
+        cdef Py_ssize_t row, e, end, low = 0, high = 0
+        cdef vec total
+        for row in range(start, stop):
+            total, end = splat(0), self.indptr[row + 1]
+            for e from self.indptr[row] <= e < end by LANES:
+                if min(e + LANES, end) > high:
+                    low, high = e, min(e + WINDOW, self.indptr[stop])
+                    self.multiply_entries(products, low, high - low)
+                total = total + first(end - e, load(products + e - low), 0)
+            self.out[row, 0] = self.scale_of(row) * hsum(total)
+
+    cdef inline void multiply_entries(self, float* out, Py_ssize_t start, Py_ssize_t size) noexcept nogil:
+        cdef const int32_t* indices = &self.indices[start]
+        cdef const float* values = &self.values[start]
         cdef const float* table = &self.table[0, 0]
-        cdef vec sums = splat(0)
-        cdef float rest = 0
-        while end - e >= LANES:
-            sums = sums + load(values + e) * gather(table, indices + e)
-            e += LANES
-        for j in range(e, end):
-            rest += values[j] * table[indices[j]]
-        return rest + hsum(sums) if e > self.indptr[row] else rest
+        cdef Py_ssize_t i, j, whole = size & -LANES
+        for i from 0 <= i < whole by LANES:
+            prefetch(indices + i + STREAM_AHEAD)
+            prefetch(values + i + STREAM_AHEAD)
+            for j in range(LANES):
+                out[i + j] = table[indices[i + j]]
+        for i from 0 <= i < whole by LANES:
+            store(out + i, load(out + i) * load(values + i))
+        for i in range(whole, size):
+            out[i] = values[i] * table[indices[i]]
 
     cdef inline void add_rows(self, Py_ssize_t row, Py_ssize_t column, int width) noexcept nogil:
         cdef Py_ssize_t j, e = self.indptr[row], end = self.indptr[row + 1], stride = self.table.shape[1]
@@ -67,4 +95,4 @@ cdef class SparseProduct(Task):
         for j in range(width):
             if e < end:
                 even[j] = even[j] + splat(values[e]) * load(table + indices[e] * stride + j * LANES)
-            store(&self.out[row, column + j * LANES], even[j] + odd[j])
+            store(&self.out[row, column + j * LANES], splat(self.scale_of(row)) * (even[j] + odd[j]))

@@ -101,7 +101,7 @@ cdef class Label(Workspace):
 
     cdef void predict(self, const float* topic_counts, float n_tokens) noexcept nogil:
         """predictor = ηᵀ E z̄."""
-        project(self.predictor, self.coef, self.span, topic_counts, self.size)
+        project(self.predictor, in_rows(self.coef, self.span, self.size), topic_counts)
         rescale(self.predictor, self.predictor, 1 / n_tokens, self.size)
 
     cdef void linearize(self) noexcept nogil:

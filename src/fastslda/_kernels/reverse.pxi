@@ -48,7 +48,7 @@ cdef class TapedDocument(Document):
         cdef vec slope, counts
         self.label.predict(self.topic_counts, self.n_tokens)
         self.label.linearize()
-        mix(self.count_slope, self.label.coef, stride, self.label.slope, self.label.size)
+        mix(self.count_slope, in_rows(self.label.coef, stride, self.label.size), self.label.slope)
         rescale(self.count_slope, self.count_slope, 1 / self.n_tokens, stride)
         for sweep in range(self.n_sweeps - 1, -1, -1):
             self.point_at(sweep)
@@ -56,12 +56,12 @@ cdef class TapedDocument(Document):
                 slope = load(self.count_slope + k)
                 store(self.count_slope + k, slope * load(self.support + k))
                 store(self.support + k, slope * load(self.topic_weights + k))
-            mix(scratch, self.topics, self.span, self.support, self.n_topics)
+            mix(scratch, self.panel(0, self.span), self.support)
             for i from 0 <= i < self.span by LANES:
                 store(self.mixture + i, -(load(scratch + i) / load(self.mixture + i)) * load(self.ratio + i))
             if sweep == 0:
                 break
-            project(self.spare_row, self.topics, self.span, self.mixture, self.n_topics)
+            project(self.spare_row, self.panel(0, self.span), self.mixture)
             for k from 0 <= k < stride by LANES:
                 slope = (load(self.count_slope + k) + load(self.spare_row + k)) * load(self.topic_weights + k)
                 counts = load(self.prior + k) + load(self.count_tape + sweep * stride + k)
@@ -72,7 +72,7 @@ cdef class TapedDocument(Document):
         cdef Py_ssize_t j
         for j in range(2 * self.n_sweeps):
             self.column[j] = self.word_tape[j * self.span + i]
-        mix(row, self.topic_tape, self.label.span, self.column, 2 * self.n_sweeps)
+        mix(row, in_rows(self.topic_tape, self.label.span, 2 * self.n_sweeps), self.column)
 
 
 @cython.final

@@ -22,6 +22,15 @@ def pack(
     out_words: NDArray[Any],
     out_counts: NDArray[Any],
 ) -> int: ...
+def copy_rows(
+    starts: NDArray[Any],
+    ends: NDArray[Any],
+    indices: NDArray[Any],
+    values: NDArray[Any],
+    places: NDArray[Any],
+    out_indices: NDArray[Any],
+    out_values: NDArray[Any],
+) -> None: ...
 def hash_rows(
     indptr: NDArray[Any], indices: NDArray[Any], data: NDArray[Any], start: int, stop: int, out: NDArray[Any]
 ) -> None: ...

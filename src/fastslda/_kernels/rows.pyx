@@ -2,6 +2,7 @@
 
 from libc.math cimport floor
 from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy
 
 from fastslda._kernels.simd cimport scramble
 
@@ -84,6 +85,20 @@ def pack(
                     n += 1
             out_indptr[j + 1] = n
     return findings | UNORDERED * unordered
+
+
+def copy_rows(
+    const index[::1] starts, const index[::1] ends, const int32_t[::1] indices, const float[::1] values,
+    const int64_t[::1] places, int32_t[::1] out_indices, float[::1] out_values,
+):
+    """Copy the entries from each start to its end, to that row's place. A place of -1 leaves the row out."""
+    cdef Py_ssize_t j, size
+    with nogil:
+        for j in range(places.shape[0]):
+            size = ends[j] - starts[j]
+            if size and places[j] >= 0:
+                memcpy(&out_indices[places[j]], &indices[starts[j]], size * sizeof(int32_t))
+                memcpy(&out_values[places[j]], &values[starts[j]], size * sizeof(float))
 
 
 def hash_rows(

@@ -18,7 +18,7 @@ cdef class ScoreWords(DocumentTask):
     cdef void visit(self, Tile tile, Py_ssize_t d) noexcept nogil:
         cdef Py_ssize_t i
         # The tile's counts may have been scaled up to one token, so their buffer takes the probabilities.
-        mix(tile.counts, tile.topics, tile.span, &self.proportions[d, 0], tile.n_topics)
+        mix(tile.counts, tile.panel(0, tile.span), &self.proportions[d, 0])
         for i from 0 <= i < tile.span by LANES:
             store(tile.counts + i, vlog(load(tile.counts + i)))
         for i in range(tile.n_words):

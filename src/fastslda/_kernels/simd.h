@@ -30,6 +30,9 @@
 #endif
 
 #define PRIMITIVE static inline __attribute__((always_inline))
+/* The kernels count on `cdef inline` to make widths and strides constant, which a mere hint does not. */
+#undef CYTHON_INLINE
+#define CYTHON_INLINE inline __attribute__((always_inline))
 
 typedef float vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
@@ -41,15 +44,6 @@ typedef double dvec __attribute__((vector_size(4 * LANES), aligned(8), may_alias
 PRIMITIVE vec load(const float *p) { return *(const uvec *)p; }
 PRIMITIVE void store(float *p, vec a) { *(uvec *)p = a; }
 PRIMITIVE vec splat(float x) { return x - (vec){0}; }
-PRIMITIVE vec gather(const float *table, const int32_t *places) {
-#if LANES == 16
-    return _mm512_i32gather_ps(_mm512_loadu_si512(places), table, 4);
-#else
-    vec found;
-    for (int i = 0; i < LANES; i++) found[i] = table[places[i]];
-    return found;
-#endif
-}
 PRIMITIVE void prefetch(const void *p) { __builtin_prefetch(p); }
 
 /* Lane by lane, a < b ? yes : no. */
@@ -134,11 +128,27 @@ PRIMITIVE float hmax(vec a) {
     return LARGER(LARGER(s[0], s[2]), LARGER(s[1], s[3]));
 }
 
-/* out[0..3] = the sums of the lanes of a, b, c and d. */
-PRIMITIVE void store_sums(float *out, vec a, vec b, vec c, vec d) {
-    vec ab = MIXED(ZIP_LOW, a, b) + MIXED(ZIP_HIGH, a, b), cd = MIXED(ZIP_LOW, c, d) + MIXED(ZIP_HIGH, c, d);
-    vec sums = MIXED(PAIRS_LOW, ab, cd) + MIXED(PAIRS_HIGH, ab, cd);
-    *(quad *)out = FOLD(PLUS, sums);
+/* Each quad gets the sums of its own four lanes in v[0], v[1], v[2] and v[3]. */
+PRIMITIVE vec quad_sums(const vec *v) {
+    vec low = MIXED(ZIP_LOW, v[0], v[1]) + MIXED(ZIP_HIGH, v[0], v[1]);
+    vec high = MIXED(ZIP_LOW, v[2], v[3]) + MIXED(ZIP_HIGH, v[2], v[3]);
+    return MIXED(PAIRS_LOW, low, high) + MIXED(PAIRS_HIGH, low, high);
+}
+
+/* The sums of neighbouring quads: those of a, and then those of b. */
+#define EVEN_QUAD(q) 2 * q, 2 * q + 1, 2 * q + 2, 2 * q + 3
+#define ODD_QUAD(q) 2 * q + 4, 2 * q + 5, 2 * q + 6, 2 * q + 7
+PRIMITIVE vec pair_sums(vec a, vec b) { return MIXED(EVEN_QUAD, a, b) + MIXED(ODD_QUAD, a, b); }
+
+/* Lane i is the sum of the lanes of v[i], for LANES vectors. */
+PRIMITIVE vec lane_sums(const vec *v) {
+#if LANES == 16
+    return pair_sums(pair_sums(quad_sums(v), quad_sums(v + 4)), pair_sums(quad_sums(v + 8), quad_sums(v + 12)));
+#elif LANES == 8
+    return pair_sums(quad_sums(v), quad_sums(v + 4));
+#else
+    return quad_sums(v);
+#endif
 }
 
 PRIMITIVE void transpose_quads(vec *v) {

@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, intptr_t, uint64_t
+from libc.stdint cimport intptr_t, uint64_t
 
 
 cdef extern from "simd.h" nogil:
@@ -10,7 +10,6 @@ cdef extern from "simd.h" nogil:
     vec load(const float* p)
     void store(float* p, vec a)
     vec splat(float x)
-    vec gather(const float* table, const int32_t* places)
     void prefetch(const void* p)
     vec where_less(vec a, vec b, vec yes, vec no)
     vec vabs(vec a)
@@ -28,7 +27,7 @@ cdef extern from "simd.h" nogil:
     dvec dsplat(double x)
     float hsum(vec a)
     float hmax(vec a)
-    void store_sums(float* out, vec a, vec b, vec c, vec d)
+    vec lane_sums(const vec* v)
     void load_columns(vec* v, float** rows, intptr_t column)
     void store_columns(float** rows, intptr_t column, vec* v)
     unsigned flush_denormals()

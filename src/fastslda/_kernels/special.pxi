@@ -3,6 +3,8 @@
 cdef float LOWEST = -1e30
 # No weight falls below exp(-46) = 1e-20 of the largest, so that no sum of weights is zero.
 cdef float LOG_FLOOR = -46
+# Under a prior of this size, weights keep above that floor without being scaled by the largest.
+cdef float SAFE_PRIOR = 0.04
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
@@ -106,9 +108,17 @@ cdef inline vec vtrigamma(vec x) noexcept nogil:
 cdef inline void exp_digamma(
     float* out, const float* prior, const float* counts, float gain, const float* log_factor, Py_ssize_t size
 ) noexcept nogil:
-    """out ∝ exp(ψ(prior + gain × counts) + log_factor), with zeros in the padding."""
-    cdef vec exponent, top = splat(LOWEST)
+    """out ∝ exp(ψ(prior + gain × counts) + log_factor), with zeros in the padding.
+
+    A `log_factor` of zeros may be left out if no prior is under `SAFE_PRIOR`, which saves a pass.
+    """
+    cdef vec x, exponent, top = splat(LOWEST)
     cdef Py_ssize_t k
+    if log_factor == NULL:
+        for k from 0 <= k < size by LANES:
+            x = load(prior + k) + splat(gain) * load(counts + k)
+            store(out + k, first(size - k, digamma_head(x) * vexp(-digamma_steps(x)), 0))
+        return
     for k from 0 <= k < size by LANES:
         exponent = load(log_factor + k) - digamma_steps(load(prior + k) + splat(gain) * load(counts + k))
         top = vmax(top, first(size - k, exponent, LOWEST))

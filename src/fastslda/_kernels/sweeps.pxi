@@ -3,6 +3,8 @@
 
 cdef enum:
     DOCUMENTS_PER_BLOCK = 8
+    # This much of a tile fits in a first-level cache of 48 KB, beside the vectors over its words.
+    PANEL_FLOATS = 11000
 
 
 cdef class Document(Tile):
@@ -46,18 +48,31 @@ cdef class Document(Tile):
     @cython.final
     cdef inline float sweep(self) noexcept nogil:
         """Update n from the topic weights, and return how many tokens moved."""
-        cdef Py_ssize_t i, k, span = self.span, n_topics = self.n_topics
-        cdef vec count, change, moved = splat(0)
-        mix(self.mixture, self.topics, span, self.topic_weights, n_topics)
-        for i from 0 <= i < span by LANES:
-            store(self.ratio + i, load(self.counts + i) / load(self.mixture + i))
-        project(self.support, self.topics, span, self.ratio, n_topics)
-        for k from 0 <= k < n_topics by LANES:
-            count = first(n_topics - k, load(self.topic_weights + k) * load(self.support + k), 0)
-            change = count - load(self.topic_counts + k)
-            moved = moved + vabs(change)
-            store(self.leading + k, vmax(count + splat(self.momentum) * change, count * splat(0.25)))
-            store(self.topic_counts + k, count)
+        cdef Py_ssize_t i, k, stop, start = 0, span = self.span, n_topics = self.n_topics, panel = span
+        cdef Matrix matrix
+        cdef vec support, count, change, moved = splat(0)
+        # A large tile is taken in panels, so that the second product finds each in the first-level cache.
+        while panel * n_topics > PANEL_FLOATS and panel > 2 * LANES:
+            panel = padded(panel // 2)
+        while start < span:
+            stop = min(start + panel, span)
+            matrix = self.panel(start, stop)
+            mix_matrix(self.mixture + start, matrix, self.topic_weights)
+            for i from start <= i < stop by LANES:
+                store(self.ratio + i, load(self.counts + i) / load(self.mixture + i))
+            for k from 0 <= k < n_topics by LANES:
+                support = project_from(matrix, k, self.ratio + start)
+                if start:
+                    support = support + load(self.support + k)
+                store(self.support + k, support)
+                if stop < span:
+                    continue
+                count = first(n_topics - k, load(self.topic_weights + k) * support, 0)
+                change = count - load(self.topic_counts + k)
+                moved = moved + vabs(change)
+                store(self.leading + k, vmax(count + splat(self.momentum) * change, count * splat(0.25)))
+                store(self.topic_counts + k, count)
+            start = stop
         return hsum(moved) / 2
 
     @cython.final
@@ -66,13 +81,13 @@ cdef class Document(Tile):
         cdef Py_ssize_t i, k, span = self.span
         cdef vec left, total = splat(0)
         self.n_topics -= n_fixed
-        cdef const float* shares = self.topics + self.n_topics * span
-        for k in range(n_fixed):
-            self.fixed_counts[k] = dot(shares + k * span, self.counts, span)
+        cdef Matrix shares = self.panel(0, span)
+        shares.values, shares.n_rows = self.at(self.n_topics, 0), n_fixed
+        project(self.fixed_counts, shares, self.counts)
         for i from 0 <= i < span by LANES:
             left = splat(1)
             for k in range(n_fixed):
-                left = left - load(shares + k * span + i)
+                left = left - load(self.at(self.n_topics + k, i))
             left = load(self.counts + i) * vmax(left, splat(1e-7))
             store(self.counts + i, left)
             total = total + left
@@ -84,7 +99,8 @@ cdef class Document(Tile):
         cdef Py_ssize_t r
         cdef vec mean, variance, per_token = splat(1 / self.n_tokens)
         self.label.predict(self.topic_counts, self.n_tokens)
-        project(self.variance, self.label.coef_squared, self.label.span, self.topic_counts, self.label.size)
+        cdef Matrix squares = in_rows(self.label.coef_squared, self.label.span, self.label.size)
+        project(self.variance, squares, self.topic_counts)
         for r from 0 <= r < self.label.size by LANES:
             mean = load(self.label.predictor + r)
             variance = vmax(load(self.variance + r) * per_token - mean * mean, splat(0))
@@ -101,13 +117,13 @@ cdef class Document(Tile):
             u = load(self.tension + r)
             damping = splat(1) + splat(3) * load(self.label.curvature + r) * load(self.variance + r)
             store(self.tension + r, u + (load(self.label.slope + r) - u) / damping)
-        mix(self.pull, self.label.coef, self.label.span, self.tension, self.label.size)
+        mix(self.pull, in_rows(self.label.coef, self.label.span, self.label.size), self.tension)
         rescale(self.pull, self.pull, 1 / self.n_tokens, self.n_topics)
 
     @cython.final
     cdef void prune(self, float threshold) noexcept nogil:
         """Drop the topics with a smaller count, once they are enough to pay for moving the others."""
-        cdef Py_ssize_t k, n = 0
+        cdef Py_ssize_t i, k, n = 0
         cdef vec few = splat(0)
         for k from 0 <= k < self.n_topics by LANES:
             few = few + first(
@@ -120,7 +136,8 @@ cdef class Document(Tile):
         for k in range(self.n_topics):
             self.topic_numbers[n], self.prior[n] = self.topic_numbers[k], self.prior[k]
             self.topic_counts[n], self.leading[n] = self.topic_counts[k], self.leading[k]
-            rescale(self.topics + n * self.span, self.topics + k * self.span, 1, self.span)
+            for i from 0 <= i < self.span by LANES:
+                store(self.at(n, i), load(self.at(k, i)))
             n += self.topic_counts[k] >= threshold
         self.n_topics = n
         for k in range(n, padded(n)):
@@ -138,6 +155,7 @@ cdef class Sweeps(DocumentTask):
     cdef const float[::1] prior
     cdef const double[::1] pseudo_counts
     cdef int max_sweeps, n_fixed
+    cdef bint has_safe_prior
     cdef float tolerance, prune_below, momentum
     cdef Response response
     cdef double[:, :] proportions
@@ -148,6 +166,7 @@ cdef class Sweeps(DocumentTask):
         self.prior, self.max_sweeps, self.tolerance = rule.padded_prior, rule.max_sweeps, rule.tolerance
         self.prune_below, self.damped, self.momentum = rule.prune_below, rule.damped, rule.momentum
         self.n_fixed, self.pseudo_counts = rule.n_fixed, rule.pseudo_counts
+        self.has_safe_prior = rule.smallest_prior >= SAFE_PRIOR
         self.proportions, self.lengths = proportions, lengths
         self.response = None if response is None else Response(response)
         self.factors, self.rows = entries or (None, None)
@@ -178,6 +197,7 @@ cdef class Sweeps(DocumentTask):
         # A fifth of an even share, so that short documents keep their topics when there are many.
         cdef float threshold = min(self.prune_below, 0.2 * document.n_tokens / document.n_topics)
         cdef const float* counts
+        cdef const float* pull = NULL if self.has_safe_prior and not document.labelled else document.pull
         cdef int sweep
         for sweep in range(self.max_sweeps):
             if threshold and sweep > 1:
@@ -185,7 +205,7 @@ cdef class Sweeps(DocumentTask):
             if document.labelled:
                 document.follow_label()
             counts = held if held else document.leading if sweep else document.topic_counts
-            exp_digamma(document.topic_weights, document.prior, counts, 1, document.pull, document.n_topics)
+            exp_digamma(document.topic_weights, document.prior, counts, 1, pull, document.n_topics)
             if document.sweep() < enough and sweep:
                 break
 
@@ -208,19 +228,22 @@ cdef class Sweeps(DocumentTask):
             self.proportions[d, k] *= total
         self.lengths[d] = document.all_tokens
 
+    @cython.final
+    cdef void leave_factors(self, Document document, Py_ssize_t d) noexcept nogil:
+        cdef Py_ssize_t i, k
+        cdef float* row = &self.rows[d, 0]
+        cdef float* factors = &self.factors[0]
+        for i in range(document.n_words):
+            factors[document.entries[i]] = document.ratio[i]
+        fill(row, 0, self.topics.stride)
+        for k in range(document.n_topics):
+            row[document.topic_numbers[k] if self.prune_below else k] = document.topic_weights[k]
+
     cdef void visit(self, Tile tile, Py_ssize_t d) noexcept nogil:
-        cdef Py_ssize_t i, k, place
-        cdef float* row
         self.start(<Document>tile, d)
         self.converge(<Document>tile, NULL)
         self.report(<Document>tile, d)
         if self.factors is not None:
-            for i in range(tile.n_words):
-                self.factors[tile.entries[i]] = (<Document>tile).ratio[i]
-            row = &self.rows[d, 0]
-            fill(row, 0, self.topics.stride)
-            for k in range(tile.n_topics):
-                place = (<Document>tile).topic_numbers[k] if self.prune_below else k
-                row[place] = (<Document>tile).topic_weights[k]
+            self.leave_factors(<Document>tile, d)
         if (<Document>tile).labelled and tile.n_topics < self.topics.n_topics:
             (<Document>tile).label.arrange(NULL, self.topics.n_topics)

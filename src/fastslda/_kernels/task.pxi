@@ -71,6 +71,7 @@ cdef class Task:
     # A rough count of multiplications, by which the caller judges whether more threads pay.
     cdef readonly double cost
     cdef intptr_t claimed[MAX_SHARES * SPACING]
+    cdef bint keeps_denormals
 
     cdef Workspace workspace(self):
         return Workspace()
@@ -83,6 +84,8 @@ cdef class Task:
         cdef Py_ssize_t turn, share, block, end, n_shares = min(n_threads, MAX_SHARES)
         cdef Py_ssize_t n_blocks = (self.size + self.grain - 1) // self.grain
         cdef unsigned flags = flush_denormals()
+        if self.keeps_denormals:
+            restore_denormals(flags)
         for turn in range(thread, thread + n_shares):
             share = turn % n_shares
             end = n_blocks * (share + 1) // n_shares
@@ -119,6 +122,28 @@ cdef class Task:
                     while exchange_if(&box.state, POSTED, IDLE) == WORKING:
                         offer_core()
         return result
+
+
+@cython.final
+cdef class Calls(Task):
+    """`results` gets a Python function of each item. After the first `error`, no further call starts."""
+
+    cdef object function, items
+    cdef readonly list results
+    cdef readonly object error
+
+    def __init__(self, function, items):
+        self.function, self.items, self.results = function, items, [None] * len(items)
+        self.size, self.grain, self.cost, self.keeps_denormals = len(items), 1, INFINITY, True
+
+    cdef void process(self, Workspace space, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        with gil:
+            try:
+                if self.error is None:
+                    self.results[start] = self.function(self.items[start])
+            except BaseException as error:  # Ctrl-C must stop the other threads too.
+                if self.error is None:
+                    self.error = error
 
 
 cdef void work_from_mailbox(Mailbox* box) noexcept nogil:

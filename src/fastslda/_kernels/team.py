@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import count
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +17,8 @@ U = TypeVar("U")
 
 # Sharing a task with one more thread costs as much as this many of the kernels' multiplications.
 _WORK_PER_THREAD = 1e6
+# A block of this many numbers stays in a core's cache, and takes NumPy far longer than passing on the GIL.
+_NUMBERS_PER_BLOCK = 2**17
 
 
 def padded(n_topics: int) -> int:
@@ -73,32 +74,23 @@ class Team:
 
     def run(self, task: Any, meanwhile: Callable[[], T] | None = None) -> T | None:
         """Run a kernel task. The calling thread first does ``meanwhile``, whose result is returned."""
-        n_others = self._n_others(min(task.size // task.grain, int(task.cost / _WORK_PER_THREAD)))
+        n_others = self._n_others(int(min(task.size // task.grain, task.cost / _WORK_PER_THREAD)))
         return task.run(self._mailboxes[:n_others] if n_others else None, self._wake, meanwhile)
 
     def map(self, function: Callable[[U], T], items: Sequence[U]) -> list[T]:
         """``function`` of each item, in order. The function must release the GIL to gain from it."""
-        results: list[Any] = [None] * len(items)
-        turns: Iterator[int] = count()
+        if len(items) < 2:
+            return [function(item) for item in items]
+        self.run(calls := engine.Calls(function, items))
+        if calls.error is not None:
+            raise calls.error
+        return calls.results
 
-        def work() -> None:
-            nonlocal turns
-            try:
-                while (turn := next(turns)) < len(items):
-                    results[turn] = function(items[turn])
-            except BaseException:  # An error or Ctrl-C leaves no further turn for the others.
-                turns = count(len(items))
-                raise
-
-        n_others = self._n_others(len(items))
-        if n_others:
-            engine.dismiss(self._mailboxes)
-        others = [self._submit(work) for _ in range(n_others)]
-        work()
-        for other in others:
-            if not other.cancel():
-                other.result()
-        return results
+    def over_rows(self, function: Callable[[slice], T], n_rows: int, width: int) -> list[T]:
+        """`map` over blocks of rows of ``width`` numbers. The blocks do not depend on the threads."""
+        n_blocks = min(max(n_rows * width // _NUMBERS_PER_BLOCK, 1), max(n_rows, 1))
+        edges = [n_rows * block // n_blocks for block in range(n_blocks + 1)]
+        return self.map(function, list(map(slice, edges, edges[1:])))
 
     def scratch_rows(self, n_rows: int, stride: int) -> NDArray[np.float32]:
         """Rows to write in, valid until the next call. Fresh memory would cost a page fault every 4 KB."""
@@ -117,9 +109,6 @@ class Team:
         return max(min(n_useful, self.n_threads) - 1, 0)
 
     def _wake(self, other: int) -> None:
-        self._submit(engine.serve, self._mailboxes[other])
-
-    def _submit(self, function: Callable[..., None], *arguments: Any) -> Future[None]:
         if self._pool is None:
             self._pool = ThreadPoolExecutor(self.n_threads - 1, "fastslda")
-        return self._pool.submit(function, *arguments)
+        self._pool.submit(engine.serve, self._mailboxes[other])

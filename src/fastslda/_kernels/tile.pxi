@@ -1,61 +1,100 @@
-# A document's tile: its rows of B, transposed to topics × words, so that vectors run across words and K
-# needs no padding. A sweep is two products with the tile, `mix` and `project`.
+# A document's tile: its rows of B, transposed so that vectors run across words and K needs no padding. It lies
+# in strips of LANES words, each with a vector for every topic. A sweep is two products with it.
 
 cdef float TOPIC_FLOOR = 1e-25
 
 
-cdef inline void mix_block(
-    float* out, const float* rows, Py_ssize_t span, const float* weights, Py_ssize_t n_rows, int width
-) noexcept nogil:
-    # Even and odd rows add up apart: eight independent sums hide the latency of an FMA.
-    cdef vec even[4]
-    cdef vec odd[4]
-    cdef Py_ssize_t j, k
+ctypedef struct Matrix:
+    # Row k has its vector j at `values + k * down + j * across`.
+    const float* values
+    Py_ssize_t n_rows, n_vectors, down, across
+
+
+cdef inline Matrix in_rows(const float* rows, Py_ssize_t span, Py_ssize_t n_rows) noexcept nogil:
+    return Matrix(values=rows, n_rows=n_rows, n_vectors=span // LANES, down=span, across=LANES)
+
+
+cdef inline void mix_block(float* out, Matrix matrix, const float* weights, int width) noexcept nogil:
+    # Eight independent sums hide the latency of an FMA, so in a narrow block even and odd rows add up apart.
+    cdef vec sums[8]
+    cdef Py_ssize_t j, k, odd = width if width <= 4 else 0, last = matrix.n_rows - 1
+    cdef const float* row = matrix.values
     for j in range(width):
-        even[j] = splat(0)
-        odd[j] = splat(0)
-        if n_rows & 1:
-            odd[j] = splat(weights[n_rows - 1]) * load(rows + (n_rows - 1) * span + j * LANES)
-    for k in range(n_rows >> 1):
+        sums[j] = splat(0)
+        sums[odd + j] = splat(0)
+        if matrix.n_rows & 1:
+            sums[j] = splat(weights[last]) * load(row + last * matrix.down + j * matrix.across)
+    for k from 0 <= k < last by 2:
         for j in range(width):
-            even[j] = even[j] + splat(weights[2 * k]) * load(rows + j * LANES)
-            odd[j] = odd[j] + splat(weights[2 * k + 1]) * load(rows + span + j * LANES)
-        rows += 2 * span
+            sums[j] = sums[j] + splat(weights[k]) * load(row + j * matrix.across)
+        row += matrix.down
+        for j in range(width):
+            sums[odd + j] = sums[odd + j] + splat(weights[k + 1]) * load(row + j * matrix.across)
+        row += matrix.down
     for j in range(width):
-        store(out + j * LANES, even[j] + odd[j])
+        store(out + j * LANES, sums[j] + sums[odd + j] if odd else sums[j])
 
 
-cdef inline void mix(
-    float* out, const float* rows, Py_ssize_t span, const float* weights, Py_ssize_t n_rows
-) noexcept nogil:
-    """out_i = Σ_k weights_k rows_ki, for rows of `span` floats."""
-    cdef Py_ssize_t i = 0
-    while span - i >= 4 * LANES:
-        mix_block(out + i, rows + i, span, weights, n_rows, 4)
-        i += 4 * LANES
-    # A constant width lets the compiler keep the sums in registers.
-    if span - i == 3 * LANES:
-        mix_block(out + i, rows + i, span, weights, n_rows, 3)
-    elif span - i == 2 * LANES:
-        mix_block(out + i, rows + i, span, weights, n_rows, 2)
-    elif span - i == LANES:
-        mix_block(out + i, rows + i, span, weights, n_rows, 1)
+cdef inline void mix_matrix(float* out, Matrix matrix, const float* weights) noexcept nogil:
+    """out_i = Σ_k weights_k matrix_ki."""
+    cdef Py_ssize_t width, left = matrix.n_vectors
+    while left:
+        width = left if left <= 8 else 8 if left >= 12 else left - 4
+        # A constant width lets the compiler keep the sums in registers.
+        if width == 1:
+            mix_block(out, matrix, weights, 1)
+        elif width == 2:
+            mix_block(out, matrix, weights, 2)
+        elif width == 3:
+            mix_block(out, matrix, weights, 3)
+        elif width == 4:
+            mix_block(out, matrix, weights, 4)
+        elif width == 5:
+            mix_block(out, matrix, weights, 5)
+        elif width == 6:
+            mix_block(out, matrix, weights, 6)
+        elif width == 7:
+            mix_block(out, matrix, weights, 7)
+        else:
+            mix_block(out, matrix, weights, 8)
+        out, matrix.values, left = out + width * LANES, matrix.values + width * matrix.across, left - width
 
 
-cdef inline void project(
-    float* out, const float* rows, Py_ssize_t span, const float* values, Py_ssize_t n_rows
-) noexcept nogil:
-    """out_k = Σ_i rows_ki values_i, for rows in whole groups of four."""
-    cdef vec sums[4]
-    cdef Py_ssize_t i, j, k
-    for k in range(0, n_rows, 4):
-        for j in range(4):
-            sums[j] = splat(0)
-        for i from 0 <= i < span by LANES:
-            for j in range(4):
-                sums[j] = sums[j] + load(rows + j * span + i) * load(values + i)
-        store_sums(out + k, sums[0], sums[1], sums[2], sums[3])
-        rows += 4 * span
+cdef inline vec project_block(Matrix matrix, const float* values, int height) noexcept nogil:
+    cdef vec sums[LANES]
+    cdef vec value
+    cdef Py_ssize_t j, k
+    for k in range(LANES):
+        sums[k] = splat(0)
+    for j in range(matrix.n_vectors):
+        value = load(values + j * LANES)
+        for k in range(height):
+            sums[k] = sums[k] + load(matrix.values + k * matrix.down + j * matrix.across) * value
+    return lane_sums(sums)
+
+
+cdef inline vec project_from(Matrix matrix, Py_ssize_t k, const float* values) noexcept nogil:
+    """Σ_i matrix_ki values_i for a vector of rows from k on. The rows are read in whole groups of four."""
+    matrix.values += k * matrix.down
+    if matrix.n_rows - k > LANES - 4:
+        return project_block(matrix, values, LANES)
+    if matrix.n_rows - k > 8:
+        return project_block(matrix, values, 12)
+    if matrix.n_rows - k > 4:
+        return project_block(matrix, values, 8)
+    return project_block(matrix, values, 4)
+
+
+cdef void mix(float* out, Matrix matrix, const float* weights) noexcept nogil:
+    """`mix_matrix`, for callers that do not need a copy of its code."""
+    mix_matrix(out, matrix, weights)
+
+
+cdef void project(float* out, Matrix matrix, const float* values) noexcept nogil:
+    """out_k = Σ_i matrix_ki values_i. It fills whole vectors of `out`."""
+    cdef Py_ssize_t k
+    for k from 0 <= k < matrix.n_rows by LANES:
+        store(out + k, project_from(matrix, k, values))
 
 
 cdef inline float dot(const float* a, const float* b, Py_ssize_t size) noexcept nogil:
@@ -111,6 +150,8 @@ cdef class Tile(Workspace):
     """The document in hand."""
 
     cdef Py_ssize_t n_topics, n_words, span
+    # The vectors in a strip.
+    cdef Py_ssize_t height
     cdef float n_tokens
     cdef float* topics
     cdef float* counts
@@ -120,11 +161,26 @@ cdef class Tile(Workspace):
     cdef float* spare_row
 
     def __init__(self, DocumentTask task):
-        self.topics = self.matrix(task.topics.n_topics, task.longest)
+        # An odd height keeps the strips from competing for the same sets of the cache.
+        self.height = (task.topics.n_topics + 3) // 4 * 4 + 1
+        self.topics = self.matrix(self.height + 3, task.longest)
         self.counts = self.zeros(task.longest + LANES)
         self.entries = <int64_t*>self.reserve(task.longest * sizeof(int64_t))
         self.rows = <float**>self.reserve(padded(task.longest) * sizeof(float*))
         self.spare_row = self.zeros(task.topics.stride)
+
+    @cython.final
+    cdef inline float* at(self, Py_ssize_t k, Py_ssize_t i) noexcept nogil:
+        """Topic k's vector in the strip that starts at word i."""
+        return self.topics + i * self.height + k * LANES
+
+    @cython.final
+    cdef inline Matrix panel(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        """B, as topics × these words."""
+        return Matrix(
+            values=self.at(0, start), n_rows=self.n_topics, n_vectors=(stop - start) // LANES,
+            down=LANES, across=self.height * LANES,
+        )
 
 
 cdef class DocumentTask(Task):
@@ -177,15 +233,15 @@ cdef class DocumentTask(Task):
         cdef uint64_t salt = self.keys[d] ^ self.seed if dropped_below else 0
         cdef const uint8_t* known = &self.topics.known[0]
         cdef const float* table = &self.topics.table[0, 0]
+        cdef const int32_t* words = &self.words[0]
+        cdef const float* counts = &self.counts[0]
         cdef int64_t* entries = tile.entries
+        cdef float* chosen = tile.counts
+        cdef float** rows = tile.rows
         cdef vec c, total = splat(0)
         for e in range(self.indptr[d], self.indptr[d + 1]):
-            entries[n] = e
-            n += known[self.words[e]] & (not dropped_below or scramble(salt + self.words[e]) >= dropped_below)
-        for i in range(n):
-            tile.counts[i] = self.counts[entries[i]]
-            tile.rows[i] = <float*>table + self.words[entries[i]] * stride
-            prefetch_row(tile.rows[i], stride)
+            entries[n], chosen[n], rows[n] = e, counts[e], <float*>table + words[e] * stride
+            n += known[words[e]] & (not dropped_below or scramble(salt + words[e]) >= dropped_below)
         tile.n_topics, tile.n_words, tile.span = self.topics.n_topics, n, padded(n)
         for i in range(n, tile.span):
             tile.rows[i] = tile.rows[0]
@@ -208,14 +264,15 @@ cdef class DocumentTask(Task):
     cdef void gather(self, Tile tile) noexcept nogil:
         cdef const float* scale = &self.topics.scale[0]
         cdef const float* shift = &self.topics.shift[0]
-        cdef float* out = tile.topics
+        cdef float* out
         cdef Py_ssize_t i, j, k, span = tile.span, n_topics = tile.n_topics
         cdef vec columns[4]
         for i from 0 <= i < span by LANES:
+            out = tile.at(0, i)
             for k in range(0, n_topics, 4):
                 load_columns(columns, tile.rows + i, k)
                 for j in range(4):
-                    store(out + (k + j) * span + i,
+                    store(out + (k + j) * LANES,
                           vmax(columns[j] * splat(scale[k + j]) + splat(shift[k + j]), splat(TOPIC_FLOOR)))
 
     @cython.final

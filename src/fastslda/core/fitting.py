@@ -84,7 +84,7 @@ def fit(
             backend.monitor = saver = Checkpointer(checkpoint, progress, settings, is_seeded, documents, held)
             fitted, held_out = fit_model(documents, saver.settings, backend, saver, held)
             saver.finish()
-        # The fit drops the extra words if they do not help to predict.
+        # Only a model with outcome topics keeps the extra words.
         kept = words if len(fitted.topics.seen) == words.n_words else words.of_themes
         seen = _seen(met, words, kept, start.earlier)
     model = TopicModel(

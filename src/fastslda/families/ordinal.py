@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastslda._kernels import engine
+from fastslda._kernels.ratings import sum_ratings
 from fastslda.data.chunks import Floats
 from fastslda.families.compiled import Normal
 from fastslda.families.likelihood import Evaluation, Likelihood, Terms, Weigh, weighted
@@ -23,14 +24,6 @@ _REACH = 15.0
 # Closer thresholds would make the Hessian singular.
 _SMALLEST_GAP = 1e-6
 _STEPS_FOR_NEW_LEVELS = 12
-
-
-class _Sides(NamedTuple):
-    """For each document: its level, and the probabilities of a lower and of a higher one."""
-
-    level: NDArray[np.intp]
-    lower: Floats
-    higher: Floats
 
 
 class Ordinal(Likelihood):
@@ -109,7 +102,7 @@ class Ordinal(Likelihood):
 
     def tail(self, y: Floats, predictor: Floats) -> Floats:
         """The probability of a level below y's or of one above it, whichever is larger."""
-        return np.maximum(*self._sides(y, predictor)[1:])
+        return np.maximum(*self._sides(y, predictor))
 
     def central_range(self, predictor: Floats, tail: float) -> tuple[Floats, Floats]:
         """The lowest and the highest response whose `tail` is at most this."""
@@ -134,17 +127,16 @@ class Ordinal(Likelihood):
         return inside + self._gap_losses()[level]
 
     def terms(self, y: Floats, predictor: Floats) -> Terms:
-        _, lower, higher = self._sides(y, predictor)
+        lower, higher = self._sides(y, predictor)
         return Terms(lower - higher, lower * (1 - lower) + higher * (1 - higher))
 
     def evaluate(self, y: Floats, predictor: Floats, weigh: Weigh) -> Evaluation:
-        level, bounds = self._level(y), self._bounds()
-        odds = [_exp(bounds[level] - predictor), _exp(predictor - bounds[level + 1])]
-        loss = np.log((1 + odds[0]) * (1 + odds[1])) + self._gap_losses()[level]
-        sides = _Sides(level, *(own / (1 + own) for own in odds))
-        return Evaluation(
-            float(weigh(loss).sum()), weigh(sides.lower - sides.higher), self._sums(sides, weigh)
-        )
+        weights, odds = weigh(np.ones((1, 1)))[:, 0], _exp(self._bounds())
+        odds[0], odds[-1] = 0, np.inf
+        slopes, divisors, sums = np.empty(len(y)), np.empty(len(y)), np.zeros((5, len(self.levels)))
+        sum_ratings(y[:, 0], _exp(predictor[:, 0]), weights, self._edges(), odds, slopes, divisors, sums)
+        loss = weights @ np.log(divisors) + weighted(sums[0], self._gap_losses()).sum()
+        return Evaluation(float(loss), slopes[:, None], sums)
 
     def logistic_terms(self, y: Floats) -> tuple[Floats | float, ...]:
         level, bounds = self._level(y), self._bounds()
@@ -158,7 +150,7 @@ class Ordinal(Likelihood):
         return self._with(thresholds=parameters)
 
     def statistics(self, y: Floats, predictor: Floats, spread: Floats, terms: Terms, weigh: Weigh) -> Floats:
-        return self._sums(self._sides(y, predictor), weigh)
+        return self.evaluate(y, predictor, weigh).statistics
 
     def parameter_gradient(self, statistics: Floats) -> Floats:
         weight, lower, higher = statistics[:3]
@@ -243,38 +235,35 @@ class Ordinal(Likelihood):
 
     def _level(self, y: Floats) -> NDArray[np.intp]:
         # Counting comparisons is several times faster than a binary search among so few edges.
-        level = np.zeros(y.shape, np.uint8)
-        for edge in (self.highs[:-1] + self.lows[1:]) / 2:
-            level += y > edge
-        return level.astype(np.intp)
+        return np.less.outer(self._edges(), y).sum(axis=0, dtype=np.uint8).astype(np.intp)
+
+    def _edges(self) -> Floats:
+        return (self.highs[:-1] + self.lows[1:]) / 2
 
     def _bounds(self) -> Floats:
         return np.concatenate([[-_FAR], self.thresholds, [_FAR]])
 
+    def _gaps(self) -> Floats:
+        bounds = self._bounds()
+        return bounds[1:] - bounds[:-1]
+
     def _gap_losses(self) -> Floats:
         """NaN for thresholds out of order, which makes a line search step back."""
         with np.errstate(all="ignore"):
-            return -np.log(-np.expm1(-np.diff(self._bounds())))
+            return -np.log(-np.expm1(-self._gaps()))
 
     def _gap_slopes(self) -> Floats:
-        return 1 / np.expm1(np.clip(np.diff(self._bounds()), _SMALLEST_GAP, 100))
+        return 1 / np.expm1(np.minimum(np.maximum(self._gaps(), _SMALLEST_GAP), 100))
 
-    def _sides(self, y: Floats, predictor: Floats) -> _Sides:
+    def _sides(self, y: Floats, predictor: Floats) -> tuple[Floats, Floats]:
+        """For each document, the probabilities of a lower level and of a higher one."""
         level, bounds = self._level(y), self._bounds()
-        return _Sides(level, _logistic(bounds[level] - predictor), _logistic(predictor - bounds[level + 1]))
-
-    def _sums(self, sides: _Sides, weigh: Weigh) -> Floats:
-        """For each level: the weight, and the weighted sums of both sides and of their derivatives."""
-        level, lower, higher = sides
-        values = np.ones((1, 1)), lower, higher, lower * (1 - lower), higher * (1 - higher)
-        return np.array(
-            [np.bincount(level[:, 0], weigh(own)[:, 0], len(self.levels)) for own in values], float
-        )
+        return _logistic(bounds[level] - predictor), _logistic(predictor - bounds[level + 1])
 
 
 def _exp(values: Floats) -> Floats:
     """Without overflow in a product of two, or the slow path for results near 0."""
-    return np.exp(np.clip(values, -100, 300))
+    return np.exp(np.minimum(np.maximum(values, -300), 300), dtype=float)
 
 
 def _logistic(values: Floats) -> Floats:

@@ -15,6 +15,8 @@ from fastslda.families.compiled import standard_units
 from fastslda.families.likelihood import Likelihood, weighted
 from fastslda.inference.levels import Categories, Levels
 
+_GRAM_ROWS = 2048
+
 
 class StandardLabels(NamedTuple):
     """Labels in standard units. ``covariates`` has the numeric ones, and ``levels`` the categories."""
@@ -155,11 +157,15 @@ class Design:
 
         Those would take levels² numbers. `newton_move` makes up for them.
         """
-        grams = []
+        grams, n_features = [], self.features.shape[1]
         for column in curvature.T:
-            root = self.features * np.sqrt(column)[:, None]
-            rows = [self.levels.sums(self.features, column)] if self.levels else []
-            grams.append(np.vstack([root.T @ root, *rows]))
+            own = np.zeros((n_features, n_features))
+            # Blocks of rows stay in the cache, where a scaled copy of all would need fresh memory.
+            for start in range(0, len(self), _GRAM_ROWS):
+                rows = slice(start, start + _GRAM_ROWS)
+                root = self.features[rows] * np.sqrt(column[rows])[:, None]
+                own += root.T @ root
+            grams.append(np.vstack([own, self.levels.sums(self.features, column)]) if self.levels else own)
         return np.stack(grams)
 
     @cached_property

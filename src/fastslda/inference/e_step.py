@@ -97,7 +97,9 @@ class _Visit:
             self.labels = state.regression.units.convert(chunk.labels)
             response = state.regression.for_kernel(self.labels)
         self.proportions, self.lengths = np.zeros((n_documents, n_topics)), np.zeros(n_documents)
-        rows = team.scratch_rows(len(chunk.words) if state.exact else n_documents, stride)
+        # Only a response gives each word of a document its own factors for the topics.
+        self.by_entry = state.exact and response is not None
+        rows = team.scratch_rows(len(chunk.words) if self.by_entry else n_documents, stride)
         self.entries = (np.empty(len(chunk.words), np.float32), rows)
         arguments: list[Any] = [chunk, state.topics, state.rule, self.proportions, self.lengths, response]
         if not state.exact:
@@ -112,8 +114,8 @@ class _Visit:
         )
 
     def add_to(self, words: WordSums, team: Team) -> DocumentSums:
-        times = None if self.state.exact else self.state.topics
-        return words.add_entries(self.chunk, self.entries, self.state.exact, times, team, self._sums)
+        times = None if self.by_entry else self.state.topics
+        return words.add_entries(self.chunk, self.entries, self.by_entry, times, team, self._sums)
 
     def _sums(self) -> DocumentSums:
         state, prior = self.state, self.state.rule.prior

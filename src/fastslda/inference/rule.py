@@ -42,6 +42,10 @@ class Rule:
     def padded_prior(self) -> Table:
         return pad(self.prior)
 
+    @cached_property
+    def smallest_prior(self) -> float:
+        return float(self.prior.min())
+
     def scaled(self, document_prior: Floats) -> Rule:
         """This rule with its prior taken as a multiple of the given one."""
         return replace(self, prior=self.prior * document_prior)

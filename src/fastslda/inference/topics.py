@@ -125,7 +125,7 @@ class Topics:
         return cls(counts, 1.0, np.zeros(n_topics), prior, np.zeros(n_words, np.uint8))
 
     @classmethod
-    def of(cls, values: Floats, prior: float, seen: NDArray[np.uint8]) -> Topics:
+    def of(cls, values: Floats | Table, prior: float, seen: NDArray[np.uint8]) -> Topics:
         """From λ - prior, as words × topics."""
         counts = aligned_zeros(len(values), padded(values.shape[1]))
         counts[:, : values.shape[1]] = values

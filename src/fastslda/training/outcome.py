@@ -12,10 +12,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastslda._kernels.team import aligned_zeros, padded
 from fastslda.data.chunks import Floats
 from fastslda.inference.model import Model
 from fastslda.inference.topics import Topics
 from fastslda.training import tuning
+from fastslda.training.matrices import stacked
 from fastslda.training.word_regression import WordRegression
 
 # A Dirichlet's parameters must be positive, so a word has this many tokens in a topic that it is not part of.
@@ -42,13 +44,17 @@ def outcome_shares(weights: Floats, are_classes: bool) -> tuple[Floats, Floats]:
 
 def topics_with_shares(themes: Topics, extra_counts: Floats, shares: Floats) -> Topics:
     """The themes, outcome topics with these shares of each word, and a background for any extra words."""
-    table, n_themes = themes.parameters(), themes.n_topics
-    if len(extra_counts):
-        table = np.pad(table, ((0, len(extra_counts)), (0, 1)), constant_values=_TRACE)
-        table[-len(extra_counts) :, -1] = np.maximum(extra_counts, 1)
-    tokens = table.sum(axis=1, keepdims=True) / (1 - shares.sum(axis=1, keepdims=True))
-    table = np.hstack([table[:, :n_themes], np.maximum(shares * tokens, _TRACE), table[:, n_themes:]])
-    return Topics.of(table, 0.0, np.append(themes.seen, np.ones(len(extra_counts), np.uint8)))
+    (n_words, n_outcome), n_themes, n_own = shares.shape, themes.n_topics, len(themes.counts)
+    n_topics = n_themes + n_outcome + (n_words > n_own)
+    table = aligned_zeros(n_words, padded(n_topics))
+    table[n_own:, :n_topics] = table[:, n_themes + n_outcome : n_topics] = _TRACE
+    table[n_own:, n_topics - 1] = np.maximum(extra_counts, 1)
+    own = table[:n_own, :n_themes]
+    np.multiply(themes.counts[:, :n_themes], np.float32(themes.gain), out=own)
+    own += np.float32(themes.prior)
+    tokens = (table @ np.ones(table.shape[1], np.float32))[:, None] / (1 - shares.sum(axis=1, keepdims=True))
+    table[:, n_themes : n_themes + n_outcome] = np.maximum(shares * tokens, _TRACE)
+    return Topics.of_table(table, n_topics, 0.0, np.append(themes.seen, np.ones(n_words - n_own, np.uint8)))
 
 
 def start_for_em(themes: Topics, weights: Floats, are_classes: bool) -> Topics:
@@ -133,7 +139,11 @@ class WithOutcome:
             ),
             mean_proportions=mean_proportions,
         )
-        proportions = features.sample.for_each(
-            mixed(features.shares + (1 - features.trust) * mean, of_outcome)
-        )
+        sample = features.sample
+
+        def proportions_of(rows: slice) -> Floats:
+            own = sample.rows[rows]
+            return mixed(features.shares[own] + (1 - features.trust[own]) * mean, of_outcome[own])
+
+        proportions = stacked(proportions_of, sample.rows, sample.team)
         return cls(model, np.vstack([coef, regression.rest[1:]]), proportions)

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fastslda.data.chunks import Floats
 from fastslda.inference.design import Design
-from fastslda.inference.rule import Rule
+from fastslda.inference.model import Model
+from fastslda.inference.settings import Settings
 from fastslda.inference.solver import Solver
-from fastslda.inference.topics import Topics
 from fastslda.training import tuning
 from fastslda.training.labelled import Labelled, Result
 from fastslda.training.outcome import WithOutcome, n_outcome_topics
 from fastslda.training.word_features import WordFeatures, WordUse
 from fastslda.training.word_regression import WordRegression
 from fastslda.training.word_trial import WordChoice, choose_words, without_rows
+
+
+@dataclass(frozen=True)
+class WordTrial:
+    """The choice of a regression on words, and the themes and features behind it if a model can keep them."""
+
+    choice: WordChoice
+    themes: Model | None = None
+    features: WordFeatures | None = None
 
 
 def n_themes_left(labelled: Labelled, has_background: bool) -> int:
@@ -32,7 +41,7 @@ def n_themes_left(labelled: Labelled, has_background: bool) -> int:
     return n_themes if has_room and n_themes >= n_given and not np.ptp(settings.document_prior) else 0
 
 
-def try_words(labelled: Labelled) -> WordChoice | None:
+def try_words(labelled: Labelled) -> WordTrial | None:
     """None if words predict no better than as many themes as there are topics."""
     finder, settings = labelled.finder, labelled.settings
     is_final = settings.refine == "topics"
@@ -41,30 +50,28 @@ def try_words(labelled: Labelled) -> WordChoice | None:
         if is_final and n_themes_left(labelled, has_background=True)
         else finder.n_words
     )
-    n_sketched = n_themes_left(labelled, has_background=False) + tuning.SKETCH_PLACES
-    sketched = settings.with_topics(min(n_sketched, settings.n_topics))
-    sketch = finder.sketch(sketched)
-    rule = finder.rule(sketch, sketched.document_prior)
-    return choose_words(
-        _word_features(labelled, sketch, rule, n_words),
+    themes, are_final = _trial_themes(labelled, n_words)
+    features = _word_features(labelled, themes, n_words)
+    choice = choose_words(
+        features,
         _sample_design(labelled),
         labelled.held_out_rows(),
         labelled.baseline,
-        n_theme_words=finder.n_words,
         # EM takes only its start from the words' weights, so any moderate penalty will do.
         penalties=tuning.PENALTIES if is_final else tuning.PENALTIES[1:2],
         theme_penalty=settings.penalty,
-        presumes_words=rule.damped and len(finder.sample.distinct) < tuning.TOO_FEW_TO_TELL,
+        presumes_words=themes.rule.damped and len(finder.sample.distinct) < tuning.TOO_FEW_TO_TELL,
     )
+    if choice is None:
+        return None
+    return WordTrial(choice, themes, features) if are_final else WordTrial(choice)
 
 
-def with_outcome_topics(labelled: Labelled, words: WordChoice) -> Result:
+def with_outcome_topics(labelled: Labelled, trial: WordTrial) -> Result:
     """Fit fewer themes, and hold the regression on words in the places that are left."""
-    finder, settings, sample = labelled.finder, labelled.settings, labelled.sample
-    n_themes = n_themes_left(labelled, has_background=words.n_words > finder.n_words)
-    themes = finder.fit(settings.with_topics(n_themes))
-    rule = finder.rule(themes.topics, themes.document_prior)
-    features = _word_features(labelled, themes.topics, rule, words.n_words)
+    finder, settings, sample, words = labelled.finder, labelled.settings, labelled.sample, trial.choice
+    themes = trial.themes or finder.fit(_fewer_themes(labelled, words.n_words))
+    features = trial.features or _word_features(labelled, themes, words.n_words)
     left_out = sample.is_added | ~features.has_words
     design = without_rows(_sample_design(labelled), left_out)
     regression = WordRegression(features, design, labelled.baseline, settings.penalty)
@@ -73,17 +80,40 @@ def with_outcome_topics(labelled: Labelled, words: WordChoice) -> Result:
     for _ in range(1 + (design.n_coefficients > 1)):
         regression.solve(words.penalty)
 
-    fitted = WithOutcome.of(replace(themes, rule=rule), regression, finder.extra_counts(words.n_words))
+    fitted = WithOutcome.of(
+        replace(themes, rule=finder.rule(themes)), regression, finder.extra_counts(words.n_words)
+    )
     design = without_rows(_sample_design(labelled, fitted.proportions), left_out)
     solver = Solver(regression.likelihood, design, settings.n_topics, fitted.coef, sample.share)
     model, ridge = replace(fitted.model, themes=themes), regression.theme_ridge(words.penalty)
     return labelled.calibrated(model, solver, ridge, words.forecast, max(regression.n_steps, 1))
 
 
-def _word_features(labelled: Labelled, themes: Topics, rule: Rule, n_words: int) -> WordFeatures:
+def _fewer_themes(labelled: Labelled, n_words: int) -> Settings:
+    return labelled.settings.with_topics(n_themes_left(labelled, n_words > labelled.finder.n_words))
+
+
+def _trial_themes(labelled: Labelled, n_words: int) -> tuple[Model, bool]:
+    """The themes that words must beat, and whether they are those that a model with the words would have."""
+    finder, settings = labelled.finder, labelled.settings
+    fewer = _fewer_themes(labelled, n_words)
+    more = settings.with_topics(min(fewer.n_topics + tuning.SKETCH_PLACES, settings.n_topics))
+    finder.spectrum(more.n_topics)  # The vectors are found once, for both numbers of themes.
+    sketch = finder.sketch(fewer)
+    if not sketch.rule.damped:
+        # Documents that follow the model may need every place for their themes.
+        return finder.sketch(more), False
+    # On real text the words nearly always win, so themes that are quick to finish are finished first.
+    if finder.sample_share == 1 and settings.tolerance is None:
+        return finder.fit(fewer), True
+    return sketch, False
+
+
+def _word_features(labelled: Labelled, themes: Model, n_words: int) -> WordFeatures:
     finder = labelled.finder
-    use, spectrum = WordUse.of(finder.sample, n_words), finder.spectrum(themes.n_topics)
-    return WordFeatures(labelled.sample, use, themes, replace(rule, damped=True), spectrum)
+    use, spectrum = WordUse.of(finder.sample, n_words), finder.spectrum(themes.topics.n_topics)
+    rule = replace(finder.rule(themes), damped=True)
+    return WordFeatures(labelled.sample, use, themes.topics, rule, spectrum)
 
 
 def _sample_design(labelled: Labelled, proportions: Floats | None = None) -> Design:

@@ -9,55 +9,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from fastslda._kernels import engine
-from fastslda._kernels.team import Team, aligned_empty, aligned_zeros, padded
+from fastslda._kernels.team import Team
 from fastslda.data.chunks import Batch, Chunk, Floats, Labels, Matrix, joined, within
 from fastslda.inference.rule import damp
 from fastslda.inference.seam import Backend
 from fastslda.inference.topics import Table
 from fastslda.training import schedule
-
-
-@dataclass(frozen=True)
-class Sparse:
-    """A CSR matrix that the team multiplies by dense ones."""
-
-    indptr: NDArray[np.int32]
-    indices: NDArray[np.int32]
-    values: Table
-    n_columns: int
-    team: Team
-
-    def __matmul__(self, dense: NDArray[Any]) -> Table:
-        """``dense`` may lack its last rows, which then count as zeros."""
-        columns = dense.reshape(len(dense), 1) if dense.ndim == 1 else dense
-        width = columns.shape[1]
-        table = aligned_zeros(self.n_columns, 1 if width == 1 else padded(width))
-        table[: len(dense), :width] = columns
-        out = aligned_empty(len(self.indptr) - 1, table.shape[1])
-        self.team.run(engine.SparseProduct(self.indptr, self.indices, self.values, table, out))
-        return out[:, :width] if dense.ndim == 2 else out[:, 0]
-
-    def with_values(self, values: Table) -> Sparse:
-        return replace(self, values=values)
-
-    def first_rows(self, n_rows: int) -> Sparse:
-        return replace(self, indptr=self.indptr[: n_rows + 1])
-
-    def as_matrix(self) -> csr_array:
-        return csr_array(
-            (self.values, self.indices, self.indptr), shape=(len(self.indptr) - 1, self.n_columns)
-        )
-
-    def transposed(self) -> Sparse:
-        return Sparse.of(self.as_matrix().tocsc().T, self.team)
-
-    @classmethod
-    def of(cls, matrix: csr_array, team: Team) -> Sparse:
-        indptr, indices = (np.asarray(values, np.int32) for values in (matrix.indptr, matrix.indices))
-        return cls(indptr, indices, matrix.data, matrix.shape[1], team)
+from fastslda.training.matrices import Sparse
 
 
 @dataclass(frozen=True)
@@ -96,8 +55,8 @@ class Sample:
         keys, weights = keys[order], weights[order]
         is_first = np.append(True, keys[1:] != keys[:-1])
         rows = np.cumsum(is_first) - 1
-        distinct = _stacked(chunks).chunk(order[is_first])
-        distinct.weights, distinct.keys = np.bincount(rows, weights).astype(float), keys[is_first]
+        distinct = _picked(chunks, order[is_first], np.bincount(rows, weights).astype(float), backend.team)
+        distinct.keys = keys[is_first]
         labels = [chunk.labels for chunk in chunks if chunk.labels is not None]
         return cls(
             distinct=distinct,
@@ -114,9 +73,8 @@ class Sample:
     def by_document(self) -> Sparse:
         """Distinct documents × words, with a count c above 1 read as 1 + log c, as a damped rule does."""
         chunk = self.distinct
-        return Sparse(
-            chunk.indptr.astype(np.int32), chunk.words, damp(chunk.counts), chunk.n_words, self.team
-        )
+        indptr = chunk.indptr.astype(np.int32)
+        return Sparse(indptr, chunk.words, chunk.counts, chunk.n_words, self.team).mapped(damp)
 
     @cached_property
     def by_word(self) -> Sparse:
@@ -135,19 +93,21 @@ class Sample:
 
     def for_each(self, values: NDArray[Any]) -> NDArray[Any]:
         """From a row for each distinct document to a row for each document."""
-        return values if len(values) == len(self.rows) else values[self.rows]
+        return values if len(values) == len(self.rows) else values.take(self.rows, axis=0)
 
     def over_copies(self, values: NDArray[Any]) -> NDArray[Any]:
         """Add up the rows of each distinct document."""
         if len(self.distinct) == len(self.rows):
             return values
-        total = values[~self._is_copy]
-        np.add.at(total, self.rows[self._is_copy], values[self._is_copy])
+        firsts, copies = self._firsts_and_copies
+        total = values.take(firsts, axis=0)
+        np.add.at(total, self.rows[copies], values[copies])
         return total
 
     @cached_property
-    def _is_copy(self) -> NDArray[np.bool_]:
-        return np.diff(self.rows, prepend=-1) == 0
+    def _firsts_and_copies(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        is_copy = np.diff(self.rows, prepend=-1) == 0
+        return np.flatnonzero(~is_copy), np.flatnonzero(is_copy)
 
 
 def some_rows(chunk: Chunk, rows: NDArray[np.int64]) -> Chunk:
@@ -165,8 +125,11 @@ def _collect(chunks: Iterable[Chunk], share: float, team: Team) -> list[Chunk]:
     return copies
 
 
-def _stacked(chunks: Sequence[Chunk]) -> Matrix:
-    sizes = np.concatenate([[0], *(np.diff(chunk.indptr) for chunk in chunks)])
-    counts, words = (np.concatenate([getattr(c, name) for c in chunks]) for name in ("counts", "words"))
-    shape = len(sizes) - 1, chunks[0].n_words
-    return Matrix.of(csr_array((counts, words, np.cumsum(sizes, dtype=np.int32)), shape))
+def _picked(chunks: Sequence[Chunk], rows: NDArray[np.intp], weights: Floats, team: Team) -> Chunk:
+    """These of the chunks' documents, which are numbered through."""
+    sizes = np.concatenate([np.diff(chunk.indptr) for chunk in chunks])
+    out, places = Sparse.empty(sizes[rows], chunks[0].n_words, team), np.full(len(sizes), -1)
+    places[rows] = out.indptr[:-1]
+    parts = zip(np.split(places, np.cumsum([len(chunk) for chunk in chunks[:-1]])), chunks, strict=True)
+    team.map(lambda part: out.write(*part), [(own, c.indptr, c.words, c.counts) for own, c in parts])
+    return Chunk(out.indptr.astype(np.int64), out.indices, out.values, out.n_columns, weights)

@@ -12,10 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fastslda._kernels.team import Team
 from fastslda.data.chunks import Floats
 from fastslda.inference.topics import Table
 from fastslda.training import tuning
-from fastslda.training.sample import Sample, Sparse
+from fastslda.training.matrices import inner, product, stacked, summed
+from fastslda.training.sample import Sample
 
 # Lanczos's method takes one cache line of vectors at a time. Its basis has a few blocks, and this many
 # vectors for each that is wanted; a larger one changed no theme.
@@ -47,7 +49,7 @@ class Spectrum:
         frequencies = sample.document_frequencies[:n_words]
         words = np.sort(np.argsort(-frequencies, kind="stable")[: tuning.START_WORDS])
         words = words[frequencies[words] > 0]
-        by_word = Sparse.of(sample.by_word.as_matrix()[words], sample.team)
+        by_word = sample.by_word.rows(words)
         by_document = by_word.transposed()
         weights = np.ones(len(sample.distinct)) if weights is None else weights
         row_scale = (weights / (by_document @ np.ones(len(words)) + tuning.ROW_SMOOTHING)).astype(np.float32)
@@ -55,30 +57,19 @@ class Spectrum:
         floor = tuning.COLUMN_FLOOR + totals.sum() / max(weights.sum(), 1e-30)
         smoothing = max(tuning.COLUMN_SMOOTHING * totals.sum() / max(len(words), 1), floor)
         word_scale = (totals + np.float32(smoothing))[:, None] ** -0.5
-
-        row_scale, n_vectors = (
-            np.sqrt(row_scale)[:, None],
-            min(n_themes + tuning.SPARE_VECTORS, _MOST_VECTORS),
-        )
-
-        def to_documents(block: Table) -> Table:
-            return row_scale * (by_document @ (word_scale * block))
-
-        def to_words(block: Table) -> Table:
-            return word_scale * (by_word @ (row_scale * block))
-
+        row_scale, team = np.sqrt(row_scale)[:, None], sample.team
+        n_vectors = min(n_themes + tuning.SPARE_VECTORS, _MOST_VECTORS)
         # Either side of the matrix gives the same vectors, and the shorter one is quicker.
-        if len(words) <= len(row_scale):
-            values, vectors = _leading_eigenvectors(
-                lambda x: to_words(to_documents(x)), len(words), n_vectors
-            )
-        else:
-            values, vectors = _leading_eigenvectors(
-                lambda x: to_documents(to_words(x)), len(row_scale), n_vectors
-            )
-            vectors = (to_words(vectors) / np.sqrt(values)).astype(np.float32)
-        projections = by_document @ (word_scale * vectors)
-        return cls(sample, words, word_scale * vectors, values, vectors, projections, row_scale)
+        sides = [(by_word, word_scale), (by_document, row_scale)]
+        (short, short_scale), (long, long_scale) = sides if len(words) <= len(row_scale) else sides[::-1]
+        there, back = long.scaled(long_scale**2), short.scaled(short_scale)
+        values, vectors = _leading_eigenvectors(
+            lambda block: back @ (there @ (short_scale * block)), len(short_scale), n_vectors, team
+        )
+        if short is by_document:
+            vectors = by_word.scaled(word_scale) @ (row_scale * vectors / np.sqrt(values, dtype=np.float32))
+        loadings = word_scale * vectors
+        return cls(sample, words, loadings, values, vectors, by_document @ loadings, row_scale)
 
     def project(self, sample: Sample) -> Table:
         """Each distinct document's damped counts times `loadings`."""
@@ -93,17 +84,33 @@ class Spectrum:
         values = self.values[: n_factors + tuning.SPARE_VECTORS]
         if not len(values):
             return self.projections
-        vectors, scores = self.vectors[:, : len(values)], self.row_scale * self.projections[:, : len(values)]
+        vectors, projections = self.vectors[:, : len(values)], self.projections[:, : len(values)]
+        team = self.sample.team
         emphasis = ((values - tuning.ROTATION_FLOOR * values[-1]) / values[0]) ** tuning.ROTATION_POWER
-        rotation = _varimax(vectors * emphasis.astype(np.float32), min(n_factors, len(values)))
-        rotation = _suited_to_documents(rotation, scores * (emphasis / np.sqrt(values)).astype(np.float32))
-        loadings = vectors @ rotation
+        rows = self._longest_rows(vectors, np.ones((len(vectors), 1), np.float32), emphasis, n_factors)
+        rotation = _varimax(rows, min(n_factors, len(values)))
+        if len(projections) >= tuning.DOCUMENTS_PER_AXIS * rotation.shape[1]:
+            rows = self._longest_rows(projections, self.row_scale, emphasis / np.sqrt(values), n_factors)
+            rotation = _suited_to_documents(rotation, rows)
         # A factor is a few words with large loadings, so its long tail is its positive side.
-        rotation *= np.where(np.einsum("wk,wk->k", loadings, loadings * loadings) < 0, -1, 1)
-        return scores @ rotation[:, np.argsort(-values @ rotation**2, kind="stable")]
+        skews = summed(lambda rows: _cubes(vectors[rows] @ rotation).sum(axis=0), vectors, team)
+        rotation *= np.where(skews < 0, -1, 1)
+        rotation = rotation[:, np.argsort(-values @ rotation**2, kind="stable")]
+        return stacked(lambda rows: self.row_scale[rows] * (projections[rows] @ rotation), projections, team)
+
+    def _longest_rows(self, table: Table, row_scale: Table, column_scale: Floats, n_factors: int) -> Table:
+        """Of the table under both scales. Short rows add little to a sum of fourth powers."""
+        scale, n_rows = column_scale.astype(np.float32), max(30 * min(n_factors, len(column_scale)), 1000)
+        lengths = stacked(lambda rows: np.square(table[rows]) @ scale**2, table, self.sample.team)
+        lengths *= row_scale[:, 0] ** 2
+        rows = np.flatnonzero(lengths >= np.sort(lengths)[-n_rows:][0])
+        rows = rows[np.argsort(-lengths[rows], kind="stable")[:n_rows]]
+        return table[rows] * row_scale[rows] * scale
 
 
-def _leading_eigenvectors(multiply: Callable[[Table], Table], size: int, n: int) -> tuple[Floats, Table]:
+def _leading_eigenvectors(
+    multiply: Callable[[Table], Table], size: int, n: int, team: Team
+) -> tuple[Floats, Table]:
     """Of a positive semi-definite matrix, by the block Lanczos method with full reorthogonalisation."""
     if not size:
         return np.empty(0), np.empty((0, 0), np.float32)
@@ -112,72 +119,71 @@ def _leading_eigenvectors(multiply: Callable[[Table], Table], size: int, n: int)
         basis = np.eye(size, dtype=np.float32)
         projected = multiply(basis).astype(float)
     else:
-        basis, projected = np.empty((n_basis, size), np.float32), np.zeros((n_basis, n_basis))
+        basis, projected = np.empty((size, n_basis), np.float32), np.zeros((n_basis, n_basis))
         noise = np.random.default_rng(0).random((size + n_basis, _BLOCK), np.float32) - np.float32(0.5)
-        block = noise[-size:]
-        for start in range(0, n_basis, _BLOCK):
-            end = start + _BLOCK
-            basis[start:end] = (block := _orthonormal(block, basis[:start])).T
-            block = multiply(block)
-            projected[:end, start:end] = overlap = basis[:end] @ block
-            recent = max(start - _BLOCK, 0)
-            block -= basis[recent:end].T @ overlap[recent:]
+        block = _orthonormal(noise[-size:], basis[:, :0], team)[0]
+        for end in range(_BLOCK, n_basis + 1, _BLOCK):
+            start = end - _BLOCK
+            basis[:, start:end], block, recent = block, multiply(block), slice(max(start - _BLOCK, 0), end)
+            block, projected[recent, start:end] = _without(block, basis[:, recent], team)
             # A matrix of low rank runs out of new directions, and this trace of noise then supplies them.
-            block += (
-                np.float32(1e-4 * abs(projected[:_BLOCK, :_BLOCK]).max() / size**0.5) * noise[start:][:size]
-            )
+            trace = np.float32(1e-4 * abs(projected[:_BLOCK, :_BLOCK]).max() / size**0.5)
+            block += trace * noise[start:][:size]
+            block, overlap = _orthonormal(block, basis[:, :end], team)
+            projected[:end, start:end] += overlap
     values, vectors = np.linalg.eigh(projected, "U")
     kept = np.flatnonzero(values > 1e-5 * values[-1])[::-1][:n]
-    return values[kept], basis.T @ vectors[:, kept].astype(np.float32)
+    return values[kept], product(basis, vectors[:, kept].astype(np.float32), team)
 
 
-def _orthonormal(block: Table, basis: Table) -> Table:
-    """Orthonormal columns that span what ``block`` has outside the rows of ``basis``."""
+def _without(block: Table, basis: Table, team: Team) -> tuple[Table, Table]:
+    """What ``block`` has outside the columns of ``basis``, and its products with them."""
+    overlap = inner(basis, block, team)
+    return stacked(lambda rows: block[rows] - basis[rows] @ overlap, basis, team), overlap
+
+
+def _orthonormal(block: Table, basis: Table, team: Team) -> tuple[Table, Table]:
+    """`_without`, with columns that are then made orthonormal."""
+    overlaps = []
     for _ in range(3):
-        block = block - basis.T @ (basis @ block)
+        block, overlap = _without(block, basis, team)
+        overlaps.append(overlap)
         squares, axes = np.linalg.eigh((block.T @ block).astype(float))
         block = block @ (axes / np.sqrt(np.maximum(squares, 1e-6 * squares[-1] + 1e-30))).astype(np.float32)
         # Rescaling nearly dependent columns magnifies their rounding errors, so it is then done again.
         if squares[0] > 1e-3 * squares[-1]:
             break
-    return block
+    return block, overlaps[0]
 
 
-def _varimax(vectors: Table, n_factors: int) -> Table:
+def _varimax(rows: Table, n_factors: int) -> Table:
     """The orthonormal combinations with the largest sum of fourth powers.
 
     The first ``n_factors`` vectors are rotated among themselves before the others may mix in.
     """
-    rows = _longest_rows(vectors, n_factors)
     first = np.ascontiguousarray(rows[:, :n_factors])
     rotation = _climb(first, _nearest_rotation(_spanning_rows(first).T)[0])
-    return _climb(rows, np.pad(rotation, ((0, vectors.shape[1] - n_factors), (0, 0))))
+    return _climb(rows, np.pad(rotation, ((0, rows.shape[1] - n_factors), (0, 0))))
 
 
-def _suited_to_documents(rotation: Table, scores: Table) -> Table:
+def _suited_to_documents(rotation: Table, rows: Table) -> Table:
     """The words' rotation, unless the documents fall far more clearly along other axes.
 
     That happens when themes share their commonest words, each of which then draws an axis to itself.
     """
-    if len(scores) < tuning.DOCUMENTS_PER_AXIS * rotation.shape[1]:
-        return rotation
-    rows = _longest_rows(scores, rotation.shape[1])
     own = _climb(rows, rotation, _ROUGH_TOLERANCE)
     before, after = (np.square(np.square(rows @ axes)).sum() for axes in (rotation, own))
     return _climb(rows, own) if after > tuning.CLEARER_AXES * before else rotation
 
 
-def _longest_rows(vectors: Table, n_factors: int) -> Table:
-    """Short rows add little to a sum of fourth powers."""
-    lengths = np.einsum("wk,wk->w", vectors, vectors)
-    return vectors[np.argsort(-lengths, kind="stable")[: max(30 * n_factors, 1000)]]
+def _cubes(values: Table) -> Table:
+    return values * values * values
 
 
 def _climb(rows: Table, rotation: Table, tolerance: float = _ROTATION_TOLERANCE) -> Table:
     reached = 0.0
     for _ in range(_MOST_ROTATIONS):
-        loadings = rows @ rotation
-        rotation, objective = _nearest_rotation(rows.T @ (loadings * loadings * loadings))
+        rotation, objective = _nearest_rotation(rows.T @ _cubes(rows @ rotation))
         if objective < reached * (1 + tolerance):
             break
         reached = objective

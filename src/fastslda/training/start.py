@@ -5,11 +5,13 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from fastslda._kernels.team import aligned_zeros, padded
 from fastslda.data.chunks import Floats
 from fastslda.inference.rule import infer
 from fastslda.inference.settings import Settings
 from fastslda.inference.topics import Table, Topics
 from fastslda.training import tuning
+from fastslda.training.matrices import inner, stacked, summed
 from fastslda.training.sample import Sample
 from fastslda.training.spectrum import Spectrum
 
@@ -19,21 +21,25 @@ def start_themes(sample: Sample, spectrum: Spectrum, settings: Settings, n_words
     n_themes, weights = settings.n_topics, sample.distinct.weights
     # Counts are summed in float32, so they are taken for weights of at most 1 and scaled afterwards.
     unit, weights = weights.max() / sample.share, weights / weights.max()
-    frequencies = (sample.by_word @ weights)[:n_words, None].astype(float)
-    counts = np.zeros((n_words, n_themes))
+    frequencies, table = (sample.by_word @ weights)[:n_words, None], aligned_zeros(n_words, padded(n_themes))
+    counts, is_new = table[:, :n_themes], np.ones(n_themes, bool)
     if settings.start is not None:
-        counts[:, : settings.start.shape[1]] = settings.start[:n_words]
-        counts *= frequencies.sum() / max(counts.sum(), 1e-300)
-    if (is_new := counts.sum(axis=0) == 0).any():
-        shares = _word_shares(
-            sample, spectrum, _scores(sample, spectrum, counts, settings), n_words, settings.seed
-        )
+        earlier = settings.start[:n_words]
+        counts[:, : earlier.shape[1]] = earlier * (frequencies.sum() / max(earlier.sum(), 1e-300))
+        is_new = ~counts.any(axis=0)
+    if is_new.any():
+        scores = _scores(sample, spectrum, counts, ~is_new, settings)
+        shares = _word_shares(sample, spectrum, scores, n_words, settings.seed)
         for theme, half in settings.halves:
             counts[:, half] = counts[:, theme] * shares[:, half] / (shares[:, half] + shares[:, theme])
             counts[:, theme] -= counts[:, half]
             is_new[half] = False
-        counts[:, is_new] = frequencies * shares[:, is_new]
-    themes = Topics.of(counts, settings.word_prior, np.zeros(n_words, np.uint8))
+
+        def fill(words: slice) -> None:
+            counts[words] += frequencies[words] * shares[words] * is_new
+
+        sample.team.over_rows(fill, *counts.shape)
+    themes = Topics.of_table(table, n_themes, settings.word_prior, np.zeros(n_words, np.uint8))
     themes.gain, themes.totals = unit, unit * themes.totals
     themes.pin(settings.seeds, tuning.SEED_SHARE)
     return themes
@@ -41,24 +47,36 @@ def start_themes(sample: Sample, spectrum: Spectrum, settings: Settings, n_words
 
 def _word_shares(sample: Sample, spectrum: Spectrum, scores: Table, n_words: int, seed: int) -> Table:
     """Words × themes, in proportion to the positive slopes of the word's counts on the scores."""
-    gram = (scores.T @ scores).astype(float)
-    inverse = np.linalg.inv(gram + (1e-3 * gram.diagonal().mean() + 1e-30) * np.eye(len(gram)))
-    slopes = (sample.by_word @ (spectrum.row_scale * (scores @ inverse.astype(np.float32))))[:n_words]
-    shares = _normalised(np.maximum(slopes, 0))
+    team = sample.team
+    gram = inner(scores, scores, team).astype(float)
+    ridge = 1e-3 * gram.diagonal().mean() + 1e-30
+    inverse = np.linalg.inv(gram + ridge * np.eye(len(gram))).astype(np.float32)
+    shares = sample.by_word.first_rows(n_words) @ stacked(
+        lambda rows: spectrum.row_scale[rows] * (scores[rows] @ inverse), scores, team
+    )
     frequencies = sample.document_frequencies[:n_words, None].astype(np.float32)
-    sizes = _normalised(frequencies.T @ shares + np.float32(1e-3))
+
+    def take_positive(words: slice) -> Table:
+        shares[words] = _normalised(np.maximum(shares[words], 0))
+        return frequencies[words].T @ shares[words]
+
+    sizes = _normalised(summed(take_positive, shares, team) + np.float32(1e-3))
     # A theme without scores, beyond the rank of the counts, is the corpus's frequencies with a little noise.
-    if (is_blank := np.abs(scores).sum(axis=0) == 0).any():
+    if (is_blank := gram.diagonal() == 0).any():
         noise = np.random.default_rng(seed).uniform(0.8, 1.2, (n_words, is_blank.sum()))
         shares[:, is_blank] = noise / len(is_blank)
     trust = (1 - tuning.CORPUS_SHARE) * frequencies / (frequencies + tuning.DOUBTFUL_DOCUMENTS)
-    return _normalised(sizes + trust * (shares - sizes))
+    return stacked(lambda words: _normalised(sizes + trust[words] * (shares[words] - sizes)), shares, team)
 
 
-def _scores(sample: Sample, spectrum: Spectrum, earlier: Floats, settings: Settings) -> Table:
+def _scores(
+    sample: Sample, spectrum: Spectrum, earlier: Table, is_set: NDArray[np.bool_], settings: Settings
+) -> Table:
     """Documents × themes. Themes that are neither given nor seeded take the rotated singular vectors."""
     n_words, n_themes = earlier.shape
-    factors, is_set = spectrum.factors(n_themes), earlier.sum(axis=0) > 0
+    factors = spectrum.factors(n_themes)
+    if factors.shape[1] == n_themes and not is_set.any() and not settings.seeds:
+        return factors
     scores = np.zeros((len(factors), n_themes), np.float32)
     if is_set.any():
         scores[:, is_set] = _shares(sample, earlier[:, is_set], settings)
@@ -79,7 +97,7 @@ def _scores(sample: Sample, spectrum: Spectrum, earlier: Floats, settings: Setti
     return scores
 
 
-def _shares(sample: Sample, counts: Floats, settings: Settings) -> Floats:
+def _shares(sample: Sample, counts: Table, settings: Settings) -> Floats:
     """The documents' shares of the themes with these counts."""
     themes = Topics.of(counts, settings.word_prior, np.ones(len(counts), np.uint8))
     rule = tuning.BRIEF_RULE.scaled(settings.document_prior[: themes.n_topics])
@@ -98,4 +116,5 @@ def _unclaimed(factors: Table, scores: Table) -> NDArray[np.intp]:
 
 
 def _normalised(values: Table) -> Table:
-    return values / np.maximum(values.sum(axis=1, keepdims=True), np.float32(1e-30))
+    totals = values @ np.ones((values.shape[1], 1), np.float32)  # Summing along short rows is slower.
+    return values / np.maximum(totals, np.float32(1e-30))

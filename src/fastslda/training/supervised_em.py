@@ -18,10 +18,9 @@ from fastslda.inference.topics import Topics
 from fastslda.training import tuning
 from fastslda.training.labelled import Labelled, Result
 from fastslda.training.outcome import start_for_em
-from fastslda.training.outcome_fit import n_themes_left
+from fastslda.training.outcome_fit import WordTrial, n_themes_left
 from fastslda.training.refitting import refitted
 from fastslda.training.trials import Fold, choose_penalty
-from fastslda.training.word_trial import WordChoice
 
 
 def by_the_book(labelled: Labelled) -> Result:
@@ -49,20 +48,20 @@ def by_the_book(labelled: Labelled) -> Result:
     return model, labelled.held_out(design, design.predictor(coef), base)
 
 
-def refitted_after_em(labelled: Labelled, words: WordChoice | None) -> Result:
+def refitted_after_em(labelled: Labelled, words: WordTrial | None) -> Result:
     """Supervised EM from the themes, and then coefficients on proportions inferred without labels."""
     finder, settings = labelled.finder, labelled.settings
     n_themes = n_themes_left(labelled, has_background=False) if words else settings.n_topics
-    themes = finder.fit(settings.quick().with_topics(n_themes))
+    themes = words.themes if words and words.themes else finder.fit(settings.quick().with_topics(n_themes))
     prior = np.resize(themes.document_prior, settings.n_topics)
-    rule = finder.rule(themes.topics, themes.document_prior)
+    rule = finder.rule(themes)
     rule = replace(rule, prior=np.resize(rule.prior, settings.n_topics))
     states, folds = [], []
     for number, (train, held_out) in enumerate(labelled.splits()):
         batches, start = labelled.deal(train), themes.topics
         own = batches if train.labelled() is train else labelled.deal(train.labelled())
         if words:
-            start = start_for_em(start, words.word_weights[number].astype(float), labelled.are_classes)
+            start = start_for_em(start, words.choice.word_weights[number].astype(float), labelled.are_classes)
         state = _start_em(labelled, start, prior, own)
         states.append(_run_em(labelled, f"em {number}", state, batches, settings.quick(), n_exact=0))
         folds.append(

@@ -30,7 +30,7 @@ def supervise(labelled: Labelled) -> Result:
 def _from_themes(labelled: Labelled, tilts: bool) -> Result:
     """All topics are themes. With ``tilts`` their words are trained for prediction, if that helps."""
     themes = labelled.finder.fit(labelled.settings)
-    topics, rule = themes.topics, labelled.finder.rule(themes.topics, themes.document_prior)
+    topics, rule = themes.topics, labelled.finder.rule(themes)
     model = replace(themes, rule=rule, themes=themes)
     if not tilts:
         features = labelled.sampled_features(labelled.batches, topics, rule)

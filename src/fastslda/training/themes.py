@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ from fastslda.inference.seam import Backend, Monitor
 from fastslda.inference.settings import Settings
 from fastslda.inference.topics import Topics
 from fastslda.training import schedule, tuning
+from fastslda.training.matrices import inner
 from fastslda.training.sample import Sample, some_rows
 from fastslda.training.spectrum import Spectrum
 from fastslda.training.start import start_themes
@@ -34,6 +35,8 @@ class ThemeFinder:
     backend: Backend
     monitor: Monitor
     _spectrum: tuple[int, Spectrum] | None = None
+    # Sketches by their number of themes. A fit of that many goes on from there.
+    _sketches: dict[int, EMState] = field(default_factory=dict)
 
     @cached_property
     def n_words(self) -> int:
@@ -69,11 +72,13 @@ class ThemeFinder:
 
     def fit(self, settings: Settings) -> Model:
         """``settings`` may ask for fewer topics than the fit's own."""
-        plan = self.plan(self.batches, settings)
-        em = run_em("themes", self._start(settings), plan, settings, self.backend, self.monitor)
+        plan, n_themes = self.plan(self.batches, settings), settings.n_topics
+        state = self._sketches.pop(n_themes, None) or self._start(settings)
+        self._sketches.clear()  # Their tables are large.
+        em = run_em(f"themes {n_themes}", state, plan, settings, self.backend, self.monitor)
         if settings.tolerance is not None:
             return self.model(em, textbook_rule(em.document_prior, settings.tolerance))
-        return self.model(em, self.rule(em.topics, em.document_prior))
+        return self.model(em, self._rule(em.topics, em.document_prior))
 
     def model(self, em: EMState, rule: Rule) -> Model:
         n_topics = em.topics.n_topics
@@ -103,14 +108,20 @@ class ThemeFinder:
     def _fingerprints(self) -> NDArray[np.uint64]:
         return smallest_keys(self.documents.sample_keys())
 
-    def sketch(self, settings: Settings) -> Topics:
-        """The themes after a few soft steps."""
-        plan = self.plan(self.batches, settings)
+    def sketch(self, settings: Settings) -> Model:
+        """The themes after a few soft steps. They are valid until the next `fit`, which may change them."""
+        plan, n_themes = self.plan(self.batches, settings), settings.n_topics
         plan = replace(plan, n_soft=min(plan.n_soft, tuning.SKETCH_STEPS), n_exact=0)
-        return run_em("sketch", self._start(settings), plan, settings, self.backend, self.monitor).topics
+        em = run_em(f"sketch {n_themes}", self._start(settings), plan, settings, self.backend, self.monitor)
+        self._sketches[n_themes] = em
+        return self.model(em, self._rule(em.topics, em.document_prior))
 
-    def rule(self, themes: Topics, document_prior: Floats) -> Rule:
-        """How to infer proportions. It depends on the words alone, so no label has to be held out for it."""
+    def rule(self, themes: Model) -> Rule:
+        """How a supervised model infers proportions. Themes fitted to a tolerance have the book's rule."""
+        return themes.rule if themes.rule.soft else self._rule(themes.topics, themes.document_prior)
+
+    def _rule(self, themes: Topics, document_prior: Floats) -> Rule:
+        """It depends on the words alone, so no label has to be held out for it."""
         rows = np.arange(min(len(self.sample.distinct), _DOCUMENTS_FOR_BURSTS))
         chunk = some_rows(self.sample.distinct, rows).first_words(self.n_words)
         plain = tuning.PLAIN_RULE.scaled(document_prior)
@@ -119,7 +130,7 @@ class ThemeFinder:
         used, counts = lengths >= 2, themes.counts[:, : themes.n_topics]
         found = ((squares - lengths)[used] / (lengths * (lengths - 1))[used]).sum()
         shares = shares[used] * (themes.gain / themes.sizes)
-        expected = np.sum(shares @ (counts.T @ counts) * shares)
+        expected = np.sum(shares @ inner(counts, counts, self.backend.team) * shares)
         if found <= tuning.BURSTY * expected and lengths.mean() >= tuning.LONG_TOKENS:
             return plain
         return tuning.BRIEF_RULE.scaled(document_prior * (1 + tuning.SHORT_TOKENS / max(lengths.mean(), 1)))

@@ -63,8 +63,8 @@ SOFT_PASSES, SOFT_STEPS, MOST_SOFT_STEPS = 3, 16, 32
 ENTRIES_PER_PASS = 5
 # An earlier model's themes have settled, and more steps than this would only let them drift.
 RESTART_STEPS = 8
-# A sketch of the themes shows whether words predict more than they do. It takes this many steps, and has
-# themes in the places of the outcome topics, or in this many of them.
+# A sketch of the themes shows whether words predict more than they do. It takes this many steps. Documents
+# that follow the model get themes in the places of the outcome topics too, or in this many of them.
 SKETCH_STEPS, SKETCH_PLACES = 4, 10
 # Supervised EM's first effects come from a regression on this many batches.
 START_BATCHES = 2
@@ -104,7 +104,7 @@ TAIL_SHARE = 0.02
 # must lead by this many standard errors, and tilts, which are the best of several rounds, by `CHANCE`.
 SMALLEST_GAIN, SMALLEST_LEAD = 0.015, 1.0
 # A corpus of fewer documents than this cannot show that gain, though real text, which gets the brief rule,
-# nearly always has it. There the themes alone must lead instead.
+# nearly always has it. There it is presumed.
 TOO_FEW_TO_TELL = 150
 # A lighter penalty on the words must lead by this many standard errors.
 PENALTY_LEAD = 0.5

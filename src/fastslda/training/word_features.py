@@ -11,7 +11,8 @@ from fastslda.data.chunks import Floats
 from fastslda.inference.rule import Rule, infer
 from fastslda.inference.topics import Table, Topics
 from fastslda.training import tuning
-from fastslda.training.sample import Sample, Sparse
+from fastslda.training.matrices import Sparse, inner, product, summed
+from fastslda.training.sample import Sample
 from fastslda.training.spectrum import Spectrum
 
 # Features that hardly vary, as length does in documents of one size, are not magnified beyond this. New
@@ -46,66 +47,80 @@ class WordUse:
 class WordFeatures:
     """Each document's words, singular vectors, themes and length, as departures from the average document.
 
-    ``dense`` has a row for each document: 1, its length, its shares of the themes (and of the background, if
-    there are extra words), and its scores on the singular vectors. Each of those groups is scaled so that the
-    sum of its squares averages the group's prior variance. The words stay sparse.
+    The ``n_dense`` features are 1, its length, its shares of the themes (and of the background, if there are
+    extra words), and its scores on the singular vectors. Each of those groups is scaled so that the sum of
+    its squares averages the group's prior variance. The words stay sparse.
     """
 
     def __init__(self, sample: Sample, use: WordUse, themes: Topics, rule: Rule, spectrum: Spectrum) -> None:
-        self.sample, self.use, self.n_words = sample, use, len(use.frequencies)
-        lengths, n_theme_words = sample.lengths(self.n_words), len(themes.counts)
+        self.sample, self.use, self.spectrum, self.n_words = sample, use, spectrum, len(use.frequencies)
+        lengths = sample.lengths(self.n_words)
         self.has_words = sample.for_each(lengths > 0)
         self.per_token = (1 / (lengths + use.shrinkage)).astype(np.float32)[:, None]
         self.trust = (lengths[:, None] * self.per_token).astype(np.float32)
-        shares = infer(sample.distinct, rule.view(themes, sample.team), rule, sample.team)[0]
-        theme_lengths = sample.lengths(n_theme_words)[:, None] * shares.any(axis=1, keepdims=True)
-        # These tables are the largest of a fit, so they are changed in place.
-        shares *= theme_lengths
-        if self.n_words > n_theme_words:
-            shares = np.hstack([shares, np.maximum(lengths[:, None] - theme_lengths, 0)])
-        shares *= self.per_token
         weights = sample.distinct.weights / sample.distinct.weights.sum()
-        self.shares = shares
-        self.mean_shares = weights @ self.shares + 1e-300
+        self.shares = self._shares(themes, rule)
+        self.mean_shares = inner(self.shares, weights, sample.team) + 1e-300
         self.mean_shares /= self.mean_shares.sum()
-        self.spectrum = spectrum
         # The first vector is the corpus's word frequencies, in which documents hardly differ.
         # Scores are measured against its own, which puts them on the scale of shares.
         projections = spectrum.project(sample)
         unit = np.float32(max(np.abs(weights @ (projections[:, :1] * self.per_token)).sum(), 1e-12))
         self.vectors = spectrum.loadings[:, 1:] / unit
         self.themes = slice(2, 2 + len(self.mean_shares))
-        dense = np.empty((len(shares), self.themes.stop + self.vectors.shape[1]), np.float32)
-        length, of_themes, scores = dense[:, 1:2], dense[:, self.themes], dense[:, self.themes.stop :]
-        dense[:, 0], length[:], of_themes[:] = 1, use.mean_trust - self.trust, shares
-        of_themes -= self.trust * self.mean_shares.astype(np.float32)
-        np.multiply(projections[:, 1:], self.per_token / unit, out=scores)
-        scores -= self.trust * (use.frequencies[spectrum.words] @ self.vectors)
+        self.n_dense = self.themes.stop + self.vectors.shape[1]
+        self._dense = np.empty((len(lengths), self.n_dense), np.float32)
+        average = np.r_[0, 1, self.mean_shares, use.frequencies[spectrum.words] @ self.vectors]
+
+        def fill(rows: slice) -> Table:
+            dense = self._dense[rows]
+            dense[:, 0], dense[:, 1], dense[:, self.themes] = 1, use.mean_trust, self.shares[rows]
+            np.multiply(projections[rows, 1:], self.per_token[rows] / unit, out=dense[:, self.themes.stop :])
+            dense -= self.trust[rows] * average.astype(np.float32)
+            return weights[rows].astype(np.float32) @ np.square(dense)
+
+        spreads = np.split(summed(fill, self._dense, sample.team)[1:], [1, self.themes.stop - 1])
+        variances = tuning.LENGTH_VARIANCE, tuning.THEME_VARIANCE, tuning.VECTOR_VARIANCE
         self.scales = [
-            _standardise(length, weights, tuning.LENGTH_VARIANCE),
-            _standardise(of_themes, weights, tuning.THEME_VARIANCE),
-            _standardise(scores, weights, tuning.VECTOR_VARIANCE),
+            float(np.sqrt(variance / max(spread.sum(), _SMALLEST_SPREAD**2)))
+            for variance, spread in zip(variances, spreads, strict=True)
         ]
-        self.dense = sample.for_each(dense)
+        # The table is the largest of a fit, so the scales are applied to what it is multiplied by.
+        self._scale = np.repeat([1, *self.scales], [1, *map(len, spreads)]).astype(np.float32)[:, None]
 
-    def product(self, weights: Table) -> Table:
-        """What these weights of the words add to each document's linear predictor."""
-        sums = self.sample.by_document @ weights
-        return self.sample.for_each(
-            self.per_token * sums - self.trust * (self.use.frequencies[: len(weights)] @ weights)
-        )
+    def product(self, coef: Table, weights: Table) -> Table:
+        """What these coefficients of the dense features, and weights of the first words, add to each
+        document's linear predictor."""
+        total = product(self._dense, self._scale * coef, self.sample.team)
+        if len(weights):
+            total += self._by_document @ weights
+            total -= self.trust * (self.use.frequencies[: len(weights)] @ weights)
+        return self.sample.for_each(total)
 
-    def sums(self, values: Floats) -> Table:
+    def sums(self, values: Floats, n_words: int) -> tuple[Table, Table]:
         """The transpose of `product`."""
         values = self.sample.over_copies(values.astype(np.float32))
-        sums = self._by_word @ (self.per_token * values)
-        sums -= self.use.frequencies[:, None] * (self.trust.T @ values)
-        return sums
+        dense = self._scale * inner(self._dense, values, self.sample.team)
+        if not n_words:
+            return dense, dense[:0]
+        words = self._by_word.first_rows(n_words) @ (self.per_token * values)
+        return dense, words - self.use.frequencies[:n_words, None] * (self.trust.T @ values)
+
+    def gram(self, weights: Floats) -> Table:
+        """The weighted sums of the dense features' products."""
+        roots = np.sqrt(self.sample.over_copies(weights)).astype(np.float32)[:, None]
+
+        def of_rows(rows: slice) -> Table:
+            weighted = self._dense[rows] * roots[rows]
+            return weighted.T @ weighted
+
+        return self._scale * summed(of_rows, self._dense, self.sample.team) * self._scale.T
 
     def squares(self, weights: Floats) -> Table:
         """For each word, the weighted sum of its feature's squares."""
-        squared = self._by_word.with_values(np.square(self._by_word.values))
-        return squared @ (self.sample.over_copies(weights) * self.per_token[:, 0] ** 2)
+        return self._by_word.mapped(np.square) @ (
+            self.sample.over_copies(weights) * self.per_token[:, 0] ** 2
+        )
 
     def association(self, residuals: Floats, weights: Floats) -> Table:
         """The size of the mean residual of each word's documents, drawn toward 0 if they are few."""
@@ -114,14 +129,24 @@ class WordFeatures:
         )
         return np.abs(sums[:, 1:]) / (sums[:, :1] + np.float32(tuning.NEUTRAL_DOCUMENTS))
 
+    def _shares(self, themes: Topics, rule: Rule) -> Floats:
+        """Each document's tokens in each theme and in any background, over its tokens and the shrinkage."""
+        sample, n_themes = self.sample, themes.n_topics
+        lengths, theme_lengths = sample.lengths(self.n_words), sample.lengths(len(themes.counts))
+        found, known = infer(sample.distinct, rule.view(themes, sample.team), rule, sample.team)
+        theme_lengths = theme_lengths * (known > 0)
+        shares = found if self.n_words == len(themes.counts) else np.empty((len(found), n_themes + 1))
+        scale = theme_lengths[:, None] * self.per_token
+        sample.team.over_rows(
+            lambda rows: np.multiply(found[rows], scale[rows], out=shares[rows, :n_themes]), *found.shape
+        )
+        shares[:, n_themes:] = np.maximum(lengths - theme_lengths, 0)[:, None] * self.per_token
+        return shares
+
+    @cached_property
+    def _by_document(self) -> Sparse:
+        return self.sample.by_document.scaled(self.per_token)
+
     @cached_property
     def _by_word(self) -> Sparse:
         return self.sample.by_word.first_rows(self.n_words)
-
-
-def _standardise(columns: Table, weights: Floats, variance: float) -> float:
-    """Scale in place, so that a row's squares add up to ``variance`` on average. Returns the scale."""
-    spread = float(weights @ np.einsum("dk,dk->d", columns, columns))
-    scale = float(np.sqrt(variance / max(spread, _SMALLEST_SPREAD**2)))
-    columns *= scale
-    return scale

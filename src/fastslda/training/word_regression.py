@@ -34,7 +34,7 @@ class WordRegression:
     ) -> None:
         self.features, self.design, self.theme_penalty = features, design, theme_penalty
         self.likelihood, self.rest, self.n_steps = baseline.likelihood, baseline.coef, 0
-        self.n_dense, n_outputs = features.dense.shape[1], baseline.coef.shape[1]
+        self.n_dense, n_outputs = features.n_dense, baseline.coef.shape[1]
         self.coef = np.zeros((self.n_dense + features.n_words, n_outputs), np.float32)
         self.text = np.zeros((len(design), n_outputs), order="F")
         self.information = np.maximum(baseline.information, 1e-30)
@@ -46,7 +46,7 @@ class WordRegression:
         self.weight_unit = max(float(weights.sum()), 1e-300) / self.n_documents
         weights = weights / self.weight_unit
         self._in_nats = replace(design, weights=design.weights / (self.weight_unit * self.likelihood.scale))
-        self._gram = (features.dense.T * weights.astype(np.float32)) @ features.dense
+        self._gram = features.gram(weights)
         self._fit_rest()
         self.baseline = self.rest
         squares = features.squares(weights)[:, None]
@@ -77,21 +77,19 @@ class WordRegression:
         self.text = self._product(self.coef).astype(float)
         self._fit(penalty, np.arange(len(self.coef)) < self.n_dense)
 
-    def solve(self, penalty: float, n_words: int | None = None) -> None:
-        """By L-BFGS. ``n_words`` leaves out the later words, and 0 leaves only the themes."""
-        features, n_dense = self.features, self.n_dense
-        is_used = np.ones(len(self.coef), bool)
-        if n_words is not None:
-            is_used[n_dense + n_words :] = False
-            if not n_words:
-                is_used[1 : features.themes.start] = is_used[features.themes.stop :] = False
+    def solve(self, penalty: float, with_words: bool = True) -> None:
+        """By L-BFGS. Without the words, only the themes are left."""
+        is_used = np.full(len(self.coef), with_words)
+        if not with_words:
+            is_used[0] = is_used[self.features.themes] = True
             self.coef *= is_used[:, None]
-            self.text = self._product(self.coef).astype(float)
+            self.text = self._product(self.coef[: self.n_dense]).astype(float)
         self._fit(penalty, is_used)
 
     def _fit(self, penalty: float, is_used: NDArray[np.bool_]) -> None:
         """Move the rows of ``coef`` that are used, and then ``rest``."""
-        features, n_dense, size = self.features, self.n_dense, np.flatnonzero(is_used)[-1] + 1
+        features, n_dense = self.features, self.n_dense
+        size = max(np.flatnonzero(is_used)[-1] + 1, n_dense)
         ridge = np.tile(penalty * self.information, (size, 1))
         ridge[0], ridge[features.themes] = 0, max(penalty, tuning.LIGHTEST_THEME_PENALTY) * self.information
         if self.theme_penalty is not None:
@@ -103,7 +101,7 @@ class WordRegression:
             (ridge[dense] / self.information).mean(axis=1) + 1e-4
         )
         inverse = np.linalg.inv(matrix).astype(np.float32)
-        diagonal = (1 / (self._squares[: max(size - n_dense, 0)] + np.float32(penalty))).astype(np.float32)
+        diagonal = (1 / (self._squares[: size - n_dense] + np.float32(penalty))).astype(np.float32)
         per_output = (1 / self.information).astype(np.float32)
 
         def precondition(vector: Reals) -> Reals:
@@ -156,19 +154,15 @@ class WordRegression:
 
     def _product(self, coef: Reals) -> Table:
         """For the first rows of the coefficients, as if the others were 0."""
-        n_words = len(coef) - self.n_dense
-        product = self.features.dense[:, : len(coef)] @ coef[: self.n_dense]
-        if n_words > 0:
-            product += self.features.product(self.spread[:n_words] * coef[self.n_dense :])
+        dense, words = coef[: self.n_dense], coef[self.n_dense :]
+        product = self.features.product(dense, self.spread[: len(words)] * words)
         # Sums over a few outputs are many times faster when each output's values lie together.
         return np.asfortranarray(product)
 
     def _sums(self, slope: Floats, size: int) -> Table:
         """The first ``size`` rows of the transpose of `_product`."""
-        sums = self.features.dense[:, :size].T @ slope.astype(np.float32)
-        if size <= self.n_dense:
-            return sums
-        return np.vstack([sums, (self.spread * self.features.sums(slope))[: size - self.n_dense]])
+        dense, words = self.features.sums(slope, size - self.n_dense)
+        return np.vstack([dense, self.spread[: len(words)] * words])
 
     def _fit_rest(self) -> None:
         """The covariates and the family's own parameters, given the text's term."""

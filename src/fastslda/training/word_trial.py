@@ -39,14 +39,13 @@ def choose_words(
     design: Design,
     held_out: Sequence[NDArray[np.bool_]],
     baseline: Baseline,
-    n_theme_words: int,
     penalties: Floats,
     theme_penalty: float | None,
     presumes_words: bool,
 ) -> WordChoice | None:
     """None if the themes alone predict about as well. ``held_out`` has the rows of each fold.
 
-    With ``presumes_words``, None only if the themes alone predict better.
+    With ``presumes_words`` the themes alone are not tried.
     """
     design = without_rows(design, ~features.has_words)
     held_out = [rows & features.has_words for rows in held_out]
@@ -61,13 +60,11 @@ def choose_words(
         folds[0][0].likelihood, [(design[rows], keys[rows], own.baseline) for own, rows in folds]
     )
 
-    def attempt(penalty: float, n_words: int | None = None) -> WordChoice:
+    def attempt(penalty: float, with_words: bool = True) -> WordChoice:
         for regression, _ in folds:
-            regression.solve(penalty, n_words)
+            regression.solve(penalty, with_words)
         forecast = judge.forecast(folds[0][0].likelihood, [own.predictor[rows] for own, rows in folds])
-        return WordChoice(
-            forecast, penalty, n_words or features.n_words, [own.word_weights for own, _ in folds]
-        )
+        return WordChoice(forecast, penalty, features.n_words, [own.word_weights for own, _ in folds])
 
     best = attempt(penalties[0])
     for penalty in penalties[1:]:
@@ -76,9 +73,9 @@ def choose_words(
         if lead < tuning.PENALTY_LEAD or found.forecast.best_scale < tuning.OVERFITTED_SCALE:
             break
         best = found
-    if n_theme_words < features.n_words:
-        best = min(attempt(best.penalty, n_theme_words), best, key=lambda choice: choice.forecast.loss)
-    alone = min((attempt(best.penalty * factor, 0).forecast for factor in (1, 0.1)), key=lambda own: own.loss)
     if presumes_words:
-        return best if alone.lead_over(best.forecast.losses) < tuning.SMALLEST_LEAD else None
+        return best
+    alone = min(
+        (attempt(best.penalty * factor, False).forecast for factor in (1, 0.1)), key=lambda own: own.loss
+    )
     return best if best.forecast.clearly_beats(alone, tuning.SMALLEST_LEAD) else None
