@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from importlib import import_module
 from itertools import groupby
 from operator import add
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 
 import dask
 import numpy as np
-from distributed import Client, Future
+from distributed import Client, Future, LocalCluster
 
 from fastslda._kernels.team import Team
 from fastslda.backends.pages import Part, chunks_of
@@ -76,6 +77,8 @@ class ClusterBackend(ThreadBackend):
         most = n_jobs if n_jobs and n_jobs > 0 else sys.maxsize
         self.lanes = [Lane(address, min(n, most)) for address, n in sorted(client.nthreads().items())]
         self.n_machines = len(self.lanes)
+        # Results are quicker without the scheduler, but other machines' workers may be behind a firewall.
+        self._is_direct = bool(client.direct_to_workers) or isinstance(client.cluster, LocalCluster)
 
     def reduce_at_once(self, step: Step[State, Result], batch: Batch, state: State) -> Result:
         if not _is_worth_sending(batch):
@@ -89,11 +92,12 @@ class ClusterBackend(ThreadBackend):
                 arguments = shared, blocks, Sealed([replace(part, reader=None) for part in parts]), total  # type: ignore[arg-type]
                 total = self.submit(lane, _step, *arguments, lane.n_threads)
             totals += [] if total is None else [(lane, total)]
-        while len(totals) > 1:
+        # The last two sums travel to the client side by side.
+        while len(totals) > 2:
             pairs = zip(totals[::2], totals[1::2], strict=False)
             odd = totals[len(totals) // 2 * 2 :]
             totals = [(lane, self.submit(lane, add, left, right)) for (lane, left), (_, right) in pairs] + odd
-        return totals[0][1].result()
+        return reduce(add, self.client.gather([total for _, total in totals], direct=self._is_direct))
 
     def map_pages(
         self, function: Callable[[Reader, Pages, Any], T], reader: Reader, groups: Sequence[Pages], state: Any

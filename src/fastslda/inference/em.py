@@ -53,6 +53,13 @@ class Plan:
     closing_rule: Rule
     # The least share of a seeded theme that its seed words keep.
     seed_share: float
+    # After this many soft steps, each takes ``stride`` batches and replaces as much as that many steps would.
+    n_small: int = 0
+    stride: int = 1
+
+    def n_read(self, n_steps: int) -> int:
+        """How many batches the first soft steps take."""
+        return n_steps + max(n_steps - self.n_small, 0) * (self.stride - 1)
 
 
 def run_em(
@@ -63,7 +70,7 @@ def run_em(
         take_step(state, plan, settings, backend)
         monitor.advance(name, state)
     monitor.end(name, state)
-    state.n_passes = ceil(plan.n_soft / len(plan.batches)) + len(state.bounds)
+    state.n_passes = ceil(plan.n_read(plan.n_soft) / len(plan.batches)) + len(state.bounds)
     return state
 
 
@@ -76,8 +83,10 @@ def take_step(state: EMState, plan: Plan, settings: Settings, backend: Backend) 
         state.bounds.append(statistics.documents.bound + state.topics.bound(expectation.topics, backend.team))
         state.converged = has_converged(state.bounds, settings.tolerance)
     else:
-        statistics = backend.reduce(e_step, plan.batches[state.n_steps % n_batches], expectation)
-        m_step(state, statistics, plan.rate, n_batches, settings, backend.team)
+        turns = range(plan.n_read(state.n_steps), plan.n_read(state.n_steps + 1))
+        batch = joined([plan.batches[turn % n_batches] for turn in turns])
+        statistics, rate = backend.reduce(e_step, batch, expectation), 1 - (1 - plan.rate) ** len(turns)
+        m_step(state, statistics, rate, n_batches / len(turns), settings, backend.team)
     state.topics.pin(settings.seeds, plan.seed_share)
     if settings.learns_word_prior and (exact or state.n_steps % 8 == 7):
         state.topics.prior = fit_word_prior(state.topics)

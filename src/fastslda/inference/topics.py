@@ -18,6 +18,8 @@ Table = NDArray[np.float32]
 # A factor for each entry of a chunk, and a row of topics for each entry or each document.
 Entries = tuple[Table, Table]
 
+_ROWS_AT_ONCE = 512
+
 
 def pad(values: NDArray[Any]) -> Table:
     """A vector over topics, or rows of them, as the kernels take it."""
@@ -83,10 +85,12 @@ class WordSums:
             return other
         total = WordSums(self.n_words, len(self.totals))
         total.words, total._rows = self.words, aligned_empty(self.n_words, len(self.totals), np.float64)
-        total.rows[:] = self.rows
         slots = total._make_room(other.words)
-        total.rows[len(self.words) :] = 0
-        total._rows[slots] += other.rows
+        total.rows[: len(self.words)], total.rows[len(self.words) :] = self.rows, 0
+        # Indexing copies the rows, so they are taken in blocks that stay in the cache.
+        for start in range(0, len(slots), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            total._rows[slots[rows]] += other.rows[rows]
         total.totals = self.totals + other.totals
         return total
 

@@ -101,7 +101,7 @@ class Labelled:
             if self.settings.full_batch
             else min(tuning.TILT_BATCHES, documents.n_documents // tuning.TILT_DOCUMENTS)
         )
-        return self.deal(documents, max(schedule.n_batches(documents, self.settings), n_fewest))
+        return self.deal(documents, max(schedule.n_batches(documents, self.settings, grown=True), n_fewest))
 
     def features(self, batches: Sequence[Batch], topics: Topics, rule: Rule) -> Features:
         return Features.of(batches, topics, rule, self.baseline.units, self.backend)

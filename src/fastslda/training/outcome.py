@@ -15,7 +15,7 @@ import numpy as np
 from fastslda._kernels.team import aligned_zeros, padded
 from fastslda.data.chunks import Floats
 from fastslda.inference.model import Model
-from fastslda.inference.topics import Topics
+from fastslda.inference.topics import Table, Topics
 from fastslda.training import tuning
 from fastslda.training.matrices import stacked
 from fastslda.training.word_regression import WordRegression
@@ -57,18 +57,19 @@ def topics_with_shares(themes: Topics, extra_counts: Floats, shares: Floats) -> 
     return Topics.of_table(table, n_topics, 0.0, np.append(themes.seen, np.ones(n_words - n_own, np.uint8)))
 
 
-def start_for_em(themes: Topics, weights: Floats, are_classes: bool) -> Topics:
+def start_for_em(themes: Topics, weights: Table, are_classes: bool) -> Topics:
     """The themes, and outcome topics of an average theme's size from which the book's EM can go on."""
-    counts = themes.parameters() - themes.prior
-    frequencies = counts.sum(axis=1, keepdims=True) / counts.sum()
-    leaning = (
-        frequencies
-        * outcome_shares(weights - frequencies.T @ weights, are_classes)[0] ** tuning.LEANING_POWER
-    )
+    counts, n_themes = themes.counts[:, : themes.n_topics], themes.n_topics
+    frequencies = (counts @ np.ones((n_themes, 1), np.float32)) * (themes.gain / themes.totals.sum())
+    shares = outcome_shares(weights - frequencies.T @ weights, are_classes)[0]
+    leaning = frequencies * shares**tuning.LEANING_POWER
     leaning /= np.maximum(leaning.sum(axis=0), 1e-300)
     leaning += tuning.CORPUS_SHARE * (frequencies - leaning)
-    table = np.hstack([counts, leaning * counts.sum() / themes.n_topics])
-    return Topics.of(table * (themes.n_topics / table.shape[1]), themes.prior, themes.seen.copy())
+    n_topics = n_themes + leaning.shape[1]
+    table = aligned_zeros(len(counts), padded(n_topics))
+    np.multiply(counts, np.float32(themes.gain * n_themes / n_topics), out=table[:, :n_themes])
+    table[:, n_themes:n_topics] = leaning * (themes.totals.sum() / n_topics)
+    return Topics.of_table(table, n_topics, themes.prior, themes.seen.copy())
 
 
 @dataclass(frozen=True)

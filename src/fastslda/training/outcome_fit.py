@@ -51,16 +51,17 @@ def try_words(labelled: Labelled) -> WordTrial | None:
         else finder.n_words
     )
     themes, are_final = _trial_themes(labelled, n_words)
+    are_few = are_final and len(finder.sample.distinct) < tuning.TOO_FEW_TO_TELL
     features = _word_features(labelled, themes, n_words)
     choice = choose_words(
         features,
         _sample_design(labelled),
         labelled.held_out_rows(),
         labelled.baseline,
-        # EM takes only its start from the words' weights, so any moderate penalty will do.
-        penalties=tuning.PENALTIES if is_final else tuning.PENALTIES[1:2],
+        # EM takes only its start from the words' weights, and few documents would choose by chance.
+        penalties=tuning.PENALTIES if is_final and not are_few else tuning.PENALTIES[1:2],
         theme_penalty=settings.penalty,
-        presumes_words=themes.rule.damped and len(finder.sample.distinct) < tuning.TOO_FEW_TO_TELL,
+        presumes_words=are_few,
     )
     if choice is None:
         return None
@@ -100,7 +101,7 @@ def _trial_themes(labelled: Labelled, n_words: int) -> tuple[Model, bool]:
     more = settings.with_topics(min(fewer.n_topics + tuning.SKETCH_PLACES, settings.n_topics))
     finder.spectrum(more.n_topics)  # The vectors are found once, for both numbers of themes.
     sketch = finder.sketch(fewer)
-    if not sketch.rule.damped:
+    if not sketch.rule.damped and len(finder.sample.distinct) >= tuning.DOCUMENTS_PER_THEME * more.n_topics:
         # Documents that follow the model may need every place for their themes.
         return finder.sketch(more), False
     # On real text the words nearly always win, so themes that are quick to finish are finished first.

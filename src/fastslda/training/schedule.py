@@ -14,15 +14,21 @@ from fastslda.inference.settings import Settings
 from fastslda.training import tuning
 
 
-def n_batches(documents: Documents, settings: Settings) -> int:
-    """Batches are sized by their entries, so that short texts get as much evidence as long ones."""
+def n_batches(documents: Documents, settings: Settings, grown: bool = False) -> int:
+    """Batches are sized by their entries, so that short texts get as much evidence as long ones.
+
+    A large corpus gives fewer and larger ones if they are ``grown``, for loops that take one in each step.
+    """
     if settings.full_batch:
         return 1
     if settings.batch_size:
         return ceil(documents.n_documents / settings.batch_size)
-    n_even = documents.n_entries / max(tuning.BATCH_FLOOR, tuning.BATCH_ENTRIES_PER_TOPIC * settings.n_topics)
-    wanted = max(min(round(n_even), tuning.MOST_SOFT_STEPS), int(n_even / tuning.BATCH_GROWTH), 1)
-    return min(wanted, max(documents.n_documents, 1))
+    n = round(
+        documents.n_entries / max(tuning.BATCH_FLOOR, tuning.BATCH_ENTRIES_PER_TOPIC * settings.n_topics)
+    )
+    if grown:
+        n = max(min(n, tuning.MOST_SOFT_STEPS), n // tuning.BATCH_GROWTH)
+    return max(min(n, documents.n_documents), 1)
 
 
 def deal(documents: Documents, settings: Settings, team: Team, n: int | None = None) -> list[Batch]:
@@ -32,12 +38,16 @@ def deal(documents: Documents, settings: Settings, team: Team, n: int | None = N
 
 def plan(batches: Sequence[Batch], settings: Settings, n_passes: int) -> Plan:
     """About ``n_passes`` of soft steps as far as ``max_iter`` allows, and then the exact passes."""
-    n = len(batches)
+    n, stride = len(batches), 1
     wanted = max(min(n_passes * n, tuning.SOFT_STEPS), min(n, tuning.MOST_SOFT_STEPS))
     if settings.start is not None:
         wanted = min(wanted, max(tuning.RESTART_STEPS, min(n, tuning.MOST_SOFT_STEPS)))
+    if is_large := n > tuning.MOST_SOFT_STEPS and not settings.batch_size:
+        wanted = tuning.SOFT_STEPS + tuning.LARGE_STEPS
     if settings.learns_document_prior or settings.learns_word_prior:
         wanted = max(wanted, tuning.MOST_SOFT_STEPS)
+    if is_large:
+        stride = (min(n, tuning.MOST_SOFT_BATCHES) - tuning.SOFT_STEPS) // (wanted - tuning.SOFT_STEPS)
     wanted = 0 if settings.n_topics == 1 else max(wanted, n) if settings.batch_size else wanted
     n_soft = min(
         wanted, (settings.max_passes - 1) // 2 if settings.full_batch else (settings.max_passes - 1) * n
@@ -50,6 +60,8 @@ def plan(batches: Sequence[Batch], settings: Settings, n_passes: int) -> Plan:
         soft_rule=tuning.SOFT_RULE,
         closing_rule=tuning.CLOSING_RULE,
         seed_share=tuning.SEED_SHARE,
+        n_small=tuning.SOFT_STEPS,
+        stride=stride,
     )
 
 

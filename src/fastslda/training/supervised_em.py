@@ -9,7 +9,7 @@ import numpy as np
 
 from fastslda.data.chunks import Batch, Floats
 from fastslda.inference.baseline import spread_baseline
-from fastslda.inference.em import EMState, run_em
+from fastslda.inference.em import EMState, Plan, run_em
 from fastslda.inference.model import Response
 from fastslda.inference.regression import Regression
 from fastslda.inference.rule import textbook_rule
@@ -28,7 +28,7 @@ def by_the_book(labelled: Labelled) -> Result:
     finder, settings, baseline = labelled.finder, labelled.settings, labelled.baseline
     themes = finder.fit(settings.quick())
     state = _start_em(labelled, themes.topics, themes.document_prior, labelled.batches)
-    em = _run_em(labelled, "em", state, finder.batches, settings)
+    em = _run_em(labelled, "em", state, finder.plan(finder.batches, settings), settings)
     assert em.regression is not None
     rule = textbook_rule(em.document_prior, settings.tolerance)
     features = labelled.sampled_features(finder.batches, em.topics, rule)
@@ -61,18 +61,22 @@ def refitted_after_em(labelled: Labelled, words: WordTrial | None) -> Result:
         batches, start = labelled.deal(train), themes.topics
         own = batches if train.labelled() is train else labelled.deal(train.labelled())
         if words:
-            start = start_for_em(start, words.choice.word_weights[number].astype(float), labelled.are_classes)
+            start = start_for_em(start, words.choice.word_weights[number], labelled.are_classes)
         state = _start_em(labelled, start, prior, own)
-        states.append(_run_em(labelled, f"em {number}", state, batches, settings.quick(), n_exact=0))
+        plan = replace(finder.plan(batches, settings.quick()), n_exact=0)
+        if not settings.batch_size:
+            plan = replace(plan, n_soft=min(plan.n_soft, tuning.STEPS_BEFORE_REFIT), n_small=0)
+        states.append(_run_em(labelled, f"em {number}", state, plan, settings.quick()))
         folds.append(
             Fold(own, labelled.deal(held_out.labelled(), 1)).features(labelled, states[-1].topics, rule)
         )
     choice = choose_penalty(labelled, folds)
+    plan = finder.plan(finder.batches, settings)
     if states:
-        em = _run_em(labelled, "em", replace(states[0], n_steps=0), finder.batches, settings, n_soft=0)
+        em = _run_em(labelled, "em", replace(states[0], n_steps=0), replace(plan, n_soft=0), settings)
     else:
         state = _start_em(labelled, themes.topics, prior, labelled.batches)
-        em = _run_em(labelled, "em", state, finder.batches, settings)
+        em = _run_em(labelled, "em", state, plan, settings)
     kinds = ("theme",) * n_themes + ("outcome",) * (settings.n_topics - n_themes)
     return refitted(labelled, replace(finder.model(em, rule), themes=themes, kinds=kinds), choice)
 
@@ -89,10 +93,5 @@ def _start_em(labelled: Labelled, topics: Topics, prior: Floats, batches: Sequen
     )
 
 
-def _run_em(
-    labelled: Labelled, name: str, start: EMState, batches: Sequence[Batch], settings: Settings, **steps: int
-) -> EMState:
-    """``steps`` replace the plan's ``n_soft`` or ``n_exact``."""
-    plan = labelled.finder.plan(batches, settings)
-    plan = replace(plan, n_soft=steps.get("n_soft", plan.n_soft), n_exact=steps.get("n_exact", plan.n_exact))
+def _run_em(labelled: Labelled, name: str, start: EMState, plan: Plan, settings: Settings) -> EMState:
     return run_em(name, start, plan, settings, labelled.backend, labelled.finder.monitor)

@@ -52,13 +52,16 @@ SEED_SHARE = 0.25
 # A batch has this many entries for each topic, and at least the floor. Smaller batches leave most of a
 # topic's words unseen, which on short texts is worse than no topics.
 BATCH_ENTRIES_PER_TOPIC, BATCH_FLOOR = 4000, 100_000
-# Batches of a large corpus grow by up to this factor, so that more data gives less noise.
+# For tilts and updates, the batches of a large corpus grow by up to this factor, which gives less noise.
 BATCH_GROWTH = 16
 # The share of the topics that a step on a minibatch replaces.
 RATE = 0.45
 # From the start, themes settle in this many passes. More would fit a small corpus's noise, which lowers its
 # recurrence and raises its perplexity. Larger corpora take between the two numbers of steps.
 SOFT_PASSES, SOFT_STEPS, MOST_SOFT_STEPS = 3, 16, 32
+# A corpus with more batches than that ends on a few large steps, which share one pass or this many batches.
+# Rare words need their size, and they are worth sending to a cluster.
+LARGE_STEPS, MOST_SOFT_BATCHES = 6, 512
 # Documents get a pass for every so many of their entries, if that is more.
 ENTRIES_PER_PASS = 5
 # An earlier model's themes have settled, and more steps than this would only let them drift.
@@ -66,8 +69,9 @@ RESTART_STEPS = 8
 # A sketch of the themes shows whether words predict more than they do. It takes this many steps. Documents
 # that follow the model get themes in the places of the outcome topics too, or in this many of them.
 SKETCH_STEPS, SKETCH_PLACES = 4, 10
-# Supervised EM's first effects come from a regression on this many batches.
-START_BATCHES = 2
+# Supervised EM's first effects come from a regression on this many batches. Before a refit of the effects it
+# takes this many soft steps, since more predict no better.
+START_BATCHES, STEPS_BEFORE_REFIT = 2, 4
 # For the steps on minibatches, and for the one exact pass that ends them. Priors are multiples of α.
 SOFT_RULE = Rule(np.ones(1), 6, 2e-3, prune_below=0.01, momentum=0.3)
 CLOSING_RULE = Rule(np.ones(1), 8, 2e-3, momentum=0.5, exact_tokens=60)
@@ -103,9 +107,11 @@ TAIL_SHARE = 0.02
 # Outcome topics or tilts must explain this much more of the deviance than the themes alone. Outcome topics
 # must lead by this many standard errors, and tilts, which are the best of several rounds, by `CHANCE`.
 SMALLEST_GAIN, SMALLEST_LEAD = 0.015, 1.0
-# A corpus of fewer documents than this cannot show that gain, though real text, which gets the brief rule,
-# nearly always has it. There it is presumed.
+# A corpus of fewer documents than this can neither show that gain nor choose a penalty. It is presumed to
+# gain, as nearly all do, unless it follows the model and has enough documents for each theme.
 TOO_FEW_TO_TELL = 150
+# Documents that follow the model give their true themes only if there are this many for each.
+DOCUMENTS_PER_THEME = 10
 # A lighter penalty on the words must lead by this many standard errors.
 PENALTY_LEAD = 0.5
 # The best of a few candidates shows about this many standard errors of gain by chance.

@@ -25,7 +25,8 @@ from fastslda.training.update_words import step_words, with_word_weights, word_w
 
 def update_model(model: Model, documents: Documents, settings: Settings, backend: Backend) -> Model:
     """One online step for each batch of the documents. ``model`` itself stays as it is."""
-    for batch in schedule.deal(documents, settings, backend.team):
+    n_batches = schedule.n_batches(documents, settings, grown=True)
+    for batch in schedule.deal(documents, settings, backend.team, n_batches):
         step = _step_topics if model.response is None else _step_supervised
         model = step(model, batch, settings, backend)
     keys = np.concatenate([model.fingerprints, documents.sample_keys()])
