@@ -1,5 +1,6 @@
 from enum import IntFlag
 from typing import Any
+import numpy as np
 
 from numpy.typing import NDArray
 
@@ -38,3 +39,11 @@ def halve(
     indptr: NDArray[Any], words: NDArray[Any], counts: NDArray[Any], keys: NDArray[Any], out: NDArray[Any]
 ) -> None: ...
 def add_product(rows: NDArray[Any], coef: NDArray[Any], out: NDArray[Any]) -> None: ...
+def write_shares(
+    counts: NDArray[np.float32],
+    gain: float,
+    prior: float,
+    first: int,
+    n_topics: int,
+    out: NDArray[np.float32],
+) -> None: ...

@@ -147,3 +147,22 @@ def add_product(const double[:, ::1] rows, const double[:, ::1] coef, double[:, 
             for k in range(rows.shape[1]):
                 for r in range(coef.shape[1]):
                     out[d, r] += rows[d, k] * coef[k, r]
+
+
+def write_shares(
+    const float[:, ::1] counts, double gain, double prior, Py_ssize_t first, Py_ssize_t n_topics,
+    float[:, ::1] out,
+):
+    """Write each word's shares λ_kw / Σ_k λ_kw of the topics from `first` on. Rows are padded with zeros."""
+    cdef Py_ssize_t w, k, j
+    cdef double total
+    cdef float sums[4]
+    with nogil:
+        for w in range(counts.shape[0]):
+            sums[0] = sums[1] = sums[2] = sums[3] = 0
+            for k in range(0, n_topics, 4):
+                for j in range(4):
+                    sums[j] += counts[w, k + j]
+            total = gain * (<double>sums[0] + sums[1] + sums[2] + sums[3]) + n_topics * prior
+            for k in range(first, n_topics):
+                out[w, k] = (gain * counts[w, k] + prior) / total

@@ -17,6 +17,8 @@ U = TypeVar("U")
 
 # Sharing a task with one more thread costs as much as this many of the kernels' multiplications.
 _WORK_PER_THREAD = 1e6
+# Starting the threads costs this many times as much.
+_COST_OF_START = 20
 # A block of this many numbers stays in a core's cache, and takes NumPy far longer than passing on the GIL.
 _NUMBERS_PER_BLOCK = 2**17
 
@@ -74,7 +76,9 @@ class Team:
 
     def run(self, task: Any, meanwhile: Callable[[], T] | None = None) -> T | None:
         """Run a kernel task. The calling thread first does ``meanwhile``, whose result is returned."""
-        n_others = self._n_others(int(min(task.size // task.grain, task.cost / _WORK_PER_THREAD)))
+        n_useful = min(task.size // task.grain, task.cost / _WORK_PER_THREAD)
+        is_worth_it = self._pool is not None or task.cost > _COST_OF_START * _WORK_PER_THREAD
+        n_others = self._n_others(int(n_useful) if is_worth_it else 1)
         return task.run(self._mailboxes[:n_others] if n_others else None, self._wake, meanwhile)
 
     def map(self, function: Callable[[U], T], items: Sequence[U]) -> list[T]:

@@ -17,7 +17,7 @@ from fastslda.inference.seam import Result, State
 
 Step = Callable[[Iterable[Chunk], State, Team], Result]
 
-_ENTRIES_PER_TURN = 2**15
+_ENTRIES_PER_TURN, _FEWEST_TURNS, _MOST_TURNS_JOINED = 2**15, 4, 16
 # An exact pass over this many chunks takes a core some tens of seconds, whatever the number of topics.
 _CHUNKS_PER_STRETCH = 512
 
@@ -72,9 +72,10 @@ def map_chunks(
 ) -> list[Result]:
     """``function`` of consecutive chunks. A thread checks, copies and sweeps each while it is in cache."""
     parts = documents.cut(documents.rows, _ENTRIES_PER_TURN)
-    if len(parts) < 2:
-        return [function(documents.chunk(documents.rows), state, Team())]
-    with Team(n_threads(n_jobs)) as team:
+    with Team(n_threads(n_jobs) if parts[1:] else 1) as team:
+        # A few turns would leave threads idle, so then the threads share the sweeps of one chunk.
+        if len(parts) < min(_FEWEST_TURNS * team.n_threads, _MOST_TURNS_JOINED):
+            return [function(documents.chunk(documents.rows), state, team)]
         return team.map(lambda rows: function(documents.chunk(rows), state, Team()), parts)
 
 

@@ -58,7 +58,7 @@ class Solver:
         self._point: _Point | None = None
         self._gram: Floats | None = None
 
-    def solve(self, penalty: float, tolerance: float = 1e-13) -> Floats:
+    def solve(self, penalty: float, tolerance: float = 1e-13, keeps_parameters: bool = False) -> Floats:
         """Minimise the loss plus the penalty, until a step promises under ``tolerance`` of it."""
         if not self.total_weight:
             return self.coef
@@ -82,7 +82,9 @@ class Solver:
 
         for step in range(_MAX_STEPS):
             if step % _STEPS_PER_HESSIAN == 0:
-                gram, covariance = self._hessian(), self.likelihood.parameter_covariance(point.statistics)
+                gram, covariance = self._hessian(), np.zeros((len(gradient) - size,) * 2)
+                if not keeps_parameters:
+                    covariance = self.likelihood.parameter_covariance(point.statistics)
                 history.clear()
             move = -lbfgs_direction(gradient, history, precondition, rescales=self._is_wide)
             if point.diagonal is not None and not history:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import digamma, gammaln
 
 from fastslda._kernels import engine
+from fastslda._kernels.rows import write_shares
 from fastslda._kernels.team import Team, aligned_copy, aligned_empty, aligned_zeros, padded
 from fastslda.data.chunks import Chunk, Floats
 
@@ -194,10 +195,9 @@ class Topics:
 
     def with_fixed_shares(self, view: TopicView, n_fixed: int) -> TopicView:
         """The view, with each word's shares of the last topics in place of their B."""
-        fixed, counts = slice(self.n_topics - n_fixed, self.n_topics), self.counts[:, : self.n_topics]
-        totals = self.gain * np.einsum("wk->w", counts).astype(float) + self.n_topics * self.prior
+        fixed = slice(self.n_topics - n_fixed, self.n_topics)
         table, scale, shift = aligned_copy(view.table), view.scale.copy(), view.shift.copy()
-        table.T[fixed] = (self.gain * counts.T[fixed].astype(float, order="C") + self.prior) / totals
+        write_shares(self.counts, self.gain, self.prior, fixed.start, fixed.stop, table)
         scale[fixed], shift[fixed] = 1, 0
         return replace(view, table=table, scale=scale, shift=shift)
 

@@ -17,8 +17,9 @@ from fastslda.training import tuning
 
 # Newton's steps on the scale, and on the family's own parameters, end after this many or this small a move.
 _MOST_STEPS, _SMALLEST_MOVE = 12, 0.01
-# Rounds of fitting an ordinal response's thresholds and the scale in turn.
-_ROUNDS = 4
+# The most rounds of fitting an ordinal response's thresholds and the scale in turn, and the share by which
+# the scale may still move in the last.
+_ROUNDS, _SETTLED = 4, 0.05
 
 
 @dataclass(frozen=True)
@@ -149,8 +150,10 @@ class Forecast:
         judge, forecast, has_parameters = self.judge, self, len(self.likelihood.parameters) > 0
         # Thresholds and the scale both set the spread, so they are fitted in turn.
         for _ in range(_ROUNDS if has_parameters else 0):
-            predictor = self.predictor(min(forecast.best_scale, largest_scale))
-            forecast = replace(forecast, likelihood=forecast._refitted(predictor))
+            before = min(forecast.best_scale, largest_scale)
+            forecast = replace(forecast, likelihood=forecast._refitted(self.predictor(before)))
+            if abs(min(forecast.best_scale, largest_scale) - before) < _SETTLED * before + _SMALLEST_MOVE:
+                break
         scale = max(self._trust() * min(forecast.best_scale, largest_scale), tuning.SMALLEST_SCALE)
         # A curved link moves the mean when the effects are scaled, so the intercepts make up for it.
         weights, likelihood, part = judge.design.weights + 1e-300, self.likelihood, min(scale, 1)

@@ -100,14 +100,17 @@ def _trial_themes(labelled: Labelled, n_words: int) -> tuple[Model, bool]:
     fewer = _fewer_themes(labelled, n_words)
     more = settings.with_topics(min(fewer.n_topics + tuning.SKETCH_PLACES, settings.n_topics))
     finder.spectrum(more.n_topics)  # The vectors are found once, for both numbers of themes.
-    sketch = finder.sketch(fewer)
-    if not sketch.rule.damped and len(finder.sample.distinct) >= tuning.DOCUMENTS_PER_THEME * more.n_topics:
-        # Documents that follow the model may need every place for their themes.
-        return finder.sketch(more), False
-    # On real text the words nearly always win, so themes that are quick to finish are finished first.
-    if finder.sample_share == 1 and settings.tolerance is None:
-        return finder.fit(fewer), True
-    return sketch, False
+    has_enough = len(finder.sample.distinct) >= tuning.DOCUMENTS_PER_THEME * more.n_topics
+    is_quick = finder.sample_share == 1 and settings.tolerance is None
+    if has_enough or not is_quick:
+        sketch = finder.sketch(fewer)
+        if has_enough and not sketch.rule.damped:
+            # Documents that follow the model may need every place for their themes.
+            return finder.sketch(more), False
+        if not is_quick:
+            return sketch, False
+    # Otherwise the words nearly always win, so themes that are quick to finish are finished first.
+    return finder.fit(fewer), True
 
 
 def _word_features(labelled: Labelled, themes: Model, n_words: int) -> WordFeatures:

@@ -25,6 +25,8 @@ _BLOCK, _SPARE_BLOCKS, _BASIS_PER_VECTOR = 16, 4, 4
 # Beyond this many vectors the dense algebra would take longer than the fit.
 _MOST_VECTORS = 500
 _MOST_ROTATIONS, _ROTATION_TOLERANCE, _ROUGH_TOLERANCE = 60, 1e-4, 2e-2
+# A rotation that gains less than this, over the number of documents, only follows their noise.
+_ROTATION_NOISE = 0.2
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,8 @@ class Spectrum:
         team = self.sample.team
         emphasis = ((values - tuning.ROTATION_FLOOR * values[-1]) / values[0]) ** tuning.ROTATION_POWER
         rows = self._longest_rows(vectors, np.ones((len(vectors), 1), np.float32), emphasis, n_factors)
-        rotation = _varimax(rows, min(n_factors, len(values)))
+        tolerance = max(_ROTATION_TOLERANCE, _ROTATION_NOISE / len(projections))
+        rotation = _varimax(rows, min(n_factors, len(values)), tolerance)
         if len(projections) >= tuning.DOCUMENTS_PER_AXIS * rotation.shape[1]:
             rows = self._longest_rows(projections, self.row_scale, emphasis / np.sqrt(values), n_factors)
             rotation = _suited_to_documents(rotation, rows)
@@ -156,14 +159,14 @@ def _orthonormal(block: Table, basis: Table, team: Team) -> tuple[Table, Table]:
     return block, overlaps[0]
 
 
-def _varimax(rows: Table, n_factors: int) -> Table:
+def _varimax(rows: Table, n_factors: int, tolerance: float) -> Table:
     """The orthonormal combinations with the largest sum of fourth powers.
 
     The first ``n_factors`` vectors are rotated among themselves before the others may mix in.
     """
     first = np.ascontiguousarray(rows[:, :n_factors])
-    rotation = _climb(first, _nearest_rotation(_spanning_rows(first).T)[0])
-    return _climb(rows, np.pad(rotation, ((0, rows.shape[1] - n_factors), (0, 0))))
+    rotation = _climb(first, _nearest_rotation(_spanning_rows(first).T)[0], tolerance)
+    return _climb(rows, np.pad(rotation, ((0, rows.shape[1] - n_factors), (0, 0))), tolerance)
 
 
 def _suited_to_documents(rotation: Table, rows: Table) -> Table:

@@ -68,6 +68,9 @@ class ThemeFinder:
         frequencies = self.sample.document_frequencies[: self.n_words]
         by_word = frequencies.sum() / max(np.count_nonzero(frequencies), 1) / settings.n_topics
         by_document = frequencies.sum() / len(self.sample.distinct) / tuning.ENTRIES_PER_PASS
+        by_document = min(
+            by_document, len(self.sample.distinct) / settings.n_topics / tuning.DOCUMENTS_PER_PASS
+        )
         return schedule.plan(batches, settings, int(max(tuning.SOFT_PASSES, by_word, by_document)))
 
     def fit(self, settings: Settings) -> Model:

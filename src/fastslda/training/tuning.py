@@ -62,8 +62,9 @@ SOFT_PASSES, SOFT_STEPS, MOST_SOFT_STEPS = 3, 16, 32
 # A corpus with more batches than that ends on a few large steps, which share one pass or this many batches.
 # Rare words need their size, and they are worth sending to a cluster.
 LARGE_STEPS, MOST_SOFT_BATCHES = 6, 512
-# Documents get a pass for every so many of their entries, if that is more.
-ENTRIES_PER_PASS = 5
+# Documents get a pass for every so many of their entries, if that is more, as long as each theme has so many
+# documents for every pass.
+ENTRIES_PER_PASS, DOCUMENTS_PER_PASS = 5, 2
 # An earlier model's themes have settled, and more steps than this would only let them drift.
 RESTART_STEPS = 8
 # A sketch of the themes shows whether words predict more than they do. It takes this many steps. Documents

@@ -47,7 +47,7 @@ class WordRegression:
         weights = weights / self.weight_unit
         self._in_nats = replace(design, weights=design.weights / (self.weight_unit * self.likelihood.scale))
         self._gram = features.gram(weights)
-        self._fit_rest()
+        self._fit_rest(keeps_parameters=True)
         self.baseline = self.rest
         squares = features.squares(weights)[:, None]
         self.spread = self._prior_spread(weights, squares)
@@ -111,7 +111,8 @@ class WordRegression:
             return (move * per_output).ravel()
 
         self._descend(self.coef[:size], ridge.astype(np.float32), precondition)
-        self._fit_rest()
+        if self.design.n_coefficients > 1 or len(self.likelihood.parameters):
+            self._fit_rest()
 
     def _descend(self, coef: Table, ridge: Table, precondition: Callable[[Reals], Reals]) -> None:
         """Lower the loss plus the ridge by moving ``coef``, the first rows of the coefficients, in place."""
@@ -164,12 +165,11 @@ class WordRegression:
         dense, words = self.features.sums(slope, size - self.n_dense)
         return np.vstack([dense, self.spread[: len(words)] * words])
 
-    def _fit_rest(self) -> None:
-        """The covariates and the family's own parameters, given the text's term."""
-        if not self.n_steps or self.design.n_coefficients > 1 or len(self.likelihood.parameters):
-            design = replace(self.design, offset=self.design.offset + self.text)
-            solver = Solver(self.likelihood, design, 1, self.rest)
-            self.rest, self.likelihood = solver.solve(0, 1e-4), solver.likelihood
+    def _fit_rest(self, keeps_parameters: bool = False) -> None:
+        """The intercept, the covariates and the family's own parameters, given the text's term."""
+        design = replace(self.design, offset=self.design.offset + self.text)
+        solver = Solver(self.likelihood, design, 1, self.rest)
+        self.rest, self.likelihood = solver.solve(0, 1e-4, keeps_parameters), solver.likelihood
 
     def _prior_spread(self, weights: Floats, squares: Table) -> Table:
         """Larger for rare words, and for those whose documents differ in y, as in Wang and Manning's NBSVM.
