@@ -174,3 +174,18 @@ def test_a_tally_of_blocks_stays_small_and_keeps_its_ends():
     assert len(tally.values) < 5000
     assert tally.counts.sum() == len(y)
     assert (tally.rows[0], tally.rows[-1]) == (y.argmin(), y.argmax())
+
+
+@settings(max_examples=25)
+@given(seed=st.integers(0, 2**16), spread=st.sampled_from([0.1, 3, 40]))
+def test_the_compiled_sums_are_those_of_the_loss_and_its_slope(seed, spread):
+    rng = np.random.default_rng(seed)
+    y, predictor, weights = rng.choice(LEVELS, (50, 1)), rng.normal(0, spread, (50, 1)), rng.random((50, 1))
+    likelihood = likelihood_of("ordinal").started(LEVELS[:, None], np.ones(5)).with_parameters(THRESHOLDS)
+    expected = np.vdot(weights[5:], likelihood.loss(y, predictor)[5:])
+    slopes = weights * likelihood.terms(y, predictor).slope
+    y[:5], weights[:5], slopes[:5] = np.nan, 0, 0
+    found = likelihood.evaluate(y, predictor, lambda values: weights * values)
+    assert found.loss == pytest.approx(expected)
+    assert_allclose(found.slope, slopes, atol=1e-12)
+    assert_allclose(found.statistics[0], [weights[y == level].sum() for level in LEVELS])

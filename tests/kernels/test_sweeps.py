@@ -123,7 +123,7 @@ def test_a_missing_label_is_plain_lda(family):
         found, plain = (internals.expect(counts, topics, 0.3, r, exact=exact) for r in (responses, None))
         assert_array_equal(found.proportions, plain.proportions)
         assert found.bound == plain.bound
-        # With a response the exact sweeps round φ to float32 before it is summed, and without one they do not.
+        # Only with a response do the exact sweeps round φ to float32 before it is summed.
         assert_allclose(found.word_sums, plain.word_sums, rtol=3e-7 * exact, atol=0)
 
 

@@ -10,6 +10,7 @@ from fastslda import LDA, SLDARegressor
 from fastslda._kernels.team import Team
 from fastslda.backends.threads import ThreadBackend
 from fastslda.data.chunks import Matrix
+from fastslda.inference import em
 from fastslda.inference.settings import Settings
 from fastslda.training import schedule, tuning
 from fastslda.training.sample import Sample
@@ -122,3 +123,37 @@ def test_batches_are_sized_by_entries_and_not_by_documents():
 def test_bursts_and_short_documents_get_the_brief_rule(n_tokens, repeats, damped):
     X = repeats * planted.draw("none", 500, n_tokens, n_words=800).X
     assert planted.estimator("none").fit(X).model_.fitted.rule.damped == damped
+
+
+@pytest.mark.parametrize("learns_prior", [False, True])
+@pytest.mark.parametrize("n_batches", [33, 50, 212, 512, 20_000])
+def test_the_soft_steps_of_a_large_corpus_are_few_and_read_no_batch_twice(n_batches, learns_prior):
+    settings = Settings(10, np.ones(10), 0.05, learns_document_prior=learns_prior)
+    plan, allowed = schedule.plan([[]] * n_batches, settings, 3), min(n_batches, tuning.MOST_SOFT_BATCHES)
+    assert plan.n_soft <= tuning.MOST_SOFT_STEPS
+    assert 0.7 * allowed < plan.n_read(plan.n_soft) <= allowed
+
+
+def test_large_steps_find_the_topics_and_count_each_token_once(monkeypatch):
+    monkeypatch.setattr(tuning, "BATCH_FLOOR", 0)
+    monkeypatch.setattr(tuning, "BATCH_ENTRIES_PER_TOPIC", 150)
+    data, totals, m_step = planted.draw("none", 2000), [], em.m_step
+
+    def watched(state, statistics, *others):
+        m_step(state, statistics, *others)
+        totals.append((statistics.documents.weight, state.topics.totals.sum()))
+
+    monkeypatch.setattr(em, "m_step", watched)
+    model = planted.estimator("none").fit(data.X)
+    n_documents, n_tokens = np.array(totals).T
+    assert n_documents[tuning.SOFT_STEPS] > 5 * n_documents[0]
+    assert_allclose(n_tokens[tuning.SOFT_STEPS :], data.X.sum(), rtol=0.05)
+    assert planted.match(model, data.topics)[1].max() < 0.05
+
+
+def test_a_fit_that_goes_on_from_its_sketch_has_the_themes_of_plain_lda():
+    data = planted.draw("gaussian", 500, 10, n_words=800)
+    themes = planted.estimator("gaussian", 10).fit(data.X, data.y).themes_.components_
+    assert_allclose(
+        themes, planted.estimator("none", len(themes)).fit(data.X).components_, rtol=1e-2, atol=1e-2
+    )

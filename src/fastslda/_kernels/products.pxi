@@ -49,7 +49,7 @@ cdef class SparseProduct(Task):
         return 1 if self.scale is None else self.scale[row]
 
     cdef void dot_rows(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        """The entries are multiplied in windows that ignore the rows, so short rows cost few wrong guesses."""
+        """Entries are multiplied in windows that ignore the rows, so short rows mispredict few branches."""
         cdef float products[WINDOW + LANES]
         cdef Py_ssize_t row, e, end, low = 0, high = 0
         cdef vec total

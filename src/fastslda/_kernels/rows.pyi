@@ -1,7 +1,7 @@
 from enum import IntFlag
 from typing import Any
-import numpy as np
 
+import numpy as np
 from numpy.typing import NDArray
 
 class Finding(IntFlag):

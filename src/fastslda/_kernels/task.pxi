@@ -132,9 +132,9 @@ cdef class Calls(Task):
     cdef readonly list results
     cdef readonly object error
 
-    def __init__(self, function, items):
+    def __init__(self, function, items, keeps_denormals):
         self.function, self.items, self.results = function, items, [None] * len(items)
-        self.size, self.grain, self.cost, self.keeps_denormals = len(items), 1, INFINITY, True
+        self.size, self.grain, self.cost, self.keeps_denormals = len(items), 1, INFINITY, keeps_denormals
 
     cdef void process(self, Workspace space, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         with gil:

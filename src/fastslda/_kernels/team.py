@@ -85,16 +85,18 @@ class Team:
         """``function`` of each item, in order. The function must release the GIL to gain from it."""
         if len(items) < 2:
             return [function(item) for item in items]
-        self.run(calls := engine.Calls(function, items))
-        if calls.error is not None:
-            raise calls.error
-        return calls.results
+        return self._call(function, items, keeps_denormals=True)
 
     def over_rows(self, function: Callable[[slice], T], n_rows: int, width: int) -> list[T]:
-        """`map` over blocks of rows of ``width`` numbers. The blocks do not depend on the threads."""
+        """`map` over blocks of rows of ``width`` numbers. The blocks do not depend on the threads.
+
+        As in a kernel, denormal numbers count as 0. They would make a product of topics ten times slower.
+        """
         n_blocks = min(max(n_rows * width // _NUMBERS_PER_BLOCK, 1), max(n_rows, 1))
+        if n_blocks == 1:
+            return [function(slice(0, n_rows))]
         edges = [n_rows * block // n_blocks for block in range(n_blocks + 1)]
-        return self.map(function, list(map(slice, edges, edges[1:])))
+        return self._call(function, list(map(slice, edges, edges[1:])), keeps_denormals=False)
 
     def scratch_rows(self, n_rows: int, stride: int) -> NDArray[np.float32]:
         """Rows to write in, valid until the next call. Fresh memory would cost a page fault every 4 KB."""
@@ -108,6 +110,12 @@ class Team:
             self._sums = aligned_empty(n_rows, stride, np.float64)
         self._borrower = weakref.ref(borrower)
         return self._sums[:n_rows]
+
+    def _call(self, function: Callable[[U], T], items: Sequence[U], keeps_denormals: bool) -> list[T]:
+        self.run(calls := engine.Calls(function, items, keeps_denormals))
+        if calls.error is not None:
+            raise calls.error
+        return calls.results
 
     def _n_others(self, n_useful: int) -> int:
         return max(min(n_useful, self.n_threads) - 1, 0)

@@ -1,5 +1,5 @@
-# A document's tile: its rows of B, transposed so that vectors run across words and K needs no padding. It lies
-# in strips of LANES words, each with a vector for every topic. A sweep is two products with it.
+# A document's tile: its rows of B, transposed so that vectors run across words and K needs no padding. It
+# lies in strips of LANES words, each with a vector for every topic. A sweep is two products with it.
 
 cdef float TOPIC_FLOOR = 1e-25
 
@@ -79,9 +79,9 @@ cdef inline vec project_from(Matrix matrix, Py_ssize_t k, const float* values) n
     if matrix.n_rows - k > LANES - 4:
         return project_block(matrix, values, LANES)
     if matrix.n_rows - k > 8:
-        return project_block(matrix, values, 12)
+        return project_block(matrix, values, min(12, LANES))
     if matrix.n_rows - k > 4:
-        return project_block(matrix, values, 8)
+        return project_block(matrix, values, min(8, LANES))
     return project_block(matrix, values, 4)
 
 
