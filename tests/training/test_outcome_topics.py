@@ -156,3 +156,11 @@ def test_stop_words_are_evidence_unless_a_large_corpus_has_long_documents(monkey
     )
     assert "but" not in model.themes_.vocabulary_
     assert (model.score(texts, y) > 0.5) == has_background
+
+
+@pytest.mark.parametrize("parameters", [{}, {"tol": 1e-2}])
+def test_few_documents_get_outcome_topics_unless_validation_can_tell(parameters):
+    data, new = (planted.draw("gaussian", n, 20, seed=n) for n in (100, 2000))
+    model = planted.estimator("gaussian", 8, **parameters)
+    assert "outcome" in model.fit(data.X, data.y).model_.kinds
+    assert "outcome" not in model.fit(data.X, data.y, validation=(new.X, new.y)).model_.kinds

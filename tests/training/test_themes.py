@@ -4,17 +4,19 @@ import numpy as np
 import planted
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from fastslda import LDA, SLDARegressor
 from fastslda._kernels.team import Team
 from fastslda.backends.threads import ThreadBackend
 from fastslda.data.chunks import Matrix
 from fastslda.inference import em
+from fastslda.inference.seam import Monitor
 from fastslda.inference.settings import Settings
 from fastslda.training import schedule, tuning
 from fastslda.training.sample import Sample
 from fastslda.training.spectrum import Spectrum
+from fastslda.training.themes import ThemeFinder
 
 
 def documents_of(X):
@@ -151,9 +153,18 @@ def test_large_steps_find_the_topics_and_count_each_token_once(monkeypatch):
     assert planted.match(model, data.topics)[1].max() < 0.05
 
 
-def test_a_fit_that_goes_on_from_its_sketch_has_the_themes_of_plain_lda():
-    data = planted.draw("gaussian", 500, 10, n_words=800)
-    themes = planted.estimator("gaussian", 10).fit(data.X, data.y).themes_.components_
-    assert_allclose(
-        themes, planted.estimator("none", len(themes)).fit(data.X).components_, rtol=1e-2, atol=1e-2
-    )
+def test_a_fit_that_goes_on_from_its_sketch_has_the_bits_of_one_that_does_not():
+    documents, settings = documents_of(planted.draw("none").X), Settings(6, np.full(6, 0.3), 0.05)
+    direct, sketched = (ThemeFinder(documents, settings, ThreadBackend(Team()), Monitor()) for _ in range(2))
+    sketch = sketched.sketch(settings).topics.parameters()
+    found = sketched.fit(settings).topics.parameters()
+    assert_array_equal(found, direct.fit(settings).topics.parameters())
+    assert not np.allclose(found, sketch)
+
+
+def test_an_earlier_model_that_met_none_of_the_words_gives_a_fresh_start():
+    X, empty = planted.draw("none").X, csr_array((300, 2000))
+    earlier = planted.estimator("none").fit(hstack([X, empty]))
+    model = planted.estimator("none", init=earlier).fit(hstack([empty, X]))
+    topics = np.pad(planted.draw("none").topics, ((0, 0), (2000, 0)))
+    assert planted.match(model, topics)[1].max() < 0.1

@@ -90,7 +90,7 @@ class Team:
     def over_rows(self, function: Callable[[slice], T], n_rows: int, width: int) -> list[T]:
         """`map` over blocks of rows of ``width`` numbers. The blocks do not depend on the threads.
 
-        As in a kernel, denormal numbers count as 0. They would make a product of topics ten times slower.
+        With several blocks, denormal numbers count as 0. They make a product of topics ten times slower.
         """
         n_blocks = min(max(n_rows * width // _NUMBERS_PER_BLOCK, 1), max(n_rows, 1))
         if n_blocks == 1:

@@ -42,7 +42,7 @@ def n_themes_left(labelled: Labelled, has_background: bool) -> int:
 
 
 def try_words(labelled: Labelled) -> WordTrial | None:
-    """None if words predict no better than as many themes as there are topics."""
+    """None if words predict no better than the themes alone."""
     finder, settings = labelled.finder, labelled.settings
     is_final = settings.refine == "topics"
     n_words = (
@@ -51,7 +51,10 @@ def try_words(labelled: Labelled) -> WordTrial | None:
         else finder.n_words
     )
     themes, are_final = _trial_themes(labelled, n_words)
-    are_few = are_final and len(finder.sample.distinct) < tuning.TOO_FEW_TO_TELL
+    n_documents = len(finder.sample.distinct) + (
+        labelled.validation.n_documents if labelled.validation else 0
+    )
+    are_few = n_documents < tuning.TOO_FEW_TO_TELL and (themes.rule.damped or not _has_enough(labelled))
     features = _word_features(labelled, themes, n_words)
     choice = choose_words(
         features,
@@ -94,13 +97,18 @@ def _fewer_themes(labelled: Labelled, n_words: int) -> Settings:
     return labelled.settings.with_topics(n_themes_left(labelled, n_words > labelled.finder.n_words))
 
 
+def _has_enough(labelled: Labelled) -> bool:
+    """Whether the documents could give their true themes, if they followed the model."""
+    return len(labelled.finder.sample.distinct) >= tuning.DOCUMENTS_PER_THEME * labelled.settings.n_topics
+
+
 def _trial_themes(labelled: Labelled, n_words: int) -> tuple[Model, bool]:
     """The themes that words must beat, and whether they are those that a model with the words would have."""
     finder, settings = labelled.finder, labelled.settings
     fewer = _fewer_themes(labelled, n_words)
     more = settings.with_topics(min(fewer.n_topics + tuning.SKETCH_PLACES, settings.n_topics))
     finder.spectrum(more.n_topics)  # The vectors are found once, for both numbers of themes.
-    has_enough = len(finder.sample.distinct) >= tuning.DOCUMENTS_PER_THEME * more.n_topics
+    has_enough = _has_enough(labelled)
     is_quick = finder.sample_share == 1 and settings.tolerance is None
     if has_enough or not is_quick:
         sketch = finder.sketch(fewer)

@@ -26,6 +26,7 @@ def n_batches(documents: Documents, settings: Settings, grown: bool = False) -> 
     n = round(
         documents.n_entries / max(tuning.BATCH_FLOOR, tuning.BATCH_ENTRIES_PER_TOPIC * settings.n_topics)
     )
+    n = min(n, max(tuning.MOST_SOFT_STEPS, documents.n_documents // tuning.BATCH_DOCUMENTS))
     if grown:
         n = max(min(n, tuning.MOST_SOFT_STEPS), n // tuning.BATCH_GROWTH)
     return max(min(n, documents.n_documents), 1)

@@ -25,8 +25,8 @@ def start_themes(sample: Sample, spectrum: Spectrum, settings: Settings, n_words
     counts, is_new = table[:, :n_themes], np.ones(n_themes, bool)
     if settings.start is not None:
         earlier = settings.start[:n_words]
-        counts[:, : earlier.shape[1]] = earlier * (frequencies.sum() / max(earlier.sum(), 1e-300))
-        is_new = ~counts.any(axis=0)
+        counts[:, : earlier.shape[1]] = earlier * (float(frequencies.sum()) / (float(earlier.sum()) or 1))
+        is_new[:] = ~counts.any(axis=0)
     if is_new.any():
         scores = _scores(sample, spectrum, counts, ~is_new, settings)
         shares = _word_shares(sample, spectrum, scores, n_words, settings.seed)
@@ -117,4 +117,4 @@ def _unclaimed(factors: Table, scores: Table) -> NDArray[np.intp]:
 
 def _normalised(values: Table) -> Table:
     totals = values @ np.ones((values.shape[1], 1), np.float32)  # Summing along short rows is slower.
-    return values / np.maximum(totals, np.float32(1e-30))
+    return np.divide(values, np.maximum(totals, 1e-30), dtype=np.float32)

@@ -52,6 +52,8 @@ SEED_SHARE = 0.25
 # A batch has this many entries for each topic, and at least the floor. Smaller batches leave most of a
 # topic's words unseen, which on short texts is worse than no topics.
 BATCH_ENTRIES_PER_TOPIC, BATCH_FLOOR = 4000, 100_000
+# A large corpus's batches have at least this many documents, so that they need not share a store's pages.
+BATCH_DOCUMENTS = 64
 # For tilts and updates, the batches of a large corpus grow by up to this factor, which gives less noise.
 BATCH_GROWTH = 16
 # The share of the topics that a step on a minibatch replaces.

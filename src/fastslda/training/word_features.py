@@ -104,7 +104,8 @@ class WordFeatures:
         if not n_words:
             return dense, dense[:0]
         words = self._by_word.first_rows(n_words) @ (self.per_token * values)
-        return dense, words - self.use.frequencies[:n_words, None] * (self.trust.T @ values)
+        words -= self.use.frequencies[:n_words, None] * (self.trust.T @ values)
+        return dense, words
 
     def gram(self, weights: Floats) -> Table:
         """The weighted sums of the dense features' products."""

@@ -20,8 +20,7 @@ from fastslda.training.word_regression import WordRegression
 
 @dataclass(frozen=True)
 class WordChoice:
-    """The best regression on words: its forecast, its penalty, how many of the words it uses, and each
-    fold's weights of them."""
+    """The best regression on the first ``n_words`` words, with each fold's weights of them."""
 
     forecast: Forecast
     penalty: float
