@@ -138,6 +138,7 @@ def test_the_soft_steps_of_a_large_corpus_are_few_and_read_no_batch_twice(n_batc
 
 def test_large_steps_find_the_topics_and_count_each_token_once(monkeypatch):
     monkeypatch.setattr(tuning, "BATCH_FLOOR", 0)
+    monkeypatch.setattr(tuning, "BATCH_DOCUMENTS", 1)
     monkeypatch.setattr(tuning, "BATCH_ENTRIES_PER_TOPIC", 150)
     data, totals, m_step = planted.draw("none", 2000), [], em.m_step
 

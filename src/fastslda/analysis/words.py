@@ -54,7 +54,7 @@ def largest(values: Floats, n: int) -> Numbers:
     """The columns of the ``n`` largest values in each row, in falling order. Of equals the first leads."""
     n = min(n, values.shape[1])
     rows = []
-    for row in values:
+    for row in map(np.ascontiguousarray, values):
         candidates = np.flatnonzero(row >= np.partition(row, -n)[-n])
         rows.append(candidates[np.argsort(-row[candidates], kind="stable")[:n]])
     return np.array(rows)
