@@ -32,10 +32,13 @@ clean:
 	rm -rf $(VENV) build dist src/*.egg-info $(KERNELS)/*.so
 
 $(VENV)/has-tools: EXTRAS := [test,lint,firefox]
+# pyLDAvis asks for gensim, which has no build for Python 3.15, and works without it.
+$(VENV)/has-tools: ALSO = $(BIN)/pip install --quiet --no-deps 'pyLDAvis>=3.4.1'
 $(VENV)/has-peers: EXTRAS := [bench]
 $(VENV)/has-package $(VENV)/has-tools $(VENV)/has-peers: $(BUILT_FROM) | $(BIN)/pip
 	@echo "Installing fastslda$(EXTRAS) in $(VENV) and compiling its kernels; this takes a minute or two."
 	$(BIN)/pip install --quiet --editable ".$(EXTRAS)"
+	$(ALSO)
 	@touch $@ $(VENV)/has-package
 
 $(BIN)/pip:

@@ -136,7 +136,7 @@ def test_a_corpus_drawn_from_a_model_gives_that_model_back(family):
 
 
 def test_memory_does_not_grow_with_entries_times_topics():
-    """φ is kept for one chunk at a time, so the corpora must both be larger than a chunk."""
+    """φ is kept for one chunk at a time. Both corpora exceed a chunk, and neither counts as few documents."""
 
     def peak(n_documents):
         data = planted.draw("gaussian", n_documents, 1500, n_words=500)
@@ -149,5 +149,5 @@ def test_memory_does_not_grow_with_entries_times_topics():
         finally:
             tracemalloc.stop()
 
-    (small_phi, small), (large_phi, large) = peak(50), peak(200)
+    (small_phi, small), (large_phi, large) = peak(200), peak(800)
     assert large - small < 0.2 * (large_phi - small_phi)

@@ -1,5 +1,8 @@
 import gzip
 import io
+import json
+import shutil
+import subprocess
 import zipfile
 
 import numpy as np
@@ -199,8 +202,17 @@ def test_scipy_and_scikit_learn_read_what_is_written(tmp_path):
         assert read_corpus(tmp_path / name).y.tolist() == ["b", "a", None, "b"]
     counts, y = load_svmlight_file(str(tmp_path / "c.svmlight"))
     assert_array_equal(y, [1, 0, np.nan, 1])
-    for matrix in (counts, mmread(tmp_path / "c.mtx"), sparse.load_npz(tmp_path / "c.npz")):
+    for matrix in (counts, mmread(tmp_path / "c.mtx", spmatrix=False), sparse.load_npz(tmp_path / "c.npz")):
         assert_array_equal(matrix.toarray(), COUNTS)
+
+
+@pytest.fixture(scope="module")
+def gensim_python():
+    """gensim has no build for Python 3.15, so Debian's python3-gensim runs in Debian's own Python."""
+    python = "/usr/bin/python3"
+    if not shutil.which(python) or subprocess.run([python, "-c", "import gensim"]).returncode:
+        pytest.skip(f"{python} has no gensim.")
+    return python
 
 
 @pytest.mark.parametrize(
@@ -212,12 +224,16 @@ def test_scipy_and_scikit_learn_read_what_is_written(tmp_path):
         ("c.svmlight", "SvmLightCorpus"),
     ],
 )
-def test_gensim_reads_what_is_written_and_the_reverse(tmp_path, name, reader):
-    reader = getattr(pytest.importorskip("gensim.corpora"), reader)
-    bags = [[(int(word), row[word]) for word in np.flatnonzero(row)] for row in COUNTS]
+def test_gensim_reads_what_is_written_and_the_reverse(tmp_path, gensim_python, name, reader):
+    bags = [[[int(word), row[word]] for word in np.flatnonzero(row)] for row in COUNTS]
     write_corpus(Corpus(sparse.csr_array(COUNTS), WORDS), tmp_path / name)
-    assert list(reader(str(tmp_path / name))) == bags
-    reader.serialize(str(tmp_path / f"g{name}"), bags, id2word=dict(enumerate(WORDS)))
+    script = f"""
+import json
+from gensim.corpora import {reader} as reader
+print(json.dumps(list(reader({name!r}))))
+reader.serialize("g{name}", {json.dumps(bags)}, id2word={dict(enumerate(WORDS))})
+"""
+    assert json.loads(subprocess.check_output([gensim_python, "-c", script], cwd=tmp_path)) == bags
     assert_array_equal(read_corpus(tmp_path / f"g{name}").counts.toarray(), COUNTS)
 
 

@@ -208,10 +208,12 @@ def test_paper_has_the_whole_report_and_true_marks_whatever_is_open(page, stars_
         effects["p_adjusted"], data["effects"][0], strict=True
     ):
         low, high = map(re.escape, interval.split(" to "))
-        words = rf'>{low}<.*\n.*>to<.*\n.*yMin="([\d.]+)" xMax="([\d.]+)".*>{high}<'
+        words = rf'>{low}<.*\n.*>to<.*\n.*yMin="([\d.]+)" xMax="([\d.]+)" yMax="([\d.]+)">{high}<'
         [(sheet, place)] = [(n, found) for n, own in enumerate(sheets) for found in re.findall(words, own)]
-        y, x = (round(2 * float(points)) for points in place)
-        is_dark = np.atleast_3d(images[sheet])[y - 16 : y + 12, x - 430 : x - 170, 0] < 0.6
+        # The height of a word's box depends on the font, and its middle does not.
+        top, right, bottom = map(float, place)
+        y, x = round(top + bottom), round(2 * right)
+        is_dark = np.atleast_3d(images[sheet])[y - 24 : y + 4, x - 430 : x - 170, 0] < 0.6
         has_disc = np.lib.stride_tricks.sliding_window_view(is_dark, (9, 9)).all(axis=(2, 3)).any()
         assert is_dark.sum() > 80
         assert has_disc == (f"{figure}*" in text) == (p_value < 0.05)

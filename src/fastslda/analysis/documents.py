@@ -233,7 +233,8 @@ def to_pyldavis(model: TopicModel, corpus: Corpus, **options: Any) -> Any:
     try:
         import pyLDAvis
     except ModuleNotFoundError as error:
-        raise ImportError("to_pyldavis needs pyLDAvis: pip install pyLDAvis") from error
+        # pyLDAvis asks for gensim, which has no build for Python 3.15, and works without it.
+        raise ImportError("to_pyldavis needs pyLDAvis: pip install --no-deps pyLDAvis funcy") from error
     described, model = describe_themes(model, corpus), themes_of(model)
     counts = model.counts(described.corpus)[described.has_words]
     return pyLDAvis.prepare(

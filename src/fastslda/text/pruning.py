@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from os.path import commonprefix
 
 from fastslda.text.counter import WordCounter
 from fastslda.text.seeds import SeedWords, seeded
@@ -188,9 +187,16 @@ def _commonest_forms(uses: dict[str, int], rules: WordRules) -> Callable[[str], 
                 return " ".join(map(show, key.split(" ")))
             return key.removesuffix(STEM_MARK) if rules.stemmer else key
         # A Korean noun reads best without a particle, and that is the part that all its forms share.
-        shared = commonprefix(forms[key]) if is_korean(key) else ""  # noqa: RUF071
+        shared = _shared_start(forms[key]) if is_korean(key) else ""
         if len(shared) > 1 and rules.keys([shared]) == [key]:
             return shared
         return min(forms[key], key=lambda word: (-uses[word], len(word), word))
 
     return show
+
+
+def _shared_start(words: list[str]) -> str:
+    start = min(words, key=len)
+    while not all(word.startswith(start) for word in words):
+        start = start[:-1]
+    return start

@@ -162,7 +162,7 @@ def _read_entries(path: Path, header: _Header, options: ReadOptions, streaming: 
         if header.n_entries > len(text):
             raise FileError(path, header.n_lines, "the header claims more entries than the file holds.")
         with read_as(path, "MatrixMarket"):
-            yield _checked(path, mmread(io.BytesIO(text.encode())), options.transpose)
+            yield _checked(path, mmread(io.BytesIO(text.encode()), spmatrix=False), options.transpose)
         return
     n_documents, n_words = header.shape[::-1] if options.transpose else header.shape
     streaming = streaming and _is_sorted(_entries(path, header, options))
