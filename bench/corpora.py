@@ -68,7 +68,7 @@ class Problem:
     vocabulary: np.ndarray
     read_texts: Callable[[], Splits] | None = None
 
-    def head(self, n_rows: int | None) -> "Problem":
+    def head(self, n_rows: int | None) -> Problem:
         """The first rows of both splits, which are stored shuffled; all of them for None."""
         return replace(
             self,
@@ -78,17 +78,17 @@ class Problem:
             y_test=self.y_test[:n_rows],
         )
 
-    def trained_on(self, rows: Any) -> "Problem":
+    def trained_on(self, rows: Any) -> Problem:
         return replace(self, X_train=self.X_train[rows], y_train=self.y_train[rows], read_texts=None)
 
-    def as_texts(self) -> "Problem":
+    def as_texts(self) -> Problem:
         """The same documents as arrays of strings."""
         if self.read_texts is None:
             raise Unavailable(f"{self.name} has counts but no texts")
         train, test = (pd.Series(raw, dtype=object).to_numpy() for raw, _ in self.read_texts())
         return replace(self, X_train=train[: len(self.y_train)], X_test=test[: len(self.y_test)])
 
-    def as_given(self) -> "Problem":
+    def as_given(self) -> Problem:
         """What fastslda is judged on: counts for the long English corpora, and otherwise any texts."""
         return self if is_long(self.name) or self.read_texts is None else self.as_texts()
 

@@ -1,7 +1,5 @@
 """A saved model for services, which answers without importing scikit-learn or pandas."""
 
-from __future__ import annotations
-
 from os import PathLike
 from typing import Any
 

@@ -77,7 +77,7 @@ def test_plain_lda_has_a_perplexity():
 def test_each_class_has_its_scores_and_confusions():
     model, data = planted.fitted("softmax"), planted.draw("softmax", seed=1)
     table, predicted = model.class_scores(data.X, data.y), model.predict(data.X)
-    expected = metrics.precision_recall_fscore_support(data.y, predicted)
+    expected = metrics.precision_recall_fscore_support(data.y, predicted, average=None)
     assert_allclose(table[["precision", "recall", "f1", "documents"]].T, expected)
     matrix = model.confusions(data.X, data.y).pivot(index="actual", columns="predicted", values="documents")
     assert_allclose(matrix.fillna(0), metrics.confusion_matrix(data.y, predicted))

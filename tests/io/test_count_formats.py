@@ -1,6 +1,5 @@
 import gzip
 import io
-import json
 import shutil
 import subprocess
 import zipfile
@@ -225,15 +224,14 @@ def gensim_python():
     ],
 )
 def test_gensim_reads_what_is_written_and_the_reverse(tmp_path, gensim_python, name, reader):
-    bags = [[[int(word), row[word]] for word in np.flatnonzero(row)] for row in COUNTS]
+    bags = [[(int(word), float(row[word])) for word in np.flatnonzero(row)] for row in COUNTS]
     write_corpus(Corpus(sparse.csr_array(COUNTS), WORDS), tmp_path / name)
     script = f"""
-import json
 from gensim.corpora import {reader} as reader
-print(json.dumps(list(reader({name!r}))))
-reader.serialize("g{name}", {json.dumps(bags)}, id2word={dict(enumerate(WORDS))})
+print([[(int(word), float(count)) for word, count in bag] for bag in reader({name!r})])
+reader.serialize("g{name}", {bags}, id2word={dict(enumerate(WORDS))})
 """
-    assert json.loads(subprocess.check_output([gensim_python, "-c", script], cwd=tmp_path)) == bags
+    assert subprocess.check_output([gensim_python, "-c", script], cwd=tmp_path, text=True) == f"{bags}\n"
     assert_array_equal(read_corpus(tmp_path / f"g{name}").counts.toarray(), COUNTS)
 
 

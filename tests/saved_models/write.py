@@ -38,7 +38,7 @@ def fit_all():
     """Each model, with the methods to record and their further arguments."""
     rng = np.random.default_rng(0)
     counts = rng.multinomial(12, rng.dirichlet(np.full(3, 0.4), 60))
-    texts = [" ".join(np.concatenate(list(map(rng.choice, THEMES, row)))) for row in counts]
+    texts = [" ".join(np.concatenate(list(map(rng.choice, THEMES, row, strict=True)))) for row in counts]
     stars = 3 + counts @ [-0.15, 0.15, 0] + rng.normal(0, 0.3, 60)
     table = pd.DataFrame({"age": rng.integers(18, 70, 60), "shop": rng.choice(["web", "store"], 60)})
     teams = np.array(["post", "audio", "sales"])[counts.argmax(axis=1)]

@@ -1,19 +1,14 @@
 """The threads that run kernels during one call, and the aligned memory that they work in."""
 
-from __future__ import annotations
-
 import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastslda._kernels import engine
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 # Sharing a task with one more thread costs as much as this many of the kernels' multiplications.
 _WORK_PER_THREAD = 1e6
@@ -74,20 +69,20 @@ class Team:
             engine.dismiss(self._mailboxes)
             self._pool.shutdown(cancel_futures=True)
 
-    def run(self, task: Any, meanwhile: Callable[[], T] | None = None) -> T | None:
+    def run[T](self, task: Any, meanwhile: Callable[[], T] | None = None) -> T | None:
         """Run a kernel task. The calling thread first does ``meanwhile``, whose result is returned."""
         n_useful = min(task.size // task.grain, task.cost / _WORK_PER_THREAD)
         is_worth_it = self._pool is not None or task.cost > _COST_OF_START * _WORK_PER_THREAD
         n_others = self._n_others(int(n_useful) if is_worth_it else 1)
         return task.run(self._mailboxes[:n_others] if n_others else None, self._wake, meanwhile)
 
-    def map(self, function: Callable[[U], T], items: Sequence[U]) -> list[T]:
+    def map[T, U](self, function: Callable[[U], T], items: Sequence[U]) -> list[T]:
         """``function`` of each item, in order. The function must release the GIL to gain from it."""
         if len(items) < 2:
             return [function(item) for item in items]
         return self._call(function, items, keeps_denormals=True)
 
-    def over_rows(self, function: Callable[[slice], T], n_rows: int, width: int) -> list[T]:
+    def over_rows[T](self, function: Callable[[slice], T], n_rows: int, width: int) -> list[T]:
         """`map` over blocks of rows of ``width`` numbers. The blocks do not depend on the threads.
 
         With several blocks, denormal numbers count as 0. They make a product of topics ten times slower.
@@ -96,7 +91,9 @@ class Team:
         if n_blocks == 1:
             return [function(slice(0, n_rows))]
         edges = [n_rows * block // n_blocks for block in range(n_blocks + 1)]
-        return self._call(function, list(map(slice, edges, edges[1:])), keeps_denormals=False)
+        return self._call(
+            function, list(map(slice, edges[:-1], edges[1:], strict=True)), keeps_denormals=False
+        )
 
     def scratch_rows(self, n_rows: int, stride: int) -> NDArray[np.float32]:
         """Rows to write in, valid until the next call. Fresh memory would cost a page fault every 4 KB."""
@@ -111,7 +108,7 @@ class Team:
         self._borrower = weakref.ref(borrower)
         return self._sums[:n_rows]
 
-    def _call(self, function: Callable[[U], T], items: Sequence[U], keeps_denormals: bool) -> list[T]:
+    def _call[T, U](self, function: Callable[[U], T], items: Sequence[U], keeps_denormals: bool) -> list[T]:
         self.run(calls := engine.Calls(function, items, keeps_denormals))
         if calls.error is not None:
             raise calls.error

@@ -4,8 +4,6 @@ The regression for topic k has an intercept, the covariates and the share of top
 a batch at a time and only sums are kept, so memory does not grow with their number.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A model's score beside those of a guess, of the covariates alone and of a regression on word vectors."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 import numpy as np

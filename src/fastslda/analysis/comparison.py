@@ -1,7 +1,5 @@
 """How the themes' shares differ between groups, and how they move with a number or a date."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace

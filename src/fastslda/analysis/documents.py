@@ -1,7 +1,5 @@
 """Documents under a model: their shares of the topics, which are typical, and what each word contributes."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace

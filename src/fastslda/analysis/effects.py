@@ -1,7 +1,5 @@
 """What each topic does to the response, with error bars."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc

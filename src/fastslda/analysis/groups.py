@@ -1,28 +1,21 @@
 """Reading the groups, numbers and dates by which documents are compared."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy import pandas as pd
 
 from fastslda.analysis.tables import Numbers
 from fastslda.data import dates
 from fastslda.data.chunks import Floats
 from fastslda.data.values import refuse
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _MOST_GROUPS = 500
 
 
 def as_column(values: ArrayLike, name: str, n_documents: int) -> pd.Series:
     """The values by position, whatever index they came with."""
-    import pandas as pd
-
     values = values.compute() if hasattr(values, "compute") else values  # A column of a Dask table.
     shape = np.shape(values)
     if shape not in ((n_documents,), (n_documents, 1)):
@@ -59,8 +52,6 @@ class Variable:
 
     def spelled(self, values: Floats) -> Floats | pd.DatetimeIndex:
         """Numbers as they are, and days as dates."""
-        import pandas as pd
-
         return pd.to_datetime(values, unit="D").round("s") if self.is_date else values
 
     def check_sizes(self, sizes: Numbers, noun: str = "document") -> None:
@@ -74,8 +65,6 @@ class Variable:
 
 def read_variable(values: ArrayLike, n_documents: int, is_axis: bool = False) -> Variable:
     """Text, categories, truth values and a column of 0 and 1 are groups, unless an axis is wanted."""
-    import pandas as pd
-
     argument = "date" if is_axis else "by"
     column = as_column(values, argument, n_documents)
     if pd.api.types.is_timedelta64_dtype(column):
@@ -110,8 +99,6 @@ def _look_like_dates(texts: pd.Series) -> bool:
 
 def as_dates(values: ArrayLike, name: str) -> pd.Series:
     """Dates, in UTC if they name a zone. A blank is missing; other text that is no date is an error."""
-    import pandas as pd
-
     column = as_column(values, name, np.shape(values)[0])
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()

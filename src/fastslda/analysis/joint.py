@@ -1,7 +1,5 @@
 """Each topic's effect with the other topics held fixed: one regression on all the shares."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Regressing all themes' shares on a formula: formulaic builds the design, and statsmodels fits it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Which themes are most alike, and the words by which two groups differ inside a theme."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 

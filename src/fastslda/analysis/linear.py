@@ -1,7 +1,5 @@
 """Ridge regression on tf-idf vectors: the usual way to predict from words, to set a model's score against."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Labelled documents made ready for the regressions behind the effects."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What lies behind a prediction, and how far off it may be."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,13 +1,10 @@
 """The mean share of each theme in groups of documents."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from scipy.special import expit, logit, stdtrit
+lazy import pandas as pd
 
 from fastslda.analysis.documents import Described, describe_themes
 from fastslda.analysis.groups import number_groups
@@ -17,9 +14,6 @@ from fastslda.core import TopicModel
 from fastslda.data.checks import check_level
 from fastslda.data.chunks import Floats
 from fastslda.data.corpus import Corpus
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def prevalence(

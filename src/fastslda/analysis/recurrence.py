@@ -1,7 +1,5 @@
 """How far to trust each theme: whether it comes back in a refit, and whether its words belong together."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The one scorer: how well predictions match the responses."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,8 +23,8 @@ class Scored:
     """
 
     model: TopicModel
-    y: Floats
-    predicted: Floats
+    y: np.ndarray
+    predicted: np.ndarray
     weights: Floats
     classes: list[Any]
 
@@ -186,7 +184,7 @@ def _labelled_predictions(model: TopicModel, block: Corpus, first_row: int) -> t
     return y[rows], predicted[rows], block.weights()[rows] if rows.any() else np.empty(0)
 
 
-def _decided(model: TopicModel, means: Floats) -> Floats:
+def _decided(model: TopicModel, means: Floats) -> np.ndarray:
     """The number of the likeliest class, a 0 or 1 for each label, or the means themselves."""
     if model.target.classes is not None:
         return means.argmax(axis=1, keepdims=True)

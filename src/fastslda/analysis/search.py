@@ -1,7 +1,5 @@
 """Choosing the number of topics."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,22 +1,17 @@
 """A sequence that can be read many times without being held in memory."""
 
-from __future__ import annotations
-
 import pickle
 import weakref
 from collections.abc import Iterable, Iterator
 from tempfile import TemporaryFile
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
-def spooled(items: Iterable[T], in_memory: bool) -> Iterable[T]:
+def spooled[T](items: Iterable[T], in_memory: bool) -> Iterable[T]:
     """The items in a list, or else in an anonymous temporary file."""
     return list(items) if in_memory else _Spool(items)
 
 
-class _Spool(Generic[T]):
+class _Spool[T]:
     def __init__(self, items: Iterable[T]) -> None:
         self._file, self._starts = TemporaryFile(), []  # noqa: SIM115
         weakref.finalize(self, self._file.close)

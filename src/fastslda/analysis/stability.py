@@ -1,7 +1,5 @@
 """Whether another fit would tell the same story."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fastslda.analysis.documents import describe, sample_of

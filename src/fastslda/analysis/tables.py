@@ -1,14 +1,10 @@
 """What analyses return: tables as plain columns, so that a command can print one without importing pandas."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy import pandas as pd
 
 Table = dict[str, NDArray[Any]]
 Numbers = NDArray[np.intp]
@@ -17,8 +13,6 @@ Mask = NDArray[np.bool_]
 
 def frame(table: Table) -> pd.DataFrame:
     """The table in pandas. Where some rows are about no topic, the topic numbers are nullable integers."""
-    import pandas as pd
-
     nullable = [name for name in ("topic", "other_topic") if name in table and table[name].dtype == object]
     return pd.DataFrame(table).astype(dict.fromkeys(nullable, "Int64")).infer_objects()
 

@@ -1,8 +1,7 @@
 """Tables with a row for each topic, and the pairing of two models' topics."""
 
-from __future__ import annotations
-
 import numpy as np
+lazy from scipy.optimize import linear_sum_assignment
 
 from fastslda.analysis.tables import Numbers, Table, padded, take
 from fastslda.analysis.words import themes_of, top_words, word_weights
@@ -54,8 +53,6 @@ def match_topics(model: TopicModel, other: TopicModel) -> tuple[Numbers, Floats]
 
 def pair_off(similarities: Floats) -> tuple[Numbers, Floats]:
     """A column for each row, one to one with the largest total, and its similarity; -1 and NaN if none."""
-    from scipy.optimize import linear_sum_assignment
-
     rows, chosen = linear_sum_assignment(similarities, maximize=True)
     partners, similarity = np.full(len(similarities), -1), np.full(len(similarities), np.nan)
     partners[rows], similarity[rows] = chosen, similarities[rows, chosen]

@@ -1,7 +1,5 @@
 """Standard errors, intervals and p-values, by one rule for effects and comparisons."""
 
-from __future__ import annotations
-
 import warnings
 from typing import NamedTuple
 

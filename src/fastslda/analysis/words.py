@@ -1,7 +1,5 @@
 """A topic's words: which lead it, and how well they go together."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

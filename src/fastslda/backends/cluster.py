@@ -1,7 +1,5 @@
 """Running a fit on Dask's workers. Dask places, moves and recomputes; nothing here talks to a socket."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +7,7 @@ from functools import reduce
 from importlib import import_module
 from itertools import groupby
 from operator import add
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import numpy as np
@@ -21,10 +19,7 @@ from fastslda.backends.partitions import Blocks
 from fastslda.backends.threads import Step, ThreadBackend, one_blas_thread
 from fastslda.data.chunks import Batch, Chunk
 from fastslda.data.pages import Pages, Reader
-from fastslda.inference.seam import Result, State
 from fastslda.version import __version__
-
-T = TypeVar("T")
 
 # Sending a word's row of topics to a worker, and its sums back, takes as long as sweeping this many entries.
 _ENTRIES_PER_WORD = 32
@@ -80,7 +75,7 @@ class ClusterBackend(ThreadBackend):
         # Results are quicker without the scheduler, but other machines' workers may be behind a firewall.
         self._is_direct = bool(client.direct_to_workers) or isinstance(client.cluster, LocalCluster)
 
-    def reduce_at_once(self, step: Step[State, Result], batch: Batch, state: State) -> Result:
+    def reduce_at_once[State, Result](self, step: Step[State, Result], batch: Batch, state: State) -> Result:
         if not _is_worth_sending(batch):
             return super().reduce_at_once(step, batch, state)
         reader = batch[0].reader
@@ -99,7 +94,7 @@ class ClusterBackend(ThreadBackend):
             totals = [(lane, self.submit(lane, add, left, right)) for (lane, left), (_, right) in pairs] + odd
         return reduce(add, self.client.gather([total for _, total in totals], direct=self._is_direct))
 
-    def map_pages(
+    def map_pages[T](
         self, function: Callable[[Reader, Pages, Any], T], reader: Reader, groups: Sequence[Pages], state: Any
     ) -> Iterator[T]:
         shared = self._share(reader, (function, state))

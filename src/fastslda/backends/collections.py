@@ -1,12 +1,10 @@
 """Dask arrays, tables, series and bags as documents."""
 
-from __future__ import annotations
-
 from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import replace
 from operator import attrgetter
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import dask
 import numpy as np
@@ -20,7 +18,6 @@ from fastslda.store.columns import FIELDS, row_fields
 from fastslda.text.learning import WordLearner
 from fastslda.text.matching import WordChoice, Words
 
-T = TypeVar("T")
 # This many texts are enough to tell their languages.
 _HEAD_DOCUMENTS = 300
 # Up to 32 MB, a copy on the client costs far less than hundreds of round trips for minibatches.
@@ -53,7 +50,7 @@ class Partitioned(Paged):
         first = min(self.parts)
         self.head = self._submit(first, _head, self.parts[first]).result()
 
-    def map(self, function: Callable[[Any, Corpus, int], T], state: Any) -> list[T]:
+    def map[T](self, function: Callable[[Any, Corpus, int], T], state: Any) -> list[T]:
         """``function`` of each partition, in order."""
         shared = self.backend.send(state)
         return self.backend.client.gather(
@@ -111,7 +108,7 @@ class Partitioned(Paged):
         """As `_place`, for a field in memory or a Dask array, which is cut to the documents' partitions."""
         if not dask.is_dask_collection(values):
             whole = row_fields(Corpus([], **{name: values}), self.starts[-1])[name]
-            runs = map(np.arange, self.starts[:-1], self.starts[1:])
+            runs = map(np.arange, self.starts[:-1], self.starts[1:], strict=True)
             return [self.backend.send({name: take_rows(whole, rows)}) for rows in runs]
         if values.shape[0] != self.starts[-1]:
             raise ValueError(f"{name} has {values.shape[0]} rows, but X has {self.starts[-1]} documents.")

@@ -1,7 +1,5 @@
 """Corpora to fit on whose documents are never all in this process's memory."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial

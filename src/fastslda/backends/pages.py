@@ -1,13 +1,11 @@
 """Documents that are read as they are needed, a few pages at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from hashlib import blake2b
 from itertools import islice
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +15,6 @@ from fastslda.data.chunks import Batch, Chunk, Matrix, smallest_keys, within
 from fastslda.data.corpus import Corpus
 from fastslda.data.pages import Keys, Pages, Reader, Rows, by_block
 
-T = TypeVar("T")
 _FEWEST_PAGES_IN_BATCH = 8
 # Documents with at most this many entries in all stay in memory once read, at 16 bytes an entry.
 _KEPT_ENTRIES = 2**22
@@ -26,7 +23,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 class Runner(Protocol):
-    def map_pages(
+    def map_pages[T](
         self, function: Callable[[Reader, Pages, Any], T], reader: Reader, groups: Sequence[Pages], state: Any
     ) -> Iterable[T]:
         """``function`` of each group of pages, in order, wherever those can be read."""
@@ -268,7 +265,7 @@ def checksum_of(documents: Matrix) -> bytes:
 def _even_runs(ends: NDArray[np.int64], shares: NDArray[np.float64]) -> list[slice]:
     """Consecutive items, cut where their running total passes each share of the whole."""
     edges = np.unique([0, *np.searchsorted(ends, shares * ends[-1], "right"), len(ends)]).tolist()
-    return list(map(slice, edges, edges[1:]))
+    return list(map(slice, edges[:-1], edges[1:], strict=True))
 
 
 def _census(runner: Runner, reader: Reader, pages: Pages, selection: Selection) -> _Census:

@@ -1,7 +1,5 @@
 """The partitions of a Dask collection as blocks of pages, which stay in the workers' memory."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,11 +1,9 @@
 """Where documents lie: in memory, in a store, or in a Dask collection. Only this module tells them apart."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from fastslda._kernels.team import Team
 from fastslda.backends.paged import Encode, Paged, Stored
@@ -15,9 +13,8 @@ from fastslda.data.chunks import Documents, Matrix
 from fastslda.data.corpus import Corpus
 from fastslda.data.pages import Keys
 from fastslda.text.matching import WordChoice, Words
-
-State = TypeVar("State")
-T = TypeVar("T")
+lazy from fastslda.backends.cluster import ClusterBackend
+lazy from fastslda.backends.collections import Partitioned
 
 
 @contextmanager
@@ -36,20 +33,16 @@ def backend_for(n_jobs: int | None, client: Any = None, *corpora: Corpus | None)
                 "client is for a corpus store or a Dask collection, but X is in this machine's memory. Leave "
                 "client out, or write X to a store on a path that the workers share."
             )
-        from fastslda.backends.cluster import ClusterBackend  # Dask is optional.
-
         yield ClusterBackend(team, client, n_jobs)
 
 
 def source_of(corpus: Corpus, backend: ThreadBackend) -> InMemory | Paged:
     if corpus.is_collection:
-        from fastslda.backends.collections import Partitioned  # Dask is optional.
-
         return Partitioned(corpus, backend)
     return InMemory(corpus, backend) if corpus.is_in_memory else Stored(corpus, backend)
 
 
-def map_blocks(
+def map_blocks[State, T](
     function: Callable[[State, Corpus, int], T], corpus: Corpus, state: State, ids: bool = True
 ) -> Iterator[T]:
     """``function(state, block, first_row)`` for each block of the corpus, in order, where the block lies."""
@@ -88,7 +81,7 @@ class InMemory:
         """Documents with every class and category, whose weights add up to each class's: here all."""
         return replace(self.corpus, documents=self.counts.counts)
 
-    def map_labels(self, function: Callable[[Corpus], T]) -> Iterator[T]:
+    def map_labels[T](self, function: Callable[[Corpus], T]) -> Iterator[T]:
         """The function of each block of documents, in order. It may not read their words."""
         yield function(replace(self.corpus, documents=self.counts.counts))
 

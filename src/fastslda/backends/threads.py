@@ -1,7 +1,5 @@
 """Running a fit on this machine's threads."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,13 +7,15 @@ from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
+lazy from joblib import cpu_count
+lazy from threadpoolctl import ThreadpoolController
+
 from fastslda._kernels.team import Team
 from fastslda.backends.pages import chunks_of, stretches_of
 from fastslda.data.chunks import Batch, Chunk, Matrix
 from fastslda.data.pages import Pages, Reader
-from fastslda.inference.seam import Result, State
 
-Step = Callable[[Iterable[Chunk], State, Team], Result]
+type Step[State, Result] = Callable[[Iterable[Chunk], State, Team], Result]
 
 _ENTRIES_PER_TURN, _FEWEST_TURNS, _MOST_TURNS_JOINED = 2**15, 4, 16
 # An exact pass over this many chunks takes a core some tens of seconds, whatever the number of topics.
@@ -42,7 +42,7 @@ class ThreadBackend:
         self.team = team
         self.monitor = PassMonitor()
 
-    def reduce(self, step: Step[State, Result], batch: Batch, state: State) -> Result:
+    def reduce[State, Result](self, step: Step[State, Result], batch: Batch, state: State) -> Result:
         # The stretches are the same whether or not they are saved, and so are the bits of the sum.
         stretches = stretches_of(batch, _CHUNKS_PER_STRETCH * self.n_machines)
         if len(stretches) == 1:
@@ -54,10 +54,10 @@ class ThreadBackend:
             self.monitor.advance_pass(n_done, len(stretches), total)
         return total
 
-    def reduce_at_once(self, step: Step[State, Result], batch: Batch, state: State) -> Result:
+    def reduce_at_once[State, Result](self, step: Step[State, Result], batch: Batch, state: State) -> Result:
         return step(chunks_of(batch, self.team), state, self.team)
 
-    def map_pages(
+    def map_pages[Result](
         self,
         function: Callable[[Reader, Pages, Any], Result],
         reader: Reader,
@@ -67,7 +67,7 @@ class ThreadBackend:
         return (function(reader, pages, state) for pages in groups)
 
 
-def map_chunks(
+def map_chunks[State, Result](
     function: Callable[[Chunk, State, Team], Result], documents: Matrix, state: State, n_jobs: int | None
 ) -> list[Result]:
     """``function`` of consecutive chunks. A thread checks, copies and sweeps each while it is in cache."""
@@ -94,15 +94,11 @@ def _usable_cores() -> int:
 
 @cache
 def _all_cores() -> int:
-    from joblib import cpu_count
-
     return int(cpu_count())
 
 
 @cache
 def _controller() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="blas")
 
 

@@ -1,13 +1,15 @@
 """``fastslda compare``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click
+lazy import pandas as pd
 
 from fastslda.cli import options
 from fastslda.cli.console import say, working_on
+lazy from fastslda.analysis import comparison, documents, likeness
+lazy from fastslda.cli import differences, inputs
+lazy from fastslda.io.results import table_format, write_table
 
 _PICTURES = (".png", ".svg", ".pdf")
 
@@ -63,12 +65,6 @@ def compare(
     if plot and not plot.lower().endswith(_PICTURES):
         raise click.BadParameter(f"its name must end in {', '.join(_PICTURES)}.", param_hint="--plot")
     options.check_outputs([output, plot], model_path, *files, values["vocabulary"])
-    import pandas as pd
-
-    from fastslda.analysis import comparison, documents, likeness
-    from fastslda.cli import differences, inputs
-    from fastslda.io.results import table_format, write_table
-
     table_format(output)
     model = inputs.load_model(model_path, n_jobs)
     covariates += [interaction] if interaction and interaction not in covariates else []

@@ -1,7 +1,5 @@
 """What the commands print: results on standard output; progress, warnings and errors on standard error."""
 
-from __future__ import annotations
-
 import io
 import os
 import re
@@ -13,14 +11,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 from unicodedata import category, east_asian_width
 
 import click
+lazy from tqdm import tqdm
 
 from fastslda.io.files import FileError
 
-Batch = TypeVar("Batch", bound=Sized)
 _INTERRUPTED = 130
 _QUIET = "fastslda.quiet"
 # How the library's messages name things, and what they are called here.
@@ -63,14 +61,12 @@ def warn(message: str) -> None:
     click.echo(f"Warning: {printable(_in_options(message))}", err=True)
 
 
-def with_progress(batches: Iterable[Batch]) -> Iterator[Batch]:
+def with_progress[Batch: Sized](batches: Iterable[Batch]) -> Iterator[Batch]:
     """Count the documents on a terminal. Input of one batch is done too soon to be worth importing tqdm."""
     batches = iter(batches)
     for first in batches:
         yield first
         for second in batches:
-            from tqdm import tqdm
-
             with tqdm(unit=" documents", initial=len(first), leave=False, disable=is_quiet() or None) as bar:
                 for batch in chain([second], batches):
                     yield batch

@@ -1,7 +1,5 @@
 """``fastslda convert``."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,11 @@ import click
 from fastslda.cli import options
 from fastslda.cli.console import is_quiet, say, working_on
 from fastslda.io.options import COUNT_FORMATS
+lazy from fastslda.cli import inputs
+lazy from fastslda.io.writing import count_format, write_corpus
+lazy from fastslda.store.file import STORE_FORMAT, has_store_suffix, is_store
+lazy from fastslda.store.store import write_store
+lazy from fastslda.text.matching import WordChoice, Words
 
 
 @options.command(short_help="Write documents to a store on disk, or as counts for another tool.")
@@ -54,12 +57,6 @@ def convert(
       fastslda convert docword.kos.txt.gz -o kos.mtx
     """
     options.check_outputs([output], *files, values["vocabulary"], values["labels"])
-    from fastslda.cli import inputs
-    from fastslda.io.writing import count_format, write_corpus
-    from fastslda.store.file import STORE_FORMAT, has_store_suffix, is_store
-    from fastslda.store.store import write_store
-    from fastslda.text.matching import WordChoice, Words
-
     text_options, typed = options.pop_text_options(values), options.typed_word_options()
     if append and overwrite:
         raise click.UsageError("--append adds to a store and --overwrite replaces it. Choose one.")

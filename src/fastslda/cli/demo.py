@@ -1,11 +1,12 @@
 """``fastslda demo``."""
 
-from __future__ import annotations
-
 import shlex
 from pathlib import Path
 
 import click
+
+lazy from fastslda.cli.demo_reviews import THEMES, shop_reviews
+lazy from fastslda.io.results import write_table
 
 # Besides the themes, a model of ratings has a topic of praise, one of blame, and the background.
 _OTHER_TOPICS = 3
@@ -34,8 +35,6 @@ def demo(context: click.Context, folder: Path) -> None:
     Example:
       fastslda demo
     """
-    from fastslda.cli.demo_reviews import THEMES, shop_reviews
-    from fastslda.io.results import write_table
 
     def run(*arguments: str) -> None:
         click.secho(f"\n$ fastslda {shlex.join(arguments)}", bold=True)

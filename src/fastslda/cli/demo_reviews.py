@@ -1,7 +1,5 @@
 """Synthetic product reviews for the demo: sentences from templates, and stars that follow their themes."""
 
-from __future__ import annotations
-
 import random
 import re
 from bisect import bisect

@@ -1,10 +1,11 @@
 """Comparisons of the themes' shares, for the terminal or as a picture."""
 
-from __future__ import annotations
-
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import matplotlib as mpl
+lazy import pandas as pd
+lazy from matplotlib.pyplot import savefig
 
 from fastslda.analysis.tables import Table
 from fastslda.cli.console import print_heading, print_table, print_text
@@ -12,9 +13,7 @@ from fastslda.cli.topic_table import STAR_NOTE, star, titled
 from fastslda.io.atomic import writing_bytes
 from fastslda.report.figures import spell
 from fastslda.report.findings import is_clear, rows_of
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from fastslda.report.group_plots import plot_comparison, plot_trends
 
 _MOST_ROWS = 40
 
@@ -64,13 +63,7 @@ def print_words(table: Table, theme: object) -> None:
 
 
 def draw(table: pd.DataFrame, are_trends: bool, path: str) -> None:
-    import matplotlib as mpl
-
     mpl.use("agg")
-    from matplotlib.pyplot import savefig
-
-    from fastslda.report.group_plots import plot_comparison, plot_trends
-
     (plot_trends if are_trends else plot_comparison)(table)
     savefig(picture := BytesIO(), format=Path(path).suffix[1:].lower(), dpi=150)
     with writing_bytes(path) as file:

@@ -1,7 +1,5 @@
 """``fastslda edit``."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -11,6 +9,9 @@ import click
 from fastslda.cli import options
 from fastslda.cli.console import say, working_on
 from fastslda.cli.reporting import Reporting, fit_report_options
+lazy from fastslda import core
+lazy from fastslda.cli import inputs, training
+lazy from fastslda.io.seeds import read_seeds
 
 
 def _topic_lists(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[list[str]]:
@@ -71,10 +72,6 @@ def edit(
         raise click.UsageError("Say what to change, with --merge, --drop, --split, --add or --seeds.")
     reporting = Reporting.pop(values, files, output, also_read=[seeds])
     options.check_outputs([reporting.path, reporting.effects], model_path)
-    from fastslda import core
-    from fastslda.cli import inputs, training
-    from fastslda.io.seeds import read_seeds
-
     model = inputs.load_model(model_path, n_jobs)
     with working_on(model_path):
         for topic in chain(*merge, drop or (), split or ()):

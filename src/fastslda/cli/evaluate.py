@@ -1,7 +1,5 @@
 """``fastslda evaluate``."""
 
-from __future__ import annotations
-
 import json
 import math
 from typing import Any
@@ -10,6 +8,8 @@ import click
 
 from fastslda.cli import options
 from fastslda.cli.console import warn, working_on
+lazy from fastslda.analysis import scores
+lazy from fastslda.cli import inputs, summaries
 
 
 @options.command(short_help="Score a model on labelled documents.")
@@ -32,9 +32,6 @@ def evaluate(
     Example:
       fastslda evaluate reviews.slda next-month.csv
     """
-    from fastslda.analysis import scores
-    from fastslda.cli import inputs, summaries
-
     model = inputs.load_model(model_path, n_jobs)
     corpus = inputs.read_for(model, files, values)
     inputs.require_labels(model, corpus, files)

@@ -1,10 +1,8 @@
 """``fastslda fit``."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import click
 
@@ -12,10 +10,11 @@ from fastslda.cli import options, scaling
 from fastslda.cli.console import is_quiet, warn, working_on
 from fastslda.cli.reporting import Reporting, fit_report_options
 from fastslda.io.files import FileError
-
-if TYPE_CHECKING:
-    from fastslda.core import TopicModel
-    from fastslda.data.corpus import Corpus
+lazy from fastslda import persistence
+lazy from fastslda.cli import inputs, training
+lazy from fastslda.core import TopicModel
+lazy from fastslda.data.corpus import Corpus
+lazy from fastslda.io.seeds import read_seeds
 
 # These are `families.NAMES`, which --help must not wait to import.
 FAMILIES = ("gaussian", "ordinal", "poisson", "negative_binomial", "binomial", "gamma")
@@ -96,10 +95,6 @@ def fit(
       fastslda fit train.ldac --vocabulary vocab.txt --labels labels.txt --family classes -o m.slda
     """
     reporting = Reporting.pop(values, files, output, also_read=[seeds])
-    from fastslda import persistence
-    from fastslda.cli import inputs, training
-    from fastslda.io.seeds import read_seeds
-
     text_options, run = options.pop_text_options(values), scaling.Scaling.pop(values, files)
     earlier = None if init is None else persistence.load(init)
     seed_words = None if seeds is None else read_seeds(seeds)

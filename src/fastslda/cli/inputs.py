@@ -1,7 +1,5 @@
 """Reading documents for a command: to fit on, or for a saved model in the way that it was fitted."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

@@ -1,12 +1,10 @@
 """Options that several commands share. Their values arrive under the library's own keyword names."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import click
 
@@ -14,11 +12,9 @@ from fastslda.cli.console import set_quiet
 from fastslda.io.atomic import check_writable
 from fastslda.io.files import expand, text_lines
 from fastslda.io.options import FORMATS
+lazy from fastslda.text.options import TextOptions
+lazy from fastslda.text.stop_words import LANGUAGES
 
-if TYPE_CHECKING:
-    from fastslda.text.options import TextOptions
-
-F = TypeVar("F", bound=Callable[..., Any])
 TABLE = "a .csv, .tsv, .jsonl or .xlsx file"
 _MAIN, _COLUMNS, _WORDS, _READING = "Options", "Columns", "Words", "Reading files"
 
@@ -45,12 +41,12 @@ class Command(click.Command):
 command = partial(click.command, cls=Command)
 
 
-def under(heading: str) -> Callable[..., Callable[[F], F]]:
+def under[F: Callable[..., Any]](heading: str) -> Callable[..., Callable[[F], F]]:
     """`click.option` for the options under one heading."""
     return partial(click.option, cls=SectionOption, section=heading)
 
 
-def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+def together[F: Callable[..., Any]](*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -188,9 +184,6 @@ def given(**values: Any) -> dict[str, Any]:
 
 def pop_text_options(values: dict[str, Any]) -> TextOptions:
     """Take the ``words`` options out of a command's values."""
-    from fastslda.text.options import TextOptions
-    from fastslda.text.stop_words import LANGUAGES
-
     stop_words, stem = values.pop("stop_words") or "auto", values.pop("stem") or False
     if stop_words not in ("auto", "none", *LANGUAGES):
         if not Path(stop_words).is_file():

@@ -1,7 +1,5 @@
 """``fastslda predict`` and ``fastslda transform``."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +8,8 @@ import click
 from fastslda.cli import options
 from fastslda.cli.console import say, warn, with_progress, working_on
 from fastslda.cli.options import given
+lazy from fastslda.cli import inputs, rows
+lazy from fastslda.io.results import write_table
 
 _output = click.option("-o", "--output", metavar="OUT", help=f"Write {options.TABLE}.  [default: print CSV]")
 
@@ -70,9 +70,6 @@ def _write_rows(
 ) -> None:
     output = None if output in ("-", "/dev/stdout") else output
     options.check_outputs([output], model_path, *files, values["vocabulary"])
-    from fastslda.cli import inputs, rows
-    from fastslda.io.results import write_table
-
     model = inputs.load_model(model_path, n_jobs)
     predictions = predictions and model.is_supervised
 

@@ -1,7 +1,5 @@
 """``fastslda report``."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click
@@ -9,6 +7,7 @@ import click
 from fastslda.cli import options
 from fastslda.cli.console import working_on
 from fastslda.cli.reporting import Reporting, report_options
+lazy from fastslda.cli import inputs, training
 
 
 @options.command(short_help="Write a page or a workbook of what a model found.")
@@ -33,8 +32,6 @@ def report(model_path: str, files: tuple[str, ...], n_jobs: int | None, **values
       fastslda report reviews.slda next-month.csv --outcome-name stars -o report.xlsx
     """
     reporting = Reporting.pop(values, files, None, also_read=[model_path])
-    from fastslda.cli import inputs, training
-
     model = inputs.load_model(model_path, n_jobs)
     corpus, reporting, holdout = training.read_again(model, files, values, reporting)
     with working_on(inputs.named(files)):

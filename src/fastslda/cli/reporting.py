@@ -1,21 +1,22 @@
 """What ``fit``, ``edit`` and ``report`` analyse and write on request."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy import pandas as pd
 
 from fastslda.cli import options
 from fastslda.cli.console import say
-
-if TYPE_CHECKING:
-    from fastslda.analysis.tables import Numbers
-    from fastslda.core import TopicModel
-    from fastslda.data.corpus import Corpus
-    from fastslda.report.findings import Findings
+lazy from fastslda.analysis.groups import read_variable
+lazy from fastslda.analysis.tables import Numbers
+lazy from fastslda.cli.inputs import column_of
+lazy from fastslda.core import TopicModel
+lazy from fastslda.data.corpus import Corpus
+lazy from fastslda.io.results import table_format, write_table
+lazy from fastslda.report.findings import Column, Findings
+lazy from fastslda.report.output import check_report_path, write
 
 _option = options.under("The report")
 report_options = options.together(
@@ -61,12 +62,8 @@ class Reporting:
         read = [*files, *also_read, values["vocabulary"], values["labels"]]
         options.check_outputs([model, own.path, own.effects], *read)
         if own.path:
-            from fastslda.report.output import check_report_path
-
             check_report_path(own.path)
         if own.effects:
-            from fastslda.io.results import table_format
-
             table_format(own.effects)
         return own
 
@@ -78,17 +75,9 @@ class Reporting:
     def check(self, corpus: Corpus) -> None:
         """Refuse groups and dates that cannot be compared, before a model is fitted and saved."""
         for name in filter(None, (self.by, self.date)):
-            import pandas as pd
-
-            from fastslda.analysis.groups import read_variable
-            from fastslda.cli.inputs import column_of
-
             read_variable(pd.Series(column_of(corpus, name), name=name), len(corpus), name == self.date)
 
     def findings(self, model: TopicModel, corpus: Corpus, held_out: Numbers | None) -> Findings:
-        from fastslda.cli.inputs import column_of
-        from fastslda.report.findings import Column, Findings
-
         by, date = (name and Column(name, column_of(corpus, name)) for name in (self.by, self.date))
         cluster = None if self.cluster is None else column_of(corpus, self.cluster)
         return Findings(model, corpus, held_out=held_out, cluster=cluster, by=by or None, date=date or None)
@@ -96,8 +85,6 @@ class Reporting:
     def write(self, findings: Findings) -> None:
         """Write those of the report and the table of effects that were asked for."""
         if self.path is not None:
-            from fastslda.report.output import write
-
             n_quoted = write(
                 findings,
                 self.path,
@@ -111,8 +98,6 @@ class Reporting:
                 + f" {findings.caveat} It has no intervals." * bool(findings.caveat)
             )
         if self.effects is not None:
-            from fastslda.io.results import write_table
-
             if findings.effects is None or findings.caveat:
                 cause = findings.caveat or "The model predicts nothing."
                 raise ValueError(f"{cause} So there are no effects for {self.effects}.")

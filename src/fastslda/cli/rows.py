@@ -1,7 +1,5 @@
 """The columns that ``predict`` and ``transform`` write for each document."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

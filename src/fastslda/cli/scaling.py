@@ -1,19 +1,17 @@
 """The options of ``fit`` for retraining, resuming and running on a cluster."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from fastslda.cli.console import say
 from fastslda.cli.options import given, together, under
 from fastslda.io.files import expand
-
-if TYPE_CHECKING:
-    from fastslda.core import Parameters, TopicModel
-    from fastslda.data.corpus import Corpus
+lazy from fastslda import Checkpoints, core
+lazy from fastslda.core import Parameters, TopicModel
+lazy from fastslda.data.corpus import Corpus
+lazy from fastslda.store.file import is_store
 
 _option = under("Refitting and large corpora")
 options = together(
@@ -37,8 +35,6 @@ class Scaling:
     @classmethod
     def pop(cls, values: dict[str, Any], files: tuple[str, ...]) -> Scaling:
         """Take the options out of a command's values, and check them before any document is read."""
-        from fastslda.store.file import is_store
-
         own = cls(**{field.name: values.pop(field.name) for field in fields(cls)})
         if own.checkpoint_every is not None and own.checkpoint is None:
             raise click.UsageError("--checkpoint-every needs --checkpoint.")
@@ -50,8 +46,6 @@ class Scaling:
         return own
 
     def fit(self, corpus: Corpus, parameters: Parameters) -> TopicModel:
-        from fastslda import Checkpoints, core
-
         every = given(every=self.checkpoint_every)
         checkpoint = None if self.checkpoint is None else Checkpoints(self.checkpoint, **every)
         if self.scheduler is None:

@@ -1,9 +1,5 @@
 """What a fit found, for the terminal."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from fastslda.analysis.baselines import Baselines
 from fastslda.analysis.likeness import similar_themes
 from fastslda.cli.console import print_heading, print_table, print_text
@@ -13,9 +9,7 @@ from fastslda.core import TopicModel
 from fastslda.report.figures import spell
 from fastslda.report.findings import Findings, is_clear, rows_of
 from fastslda.report.wording import Output, Wording, listed
-
-if TYPE_CHECKING:
-    from fastslda.analysis.search import TopicSearch
+lazy from fastslda.analysis.search import TopicSearch
 
 # Lists beside the main table stop at this many rows, and the table has effects on at most this many targets.
 _MOST_LISTED, _MOST_OUTPUTS = 3, 4

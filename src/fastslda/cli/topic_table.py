@@ -1,7 +1,5 @@
 """The table of topics that the terminal shows, with their effects or their classes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import isnan, nan
 from typing import Any

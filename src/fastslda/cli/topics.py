@@ -1,10 +1,13 @@
 """``fastslda topics``."""
 
-from __future__ import annotations
-
 import click
 
 from fastslda.cli import options
+lazy from fastslda import persistence
+lazy from fastslda.analysis.topics import topic_table
+lazy from fastslda.cli import summaries
+lazy from fastslda.cli.topic_table import print_topics, with_remembered
+lazy from fastslda.io.results import table_format, write_table
 
 
 @options.command(short_help="Show a model's topics, and name them.")
@@ -39,12 +42,6 @@ def topics(model_path: str, n_words: int, output: str | None, names: tuple[tuple
       fastslda topics reviews.slda --name 3 battery --name 5 "slow delivery"
     """
     options.check_outputs([output], model_path)
-    from fastslda import persistence
-    from fastslda.analysis.topics import topic_table
-    from fastslda.cli import summaries
-    from fastslda.cli.topic_table import print_topics, with_remembered
-    from fastslda.io.results import table_format, write_table
-
     table_format(output)
     model = persistence.load(model_path)
     if names:

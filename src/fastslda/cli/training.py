@@ -1,7 +1,5 @@
 """What ``fit`` and ``edit`` choose for the user, and what they do around the fit itself."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -25,6 +23,7 @@ from fastslda.families.automatic import Tally, choose_families
 from fastslda.io.files import FileError, listed
 from fastslda.report.figures import spell_count
 from fastslda.text.matching import Words
+lazy from fastslda.analysis.search import choose_n_components
 
 _FEWEST_TO_HOLD_OUT_FROM = 20
 
@@ -99,8 +98,6 @@ def _unlabelled(n_documents: int) -> str:
 
 def choose_size(parameters: Parameters, train: Corpus) -> Parameters:
     """For ``-k auto``: try several numbers of topics, show them, and take the best."""
-    from fastslda.analysis.search import choose_n_components
-
     say("Trying several numbers of topics.")
     search = choose_n_components(parameters, train)
     summaries.print_search(search)

@@ -1,7 +1,5 @@
 """Saving the progress of a fit, so that one that was stopped can go on."""
 
-from __future__ import annotations
-
 import json
 import time
 from collections.abc import Sequence
@@ -10,13 +8,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+lazy import joblib
+
 from fastslda.backends.pages import PagedDocuments, checksum_of
 from fastslda.backends.threads import PassMonitor
 from fastslda.core.progress import Progress
 from fastslda.core.state_file import name_state, read_state, write_state
 from fastslda.data.checks import check_number
 from fastslda.data.chunks import Batch, Chunk, Matrix
-from fastslda.inference.seam import Monitor, State
+from fastslda.inference.seam import Monitor
 from fastslda.inference.settings import Settings
 from fastslda.io.atomic import replacing
 from fastslda.version import __version__
@@ -82,7 +82,7 @@ class Checkpointer(Monitor, PassMonitor):
         # The long passes of the current loop that its file does not cover yet.
         self._passes: list[str] = []
 
-    def begin(self, name: str, state: State, n_steps: int) -> State:
+    def begin[State](self, name: str, state: State, n_steps: int) -> State:
         self._is_saved, self._passes = self._path(name).exists(), []
         return self._monitor.begin(name, self._read(name) if self._is_saved else state, n_steps)
 
@@ -174,8 +174,6 @@ class Checkpointer(Monitor, PassMonitor):
 
 
 def _name_of(settings: Settings) -> str:
-    import joblib
-
     family = settings.likelihood and settings.likelihood.family
     own = family and (type(family).__qualname__, repr(getattr(family, "__dict__", None)))
     return str(joblib.hash((vars(replace(settings, likelihood=None)), own)))

@@ -1,7 +1,5 @@
 """How a model reads a corpus: its words, its target and its covariates."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 import numpy as np

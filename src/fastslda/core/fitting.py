@@ -1,7 +1,5 @@
 """A whole fit, from a corpus and parameters to a model, and updates of that model."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable
 from contextlib import closing

@@ -1,12 +1,10 @@
 """A fitted topic model: it counts documents, infers their topics, and predicts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,8 +25,7 @@ from fastslda.inference import intervals, predict
 from fastslda.inference.model import HeldOut, Model, Response
 from fastslda.text.matching import Words
 
-T = TypeVar("T")
-ChunkFunction = Callable[[Chunk, Model, Team], T]
+type ChunkFunction[T] = Callable[[Chunk, Model, Team], T]
 # The entry of the metadata that holds the topics' names, by their numbers as strings.
 TOPIC_NAMES = "topic_names"
 
@@ -182,7 +179,7 @@ class TopicModel:
                 "as scikit-learn writes it, or with zero_based=False."
             )
 
-    def map_blocks(
+    def map_blocks[T](
         self, function: Callable[[TopicModel, Corpus, int], T], corpus: Corpus, ids: bool = True
     ) -> Iterator[T]:
         """``function(model, block, first_row)`` of each block, in order. A block is a corpus in memory."""
@@ -191,7 +188,7 @@ class TopicModel:
         model = replace(self, n_jobs=1) if corpus.is_collection else self
         return sources.map_blocks(function, corpus, model, ids)
 
-    def map_chunks(
+    def map_chunks[T](
         self, function: ChunkFunction[T], corpus: Corpus, with_covariates: bool = False
     ) -> Iterator[T]:
         """``function(chunk, fitted, team)`` of each chunk of the documents, in order, on all threads."""
@@ -276,7 +273,7 @@ def model_of(model: object, name: str = "model") -> TopicModel:
     return found
 
 
-def _map_chunks(
+def _map_chunks[T](
     function: ChunkFunction[T], with_covariates: bool, model: TopicModel, block: Corpus, first_row: int
 ) -> list[T]:
     documents = model.encoding.to_predict(block, with_covariates)

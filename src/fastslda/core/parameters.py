@@ -1,7 +1,5 @@
 """What users choose for a fit, and the checked settings that follow from it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal

@@ -1,7 +1,5 @@
 """From a source of documents to the encoding of a new model, and to the documents that a fit reads."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import replace
 from functools import partial

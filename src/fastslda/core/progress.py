@@ -1,12 +1,12 @@
 """The progress bar of a fit."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 
+lazy from tqdm import tqdm
+
 from fastslda.backends.threads import PassMonitor
-from fastslda.inference.seam import Monitor, State
+from fastslda.inference.seam import Monitor
 
 _TITLES = {
     "sketch": "Sketching themes",
@@ -26,11 +26,9 @@ class Progress(Monitor, PassMonitor):
         self._options = {"delay": 2, "leave": False} if verbose is None else {}
         self._bar: Any = None
 
-    def begin(self, name: str, state: State, n_steps: int) -> State:
+    def begin[State](self, name: str, state: State, n_steps: int) -> State:
         self.close()
         if self.shown:
-            from tqdm import tqdm
-
             self._bar = tqdm(desc=_TITLES[name.split()[0]], total=n_steps, unit="step", **self._options)
         return state
 

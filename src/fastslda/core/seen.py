@@ -1,10 +1,9 @@
 """Telling the documents that a model has seen from new ones, by a sample of their keys."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.special import bdtrc
 
 from fastslda.data.chunks import N_FINGERPRINTS, Chunk, smallest_keys
 from fastslda.data.pages import Keys
@@ -33,8 +32,6 @@ class Seen:
 
     def share(self, keys: Keys) -> float | None:
         """The share of these documents that were seen: 0 if they are new, and None if that is unknown."""
-        from scipy.special import bdtrc
-
         keys, is_sample = self._comparable(keys), len(self.fingerprints) >= N_FINGERPRINTS
         n_known = int(np.isin(keys, self.fingerprints).sum())
         if n_known and bdtrc(n_known - 1, len(keys), _USUAL_REPEATS) < 0.01:

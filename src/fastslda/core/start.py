@@ -1,7 +1,5 @@
 """The themes that a fit is asked to have: an earlier model's, seeded ones, and edits of both."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

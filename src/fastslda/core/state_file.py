@@ -1,7 +1,5 @@
 """The state of a fit's loop in a file, bit for bit: a tree of the engine's dataclasses, with no pickle."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import sys

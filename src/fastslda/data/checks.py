@@ -1,7 +1,5 @@
 """Checking the numbers that users pass as parameters."""
 
-from __future__ import annotations
-
 from numbers import Integral, Real
 from typing import Any
 

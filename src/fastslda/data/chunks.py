@@ -1,7 +1,5 @@
 """Documents as a fit reads them: batches of chunks, each a small CSR matrix with its labels."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property

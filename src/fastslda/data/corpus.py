@@ -1,7 +1,5 @@
 """Documents as users hold them: texts or counts, with what is known about each."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, MappingView, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.sparse import csr_array
+lazy import pandas as pd
 
 from fastslda._kernels.team import Team
 from fastslda.data import splitting
@@ -343,8 +342,6 @@ def _join(name: str, pieces: list[Any]) -> Any:
     if isinstance(pieces[0], Mapping):
         return {column: _join(name, [piece[column] for piece in pieces]) for column in pieces[0]}
     if hasattr(pieces[0], "iloc"):
-        import pandas as pd
-
         return pd.concat([p if hasattr(p, "iloc") else type(pieces[0])(p) for p in pieces], ignore_index=True)
     if sparse.issparse(pieces[0]):
         return csr_array(sparse.vstack(pieces, format="csr"))

@@ -1,7 +1,5 @@
 """Covariates: numbers as they are, dates as days, and categories by the numbers of their levels."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,10 +1,10 @@
 """Reading dates in the usual spellings."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
+
+lazy from dateutil.parser import parse
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_FIRST = r"\d{4}(?:[-/.年]\d\d?[-/.月]\d\d?日?|-(?:0[1-9]|1[0-2])$)"
@@ -51,10 +51,8 @@ def parse_date(text: str, day_first: bool | None) -> datetime:
         if _ISO.fullmatch(text):
             moment = datetime.fromisoformat(text)  # It is many times as fast as dateutil.
         else:
-            from dateutil.parser import parse
-
             plain = re.sub("[年月]", "-", text).replace("日", "") if match else ""
             moment = parse(plain, default=datetime(1970, 1, 1), dayfirst=is_year_last and bool(day_first))
         return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise BadValue(text, f"holds dates, but {text!r:.50} is not one. Write it like 2024-01-31.") from None

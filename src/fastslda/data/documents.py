@@ -1,7 +1,5 @@
 """The documents that users pass as ``X``: counts in any container, texts or token lists."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterator, Mapping
 from os import PathLike
 from typing import Any
@@ -11,7 +9,7 @@ from scipy.sparse import csr_array, issparse
 
 from fastslda.data.values import is_missing
 
-_COUNT_TYPES = tuple(map(np.dtype, (np.float64, np.float32, np.int64, np.int32)))
+_COUNT_TYPES: tuple[np.dtype, ...] = tuple(map(np.dtype, (np.float64, np.float32, np.int64, np.int32)))
 _INDEX_TYPES = _COUNT_TYPES[2:]
 # No token has this many words.
 _WORDS_OF_A_TEXT = 8

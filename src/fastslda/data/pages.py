@@ -4,8 +4,6 @@ A corpus is a row of blocks. A block's documents are sorted by their keys, which
 pages. A page is thus a random sample of its block, and a range of keys lies in few pages.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np

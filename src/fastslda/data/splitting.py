@@ -1,7 +1,5 @@
 """Holding documents out: those on which users judge a model, and the folds on which a fit judges itself."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What y is: numbers, classes or several labels. It is decided once, when a fit starts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Checking the arguments that have a value for each document, and turning them into arrays."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 
@@ -60,7 +58,7 @@ def number_in(cell: Any) -> float:
     """The number that a cell holds or spells, or NaN."""
     try:
         return float(cell)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.nan
 
 

@@ -1,16 +1,13 @@
 """The methods by which users read what a supervised model says of the response."""
 
-from __future__ import annotations
+from typing import Any, Self
 
-from typing import TYPE_CHECKING, Any, Self
+lazy import pandas as pd
 
 from fastslda.analysis import predictions, scores
 from fastslda.analysis.tables import frame
 from fastslda.data.chunks import Floats
 from fastslda.estimators.topic_analysis import AnalysisMixin
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class ResponseAnalysis(AnalysisMixin):

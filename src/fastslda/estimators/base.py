@@ -1,7 +1,5 @@
 """The scikit-learn shell around a `TopicModel`, which all three topic estimators share."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Topics that predict a class, or several labels."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any, Self
 

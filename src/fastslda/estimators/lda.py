@@ -1,7 +1,5 @@
 """Topics without a response."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Estimators around saved or fitted models."""
 
-from __future__ import annotations
-
 from os import PathLike
 from typing import Any
 

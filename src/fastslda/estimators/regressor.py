@@ -1,7 +1,5 @@
 """Topics that predict a number."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Choosing the number of topics for an estimator."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What scikit-learn expects of every estimator here that reads documents."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the regressor and the classifier share: labels in, and a linear predictor out."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

@@ -1,9 +1,9 @@
 """The methods by which users read the topics of any model. The work is done in `fastslda.analysis`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
+
+lazy import pandas as pd
 
 from fastslda.analysis import (
     baselines,
@@ -22,9 +22,7 @@ from fastslda.core import TopicModel, model_of
 from fastslda.data.chunks import Floats
 from fastslda.data.corpus import Corpus
 from fastslda.families import Family
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from fastslda.analysis.comparison import compare, trends
 
 
 class AnalysisMixin:
@@ -179,8 +177,6 @@ class TopicAnalysis(AnalysisMixin):
             order: the ``difference`` in share, ``std_error``, ``low``, ``high``, ``p_value`` and Holm's
             ``p_adjusted``. A slope is per unit or per day, and ``span`` is the range of ``by``.
         """
-        from fastslda.analysis.comparison import compare  # statsmodels takes a second to import.
-
         corpus = self._corpus(X, covariates=covariates, sample_weight=sample_weight)
         return compare(
             self.model_, corpus, by, cluster=cluster, interaction=interaction, formula=formula, level=level
@@ -202,8 +198,6 @@ class TopicAnalysis(AnalysisMixin):
         ``n_bends`` is the number of the spline's inner knots: by default one for each 100 documents, up to 5.
         ``rows`` are any ``covariates`` and ``sample_weight``.
         """
-        from fastslda.analysis.comparison import trends
-
         corpus = self._corpus(X, **rows)
         return trends(self.model_, corpus, date, n_points, cluster=cluster, n_bends=n_bends, level=level)
 

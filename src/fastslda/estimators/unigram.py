@@ -1,7 +1,5 @@
 """One word distribution for a whole corpus, with its Dirichlet posterior."""
 
-from __future__ import annotations
-
 from os import PathLike
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """The scikit-learn face of the classes in ``fastslda.text``."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The rule for ``family="auto"``, from a summary of y that is small for any number of documents."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

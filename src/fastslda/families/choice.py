@@ -1,7 +1,5 @@
 """From the ``family`` parameter to a likelihood."""
 
-from __future__ import annotations
-
 from fastslda.families.compiled import Gaussian, Poisson, Shares
 from fastslda.families.family import Family, Gamma
 from fastslda.families.likelihood import Likelihood

@@ -1,7 +1,5 @@
 """The textbook responses: Gaussian, Poisson, binomial and classes."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The public protocol for a response, and the families that are written against it."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from typing import Protocol, runtime_checkable
 

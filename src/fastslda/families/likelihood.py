@@ -1,7 +1,5 @@
 """A family as the fit uses it, with its own parameters, their statistics and their M-step."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from copy import copy
 from typing import Any, NamedTuple, Self

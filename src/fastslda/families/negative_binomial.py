@@ -1,7 +1,5 @@
 """Counts that vary more than a Poisson distribution allows."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Ratings: the cumulative-link model, P(y ≤ level j) = σ(threshold j - linear predictor)."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 from typing import Self
@@ -106,7 +104,7 @@ class Ordinal(Likelihood):
 
     def central_range(self, predictor: Floats, tail: float) -> tuple[Floats, Floats]:
         """The lowest and the highest response whose `tail` is at most this."""
-        reach = _logit(np.maximum(tail, 0.5)) + 1e-9
+        reach = _logit(np.array(max(tail, 0.5))) + 1e-9
         first, last = (np.searchsorted(self.thresholds, predictor + side) for side in (-reach, reach))
         return self.lows[first], self.highs[last]
 

@@ -1,13 +1,12 @@
 """Several responses, each with a family of its own."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import block_diag, coo_array
 
 from fastslda.data.chunks import Floats
 from fastslda.families.likelihood import Evaluation, KernelResponse, Likelihood, Table, Terms, Weigh, weighted
@@ -91,10 +90,8 @@ class Several(Likelihood):
         return np.concatenate([part.parameter_gradient(own) for part, own in pairs])
 
     def parameter_covariance(self, statistics: Floats) -> Any:
-        from scipy.sparse import block_diag
-
         pairs = zip(self.parts, statistics, strict=True)
-        return block_diag([part.parameter_covariance(own) for part, own in pairs], format="csr")
+        return block_diag([coo_array(part.parameter_covariance(own)) for part, own in pairs], format="csr")
 
     def output(self, column: int) -> Likelihood:
         return self.parts[column]

@@ -1,7 +1,5 @@
 """The model without topics: an ordinary generalised linear model of the covariates."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

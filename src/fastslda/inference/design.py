@@ -1,7 +1,5 @@
 """Documents as a regression sees them, in standard units."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The E-step: fit each document of some chunks, and add up what the M-step needs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hashlib import blake2b

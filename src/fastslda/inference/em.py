@@ -1,7 +1,5 @@
 """The EM loop: soft steps on minibatches, then exact passes over everything."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import ceil

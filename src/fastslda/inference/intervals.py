@@ -1,7 +1,5 @@
 """Prediction intervals from the errors made on unseen documents, as in split conformal prediction."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

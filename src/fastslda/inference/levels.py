@@ -1,7 +1,5 @@
 """Categorical covariates in a regression: a partly pooled coefficient for each level, found by its code."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise

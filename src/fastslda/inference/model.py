@@ -1,7 +1,5 @@
 """A fitted model: all that predictions read and a model file holds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any

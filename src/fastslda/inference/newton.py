@@ -1,7 +1,5 @@
 """The regression's penalty, and the Newton move that the M-step and the solver share."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a fitted model says of new documents. A document's result never depends on those that come with it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Learning the Dirichlet priors. Neither update can lower the bound."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import digamma, gammaln, zeta
 

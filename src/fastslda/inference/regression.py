@@ -1,7 +1,5 @@
 """The response's side of the model: a regression on [z̄, covariates], in standard units."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Label-free inference: the rule that turns a document into proportions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

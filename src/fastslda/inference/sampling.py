@@ -1,7 +1,5 @@
 """Drawing documents from a model (4.3-4.5)."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array

@@ -1,15 +1,10 @@
 """What a fit is handed: somewhere to run chunks, and someone to tell how far it is."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from fastslda._kernels.team import Team
 from fastslda.data.chunks import Batch, Chunk
-
-State = TypeVar("State")
-Result = TypeVar("Result")
 
 
 class Backend(Protocol):
@@ -18,7 +13,7 @@ class Backend(Protocol):
     # This machine's threads, which run the M-steps.
     team: Team
 
-    def reduce(
+    def reduce[State, Result](
         self, step: Callable[[Iterable[Chunk], State, Team], Result], batch: Batch, state: State
     ) -> Result:
         """Run ``step`` on the chunks of the batch, in one group or several, and add the results in order."""
@@ -27,7 +22,7 @@ class Backend(Protocol):
 class Monitor:
     """Follows the loops of a fit. Each loop has a name of its own and keeps all its progress in one state."""
 
-    def begin(self, name: str, state: State, n_steps: int) -> State:
+    def begin[State](self, name: str, state: State, n_steps: int) -> State:
         """A loop of at most ``n_steps`` starts. Returns the state from which to go on."""
         return state
 

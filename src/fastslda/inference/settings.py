@@ -1,7 +1,5 @@
 """The choices that users make for a fit."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

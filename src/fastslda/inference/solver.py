@@ -1,7 +1,5 @@
 """Fitting a regression whose features stay as they are."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace

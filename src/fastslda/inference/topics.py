@@ -1,7 +1,5 @@
 """The topics: their Dirichlet parameters, the views of them that kernels read, and sums over words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """The container of models and checkpoints: a zip of ``.npy`` arrays and a JSON header, with no pickle."""
 
-from __future__ import annotations
-
 import json
 import math
 import zipfile

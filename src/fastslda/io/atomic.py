@@ -1,7 +1,5 @@
 """Writing a file so that a failure leaves neither half of it nor a damaged older one."""
 
-from __future__ import annotations
-
 import errno
 import glob
 import gzip

@@ -1,7 +1,5 @@
 """From files of any format, or a data frame, to batches of documents."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby

@@ -1,7 +1,5 @@
 """Reading a column's cells as numbers, dates or labels."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

@@ -1,7 +1,5 @@
 """Opening users' files: gzip, encodings, the limit on a line, and errors that say where."""
 
-from __future__ import annotations
-
 import codecs
 import errno
 import glob
@@ -15,6 +13,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+lazy import chardet
 
 PathLike = str | os.PathLike[str]
 
@@ -118,7 +118,7 @@ def read_as(path: Path, description: str) -> Iterator[None]:
     """Report a library's failure as a fault of the file. On damaged input they raise nearly any exception."""
     try:
         yield
-    except (FileError, MemoryError, PermissionError):
+    except FileError, MemoryError, PermissionError:
         raise
     except Exception as error:
         raise FileError(path, None, f"cannot be read as {description} ({error}).") from error
@@ -134,8 +134,6 @@ def encoding_of(path: Path, shown_as: Path | None = None) -> str:
     n_foreign = text.count("\ufffd") + is_wide
     if 2 * n_foreign <= len(text) - len(text.encode("ascii", "ignore")):
         return "utf-8"
-    import chardet
-
     guess = chardet.detect(sample, include_encodings=_ENCODINGS.split() + _CODE_PAGES, no_match_encoding=None)
     encoding = (guess["confidence"] * n_foreign**0.5 >= _LEAST_EVIDENCE and guess["encoding"]) or "utf-8"
     if not encoding.lower().startswith("utf"):

@@ -1,7 +1,5 @@
 """Telling a file's format, by its suffix or else by its first lines."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """What a user can say about a file."""
 
-from __future__ import annotations
-
 import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Writing tables of results, in which users' text stays text."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json
@@ -16,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from xlsxwriter import Workbook
 
 from fastslda.io.atomic import writing_bytes
 from fastslda.io.cells import as_text
@@ -92,8 +91,6 @@ def write_workbook(sheets: Mapping[str, Parts], path: PathLike) -> int:
     A table with more rows than Excel allows goes on in sheets called "name 2", "name 3" and so on. One with
     too many columns, or too long a text, is refused.
     """
-    from xlsxwriter import Workbook
-
     with writing_bytes(path) as file, tempfile.TemporaryDirectory() as scratch:
         settings = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True, "remove_timezone": True}
         packed = Path(scratch, "workbook.xlsx")

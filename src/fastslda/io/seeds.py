@@ -1,7 +1,5 @@
 """Reading a file of seed words."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 
@@ -26,7 +24,7 @@ def read_seeds(path: PathLike, encoding: str | None = None) -> dict[str, list[st
     rows = [(number, cells) for number, cells in _rows(Path(path).expanduser(), encoding) if any(cells)]
     header = list(map(name_key, rows[0][1][:2])) if rows else []
     for order in (1, -1) if len(header) == 2 else ():
-        if all(map(re.fullmatch, (_NAMES_HEADER, _WORDS_HEADER), header[::order])):
+        if all(map(re.fullmatch, (_NAMES_HEADER, _WORDS_HEADER), header[::order], strict=True)):
             rows = [(number, [*cells, ""][:2][::order] + cells[2:]) for number, cells in rows[1:]]
     names = [name for _, (name, *_) in rows if name]
     # Spaces separate words only in a file that separates them in no other way.

@@ -1,7 +1,5 @@
 """Writing counts for other tools, with the vocabulary and the labels in files beside them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from io import BytesIO

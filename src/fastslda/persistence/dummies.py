@@ -1,7 +1,5 @@
 """Version 1 of the model file gave each level of a category, but its first, a standardised dummy."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

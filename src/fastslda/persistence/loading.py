@@ -1,7 +1,5 @@
 """Reading a model file of any version. Every array is checked before a kernel may index it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike

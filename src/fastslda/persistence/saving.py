@@ -1,7 +1,5 @@
 """A model as a header and arrays. docs/formats.md lists them, and `loading` reads them back."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any

@@ -1,7 +1,5 @@
 """The top of a report: what was found, in sentences."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import zip_longest
 from math import isnan

@@ -1,7 +1,5 @@
 """What the page's scripts read, as JSON types: topics, effects, words to search and documents to open."""
 
-from __future__ import annotations
-
 from itertools import chain
 from math import isfinite, isnan, log
 from typing import Any

@@ -1,7 +1,5 @@
 """What the plots share: colours, axes, fonts for users' words, and rows of dots with intervals."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 
@@ -10,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+lazy from matplotlib import pyplot
 
 from fastslda.analysis.uncertainty import SIGNIFICANCE
 
@@ -25,8 +24,6 @@ def axes(ax: Axes | None, width: float, height: float) -> Axes:
     """The axes given, or those of a new figure of this size."""
     if ax is not None:
         return ax
-    from matplotlib import pyplot
-
     ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax

@@ -1,7 +1,5 @@
 """Numbers as text, the same way for the terminal, the page and the workbook's sentences."""
 
-from __future__ import annotations
-
 from math import floor, isfinite, log10
 
 import numpy as np

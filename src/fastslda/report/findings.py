@@ -1,13 +1,12 @@
 """The tables that the terminal, the page and the workbook share. All come from `fastslda.analysis`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy import pandas as pd
 
 from fastslda.analysis import baselines, documents, effects, recurrence, scores, topics
 from fastslda.analysis.groups import as_column, read_variable
@@ -15,9 +14,8 @@ from fastslda.analysis.tables import Numbers, Table
 from fastslda.analysis.uncertainty import SIGNIFICANCE, TooFewDocuments
 from fastslda.core import TopicModel
 from fastslda.data.corpus import Corpus
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from fastslda.analysis.comparison import compare, trends
+lazy from fastslda.analysis.prevalence import prevalence
 
 _ENOUGH_TO_REFIT = 20_000
 Row = dict[str, Any]
@@ -195,9 +193,6 @@ class Findings:
         """The themes' shares in each group of ``by``, and their differences. A number has only slopes."""
         if self.by is None:
             return None
-        from fastslda.analysis.comparison import compare
-        from fastslda.analysis.prevalence import prevalence
-
         by = self.by.series(len(self.corpus))
         differences = compare(self.model, self.described, by, cluster=self.cluster)
         if (variable := read_variable(by, len(self.corpus))).groups is None:
@@ -212,8 +207,6 @@ class Findings:
         """The themes' smooth trends over ``date``, and their slopes."""
         if self.date is None:
             return None
-        from fastslda.analysis.comparison import compare, trends
-
         date = self.date.series(len(self.corpus))
         curves = trends(self.model, self.described, date, cluster=self.cluster)
         # `compare` would read periods, or a column of 0 and 1, as groups. Moving the origin keeps the slopes.

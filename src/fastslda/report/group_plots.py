@@ -1,7 +1,5 @@
 """Plots of how themes differ between groups, and move in time. Each returns the axes that it drew on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """A paragraph on the methods, from the model's own settings, for an author to adapt."""
 
-from __future__ import annotations
-
 from collections import Counter
 from math import isnan
 

@@ -1,7 +1,5 @@
 """Writing a report, as a page or as a workbook."""
 
-from __future__ import annotations
-
 from os import PathLike
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """One HTML file that holds all it needs."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from functools import partial
 from hashlib import sha256

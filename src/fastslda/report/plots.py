@@ -1,8 +1,6 @@
 """Plots. Each draws on ``ax``, or on a new figure, and returns the axes."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +8,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.tri import Triangulation
 from sklearn.metrics import confusion_matrix
+lazy from scipy.stats import dirichlet
 
 from fastslda.analysis.effects import DIFFERENCE, effect_scale
 from fastslda.analysis.recurrence import recall
@@ -19,10 +18,8 @@ from fastslda.data.checks import check_count
 from fastslda.data.corpus import as_corpus
 from fastslda.data.values import as_rows, is_missing
 from fastslda.report.drawing import GREY, UP, as_text, axes, draw_dots
-
-if TYPE_CHECKING:
-    from fastslda.analysis.search import TopicSearch
-    from fastslda.estimators.unigram import BayesianUnigram
+lazy from fastslda.analysis.search import TopicSearch
+lazy from fastslda.estimators.unigram import BayesianUnigram
 
 _GRID_STEPS = 120
 
@@ -144,7 +141,7 @@ def _confusion(ax: Axes, actual: list[Any], predicted: list[Any], classes: list[
     names = list(map(str, classes))
     ax.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor", **as_text())
     ax.set_yticks(range(len(names)), names, **as_text())
-    for row, column in np.argwhere(counts) if len(names) <= 25 else ():
+    for row, column in np.argwhere(counts).tolist() if len(names) <= 25 else ():
         colour = "white" if shares[row, column] > 0.5 else "black"
         ax.text(column, row, counts[row, column], ha="center", va="center", color=colour, fontsize=8)
     return ax
@@ -198,8 +195,6 @@ def plot_posterior(model: BayesianUnigram, words: Any = None, *, ax: Axes | None
     ``words`` are three words or column numbers; by default the likeliest. The corners, in column order, are
     at (0, 0), (1, 0) and (1/2, √3/2).
     """
-    from scipy.stats import dirichlet
-
     parameters = model.posterior().alpha
     columns = np.sort(largest(parameters[None], 3)[0]) if words is None else _columns(model, words)
     if len(set(columns)) != 3 or len(columns) != 3:

@@ -1,7 +1,5 @@
 """The documents that a report quotes: which, and each with its prediction and its words' pushes."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from dataclasses import dataclass

@@ -1,21 +1,17 @@
 """The page's sections on groups, time and accuracy, ready for its template."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
 from fastslda.report.figures import decimals_for, spell, spell_count, spell_points, spell_share
 from fastslda.report.findings import Findings, Row, is_clear, rows_of
 from fastslda.report.wording import Point, Wording, how_sure
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _POINTS = 3
 # A table of this many groups fits the width of a page. The download has the groups past the last table.

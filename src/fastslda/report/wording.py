@@ -1,7 +1,5 @@
 """What to call the topics and the outcome, and how to say a result in words."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The report as a workbook: the summary, the themes with quotes, the other tables, and every document."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from os import PathLike
 

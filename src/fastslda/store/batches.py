@@ -1,7 +1,5 @@
 """Reading any file in batches: stores are opened here, and all else is left to `fastslda.io`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import chain, groupby
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What a store knows of each document besides its words, kept as a row of numbers."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -13,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
+lazy import pandas as pd
 
 from fastslda.data.corpus import Corpus, n_rows, take_rows
 
@@ -44,8 +43,6 @@ class Column:
         return f"{name} ({self.shape[0]} columns)" if self.shape else name
 
     def encode(self, values: Any) -> NDArray[np.float64]:
-        import pandas as pd
-
         array = _as_array(values)
         present = ~pd.isna(array)
         numbers = np.full(array.shape, np.nan)
@@ -88,8 +85,6 @@ class Column:
             codes = np.nan_to_num(numbers, nan=-1).astype(np.intp)
             if self.kind == "labels" or self.name is None:
                 return self._table[codes]
-            import pandas as pd
-
             return pd.Categorical.from_codes(codes, self.labels)
         if self.kind == "dates":
             return numbers.astype("datetime64[s]")
@@ -186,8 +181,6 @@ class Columns:
             else:
                 fields.setdefault(column.field, {})[column.name] = values
         if isinstance(table := fields.get("covariates"), dict):
-            import pandas as pd
-
             fields["covariates"] = pd.DataFrame(table, copy=False)
         return fields
 
@@ -200,12 +193,10 @@ def row_fields(corpus: Corpus, n_documents: int) -> dict[str, Any]:
         if name == "covariates" and (
             isinstance(values, Mapping) or isinstance(getattr(values, "name", None), str)
         ):
-            import pandas as pd
-
             # Rows go by their position, so pandas must not align the columns by their indexes.
             values = pd.DataFrame(take_rows(values, np.arange(n_rows(values))))
         elif np.isscalar(values):
-            values = np.broadcast_to(values, n_documents)
+            values = np.broadcast_to(np.asarray(values), n_documents)
         elif issparse(values):
             values = values.toarray()
         elif isinstance(values, list | tuple) and name != "ids":

@@ -4,8 +4,6 @@ Each writing session ends with an index, which points to the one before. The hea
 and is written last, so a session that fails or is killed adds nothing. docs/scaling.md has the layout.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import struct
@@ -17,6 +15,7 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from filelock import FileLock
 
 from fastslda.data.pages import PAGE_FIELDS
 from fastslda.io.atomic import naming, replacing
@@ -135,8 +134,6 @@ def writing(path: Path, previous: Span | None) -> Iterator[Session]:
 @contextmanager
 def alone(path: Path) -> Iterator[None]:
     """Wait for others who add to this store. Readers need no lock: nothing that they know of ever moves."""
-    from filelock import FileLock
-
     target = path.resolve()
     with FileLock(target.with_name(f".{target.name}.lock")):
         yield

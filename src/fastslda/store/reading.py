@@ -1,7 +1,5 @@
 """``read_corpus``: any supported file, whole."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from fastslda.data.corpus import Corpus

@@ -1,7 +1,5 @@
 """Corpus stores as users see them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

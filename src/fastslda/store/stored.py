@@ -1,7 +1,5 @@
 """A corpus on disk, read a little at a time. Its blocks and pages are those of `fastslda.data.pages`."""
 
-from __future__ import annotations
-
 import copy
 import json
 from collections.abc import Iterator, Sequence

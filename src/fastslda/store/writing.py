@@ -1,7 +1,5 @@
 """Writing a corpus store, and adding to one, in bounded memory."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
+lazy from tqdm import tqdm
 
 from fastslda.data.chunks import Matrix
 from fastslda.data.corpus import TEXT_SETTINGS, Corpus
@@ -131,8 +130,6 @@ def _batches(documents: Any, options: dict[str, Any]) -> Iterator[Corpus]:
 
 
 def _shown(batches: Iterator[Corpus], title: str, verbose: bool | None) -> Iterator[Corpus]:
-    from tqdm import tqdm
-
     hidden = None if verbose is None else not verbose
     with tqdm(desc=title, unit=" documents", delay=0 if verbose else 2, leave=False, disable=hidden) as bar:
         for batch in batches:

@@ -1,7 +1,5 @@
 """Counting the words of a known vocabulary."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property

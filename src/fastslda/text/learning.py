@@ -1,7 +1,5 @@
 """Learning a vocabulary from documents: all at once, in batches, or in several processes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain

@@ -4,8 +4,6 @@ Every pattern is bounded, or stops at the next place where it could start, so th
 length of any text.
 """
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """A model's columns, and the one way in which new documents are matched to them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

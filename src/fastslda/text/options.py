@@ -1,7 +1,5 @@
 """The user's choices about how texts are counted."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real

@@ -1,7 +1,5 @@
 """Choosing the vocabulary from the frequencies of the terms."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable

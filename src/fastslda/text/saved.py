@@ -1,12 +1,11 @@
 """The rules of counting as JSON types, for a model file or a store, and back."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+lazy import Stemmer
 
 from fastslda.text.options import MAX_NGRAM, TextOptions, Tokenizer, are_words
 from fastslda.text.words import RULES_VERSION, WordRules
@@ -89,8 +88,6 @@ def rules_for_vocabulary(vocabulary: list[str], tokenizer: Tokenizer | None) -> 
 
 
 def checked_stemmer(language: str) -> str:
-    import Stemmer
-
     if language not in Stemmer.algorithms():
         raise ValueError(
             f"There is no stemmer for {language!r}. Leave stem out, or name one of "

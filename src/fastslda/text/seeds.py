@@ -1,7 +1,5 @@
 """Seed words: the words, patterns and phrases around which the user asks for themes."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence

@@ -4,8 +4,6 @@ A word has a *standard form*, which is fit to show, and a *folded* one, which ne
 as "straße" and folded to "strasse". Words with the same folded form share a column.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 

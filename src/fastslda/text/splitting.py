@@ -1,10 +1,9 @@
 """The Unicode rules for splitting. Importing them is slow, so it waits for text that is not plain ASCII."""
 
-from __future__ import annotations
-
 from itertools import groupby
 
 import regex
+lazy from icu4py.breakers import WordBreaker
 
 from fastslda.text.spelling import APOSTROPHES, INVISIBLE, JOINERS
 
@@ -35,8 +34,6 @@ def split_unicode(text: str, version: int) -> list[str]:
     words: list[str] = []
     for is_unspaced, runs in groupby(_RUN[version].findall(text), _is_unspaced):
         if is_unspaced:
-            from icu4py.breakers import WordBreaker
-
             # Making a breaker costs as much as splitting a clause, so neighbouring runs share one.
             words += _INSIDE_KATAKANA.sub("", " ".join(WordBreaker("\n".join(runs), ""))).split()
         else:

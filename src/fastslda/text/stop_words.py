@@ -3,13 +3,15 @@
 The lists are those of the stopwordsiso package, with the corrections in languages.toml.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
 from itertools import chain, compress
 from typing import NamedTuple
+lazy import tomllib
+lazy from importlib.resources import files
+
+lazy from stopwordsiso import stopwords
 
 # The ISO 639-1 code of each language that has a list. The commonest come first, since they win ties.
 LANGUAGES = dict(
@@ -33,8 +35,6 @@ class WordLists(NamedTuple):
 @cache
 def word_lists(language: str) -> WordLists:
     """The function words of a language, and its negations, which are not among them."""
-    from stopwordsiso import stopwords
-
     code = LANGUAGES[language]
     corrections = _corrections().get(code, {})
 
@@ -92,7 +92,4 @@ def _leading_languages(sample: list[set[str]]) -> list[str | None]:
 
 @cache
 def _corrections() -> dict[str, dict[str, str]]:
-    import tomllib
-    from importlib.resources import files
-
     return tomllib.loads(files(__package__).joinpath("languages.toml").read_text(encoding="utf-8"))

@@ -1,7 +1,5 @@
 """Documents as arrays of numbered terms."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise

@@ -4,8 +4,6 @@ A document is cleaned and split into *words*, each in its standard form. A word'
 as: its folded form, or its stem. *Terms* are keys and phrases of keys.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,12 +12,14 @@ from functools import cache, cached_property
 from operator import length_hint
 
 import numpy as np
+lazy import Stemmer
 
 from fastslda._kernels.pieces import Numbering
 from fastslda.text import spelling
 from fastslda.text.markup import without_markup, without_markup_traced
 from fastslda.text.options import TextOptions, Tokenizer
 from fastslda.text.terms import Positions, Terms
+lazy from fastslda.text.splitting import split_unicode
 
 # A text, its tokens, or None or NaN for a missing one.
 Document = str | Iterable[str] | float | None
@@ -128,8 +128,6 @@ class WordRules:
 
     def stem_function(self) -> Callable[[str], str]:
         """From a word to the key of its stem. A stemmer can be neither pickled nor shared between threads."""
-        import Stemmer
-
         stem = Stemmer.Stemmer(self.stemmer, 0).stemWord
         return lambda word: self._folded(stem(word)) + STEM_MARK
 
@@ -177,8 +175,6 @@ class WordRules:
     def _split(self, text: str) -> list[str]:
         if text.isascii():
             return _ASCII_RUN[self.version].findall(text)
-        from fastslda.text.splitting import split_unicode
-
         return split_unicode(text, self.version)
 
     def _folded(self, word: str) -> str:

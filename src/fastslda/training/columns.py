@@ -4,8 +4,6 @@ The prior of a million absent words would outweigh the corpus and merge the topi
 that occur and a few empty columns, whose prior the absent words then share.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Documents as a prediction sees them: proportions inferred without the label."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 

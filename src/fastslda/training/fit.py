@@ -1,7 +1,5 @@
 """A whole fit: themes that never see a label and then, if there is a response, supervision."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

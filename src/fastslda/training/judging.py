@@ -1,7 +1,5 @@
 """Judging a model by its predictions for documents that it has not seen: one test, and one calibration."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What every way of supervising a fit shares: the labelled documents, their baseline, and the last step."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property

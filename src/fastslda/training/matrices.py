@@ -1,7 +1,5 @@
 """Products and copies of large matrices, shared among the team. No result depends on its size."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise

@@ -6,8 +6,6 @@ linear predictor is then that regression's. Classes have one topic each. Extra w
 give the rest of their tokens to a background topic.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Finding out whether a fit has room and use for outcome topics, and fitting it with them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

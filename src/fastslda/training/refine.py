@@ -1,7 +1,5 @@
 """Training the topics for prediction: λ' = λ exp W, with W fitted through a few label-free sweeps."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 

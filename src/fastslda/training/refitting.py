@@ -1,7 +1,5 @@
 """The last regression of a fit whose topics are settled, on proportions inferred without labels."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fastslda.inference.model import Model

@@ -1,7 +1,5 @@
 """A bounded sample of the documents, gathered into one matrix for work that reads it many times."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """How many batches, steps and folds a corpus gets."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import ceil
 

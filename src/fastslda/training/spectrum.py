@@ -4,8 +4,6 @@ This follows Rohe and Zeng, "Vintage factor analysis with Varimax performs stati
 The vectors are a property of the data, so themes that start from them do not depend on the seed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

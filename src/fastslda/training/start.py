@@ -1,7 +1,5 @@
 """Where the themes start: from an earlier model, from seed words, and otherwise from the singular vectors."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """The book's supervised EM, from the themes: ``refine=None`` and ``refine="coef"``."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

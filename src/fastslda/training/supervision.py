@@ -1,7 +1,5 @@
 """From themes to a model that predicts: by outcome topics, by tilting the themes, or by the book's EM."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fastslda.training.labelled import Labelled, Result

@@ -1,7 +1,5 @@
 """Fitting the themes, which never see a label."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -66,8 +64,9 @@ class ThemeFinder:
     def plan(self, batches: Sequence[Batch], settings: Settings) -> Plan:
         """Long documents, or many entries for each word and topic, leave little noise to fit: more passes."""
         frequencies = self.sample.document_frequencies[: self.n_words]
-        by_word = frequencies.sum() / max(np.count_nonzero(frequencies), 1) / settings.n_topics
-        by_document = frequencies.sum() / len(self.sample.distinct) / tuning.ENTRIES_PER_PASS
+        n_entries = float(frequencies.sum())
+        by_word = n_entries / max(int(np.count_nonzero(frequencies)), 1) / settings.n_topics
+        by_document = n_entries / len(self.sample.distinct) / tuning.ENTRIES_PER_PASS
         by_document = min(
             by_document, len(self.sample.distinct) / settings.n_topics / tuning.DOCUMENTS_PER_PASS
         )

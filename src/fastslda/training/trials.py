@@ -1,7 +1,5 @@
 """Trial fits, whose held-out documents choose the coefficients' penalty and how long to tilt the themes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Updating a fitted model with new documents, without the old ones."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The online step of the regression, in which its Gram matrix stands in for the earlier documents."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The online step of the regression on words that outcome topics hold."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Labelled documents as the regression on words sees them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

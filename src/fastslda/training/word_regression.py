@@ -1,7 +1,5 @@
 """A ridge regression of the response on a document's themes and on its single words."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
@@ -89,7 +87,7 @@ class WordRegression:
     def _fit(self, penalty: float, is_used: NDArray[np.bool_]) -> None:
         """Move the rows of ``coef`` that are used, and then ``rest``."""
         features, n_dense = self.features, self.n_dense
-        size = max(np.flatnonzero(is_used)[-1] + 1, n_dense)
+        size = max(int(np.flatnonzero(is_used)[-1]) + 1, n_dense)
         ridge = np.tile(penalty * self.information, (size, 1))
         ridge[0], ridge[features.themes] = 0, max(penalty, tuning.LIGHTEST_THEME_PENALTY) * self.information
         if self.theme_penalty is not None:

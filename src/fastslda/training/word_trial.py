@@ -1,7 +1,5 @@
 """Whether words predict more than themes do, and under which penalty. Held-out documents decide."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

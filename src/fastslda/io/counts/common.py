@@ -1,13 +1,11 @@
 """What the count formats share: limits, checks, and the vocabulary and label files beside them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +19,8 @@ from fastslda.io.options import ReadOptions
 # A model holds a number for every topic and word, so one stray id must not set the width.
 MAX_WORDS = 2**24
 
-T = TypeVar("T")
 
-
-def parse_block(parse: Callable[[bytes], T], path: Path, first_line: int, block: str) -> T:
+def parse_block[T](parse: Callable[[bytes], T], path: Path, first_line: int, block: str) -> T:
     """Run a compiled parser on a block of lines, naming the file and the line if it fails."""
     try:
         return parse(block.encode())

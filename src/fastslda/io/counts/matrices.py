@@ -1,7 +1,5 @@
 """UCI bag-of-words, MatrixMarket and SciPy's .npz: a matrix whose header states its size."""
 
-from __future__ import annotations
-
 import io
 import re
 import zipfile
@@ -13,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
+lazy from scipy.io import mmread
 
 from fastslda._kernels.count_lines import parse_triples
 from fastslda.data.corpus import Corpus
@@ -156,8 +155,6 @@ def _header(path: Path, format: str, options: ReadOptions) -> _Header:
 
 def _read_entries(path: Path, header: _Header, options: ReadOptions, streaming: bool) -> Iterator[csr_array]:
     if {"array", "pattern", "symmetric"} & set(header.kind):
-        from scipy.io import mmread
-
         text = "".join(block for _, block in text_blocks(path, options.encoding))
         if header.n_entries > len(text):
             raise FileError(path, header.n_lines, "the header claims more entries than the file holds.")

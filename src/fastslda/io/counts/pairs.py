@@ -1,7 +1,5 @@
 """LDA-C and SVMlight: a document a line, as a leading number and ``id:count`` pairs."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Iterator

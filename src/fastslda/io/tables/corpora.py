@@ -1,7 +1,5 @@
 """From the rows of tables to batches of documents."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """Tables as programs keep them: JSON, Parquet, data frames, statistics packages, folders and lines."""
 
-from __future__ import annotations
-
 import json
 import re
 import warnings
@@ -12,6 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import narwhals
+lazy from pyarrow.dataset import dataset, get_partition_keys
+lazy from pyarrow.parquet import ParquetFile
+lazy from pyreadstat import read_dta, read_sas7bdat, read_sav
 
 from fastslda.io.cells import Column, as_text, name_key
 from fastslda.io.files import FileError, encoding_of, listed, open_bytes, read_as, suffix_of, text_lines, walk
@@ -58,20 +60,16 @@ def _parsed(path: Path, text: str, line: int) -> Any:
         if text.strip() == "{":
             cause = "an object spans several lines. Put each on one line, or all in one array."
         raise FileError(path, line + error.lineno - 1, cause) from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise FileError(path, line, "holds JSON that nests too deeply, or too long a number.") from None
 
 
 def open_parquet(path: Path, options: ReadOptions) -> Table:
     """Open a Parquet file, or a folder of them, whose ``name=value`` subfolders are columns."""
 
-    from pyarrow.parquet import ParquetFile
-
     files: list[tuple[Path, dict[str, Any]]] = [(path, {})]
     with read_as(path, "Parquet"):
         if path.is_dir():
-            from pyarrow.dataset import dataset, get_partition_keys
-
             folder = dataset(path, partitioning="hive")
             schema, parts = folder.schema, folder.get_fragments()
             files = [(Path(part.path), get_partition_keys(part.partition_expression)) for part in parts]
@@ -106,8 +104,6 @@ def _needed(names: list[str], options: ReadOptions) -> list[str]:
 
 def open_frame(frame: Any, options: ReadOptions) -> Table:
     """Open a data frame of pandas, polars, Arrow or any other library that narwhals knows."""
-    import narwhals
-
     if not len(table := narwhals.from_native(frame).lazy().collect()):
         raise FileError("The data frame", None, "holds no documents.")
     names = _needed(table.columns, options)
@@ -117,8 +113,6 @@ def open_frame(frame: Any, options: ReadOptions) -> Table:
 
 def open_statistics(path: Path, options: ReadOptions) -> Table:
     """Open a Stata, SPSS or SAS file."""
-    from pyreadstat import read_dta, read_sas7bdat, read_sav
-
     read: Any = {"stata": read_dta, "spss": read_sav, "sas": read_sas7bdat}[str(options.format)]
     with open_bytes(path) as file, read_as(path, "a Stata, SPSS or SAS file"):
         columns, about = read(file, output_format="dict", encoding=options.encoding)

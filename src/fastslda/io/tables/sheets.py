@@ -1,7 +1,5 @@
 """Tables as people keep them: CSV and TSV files, and workbooks."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re
@@ -11,6 +9,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
+
+lazy from python_calamine import CellError, SheetVisibleEnum, load_workbook
 
 from fastslda.io.cells import name_key
 from fastslda.io.files import MAX_LINE_LENGTH, FileError, first_lines, listed, open_bytes, read_as, text_lines
@@ -84,8 +84,6 @@ def csv_rows(path: Path, lines: Iterable[str], delimiter: str, **dialect: Any) -
 
 def open_workbook(path: Path, options: ReadOptions) -> Table:
     """Open the named sheet, or else the visible one that has the most of the named columns."""
-    from python_calamine import CellError, SheetVisibleEnum, load_workbook
-
     with open_bytes(path) as file, read_as(path, "an Excel or LibreOffice file"):
         book, sheets, merits = load_workbook(io.BytesIO(content := file.read())), {}, {}
         is_ods = b"opendocument" in content[:100]

@@ -1,7 +1,5 @@
 """A table in any format, and finding one among the rows of a CSV file or a sheet."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence

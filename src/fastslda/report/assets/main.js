@@ -76,4 +76,6 @@ addEventListener("popstate", () => {
 });
 draw();
 // The browser moves to the element that the address names when it has loaded, so this must come after.
-addEventListener("load", () => requestAnimationFrame(focusPlace));
+// A reader who has moved on by then keeps the focus.
+const firstAddress = location.hash;
+addEventListener("load", () => requestAnimationFrame(() => location.hash === firstAddress && focusPlace()));
