@@ -13,7 +13,16 @@ from zipfile import ZipFile
 lazy from python_calamine import CellError, SheetVisibleEnum, load_workbook
 
 from fastslda.io.cells import name_key
-from fastslda.io.files import MAX_LINE_LENGTH, FileError, first_lines, listed, open_bytes, read_as, text_lines
+from fastslda.io.files import (
+    MAX_LINE_LENGTH,
+    FileError,
+    encoding_of,
+    first_lines,
+    listed,
+    open_bytes,
+    read_as,
+    text_lines,
+)
 from fastslda.io.options import ReadOptions
 from fastslda.io.tables.table import HEADER_ROWS, Row, Table, below_header, find_header, used_width
 
@@ -28,7 +37,8 @@ _R_TABLE = re.compile(r"""(?=.*\n"\d+"([ \t,;]))"[^"\n]+"(?:\1"[^"\n]+")*\n""")
 def open_csv(path: Path, options: ReadOptions) -> Table:
     """Open a CSV or TSV file, with the separator under which its first lines best form a table."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    head, merits, width_of = first_lines(path, options.encoding, 2000), {}, {}
+    encoding = options.encoding or encoding_of(path)
+    head, merits, width_of = first_lines(path, encoding, 2000), {}, {}
     from_r = _R_TABLE.match("\n".join(head[:2]))
     usual = "\t,;|" if options.format == "tsv" else ",;\t|"
     for each in options.delimiter or (from_r[1] if from_r else usual):
@@ -40,11 +50,11 @@ def open_csv(path: Path, options: ReadOptions) -> Table:
         merits[each] = found, widths[0] > 1 and not found, widths.count(widths[0]) / len(widths)
     delimiter, quoted = max(merits, key=merits.__getitem__), options.quoted
     if quoted is None:
-        quoted = delimiter != "\t" or not _has_bare_quotes(text_lines(path, options.encoding), width_of["\t"])
+        quoted = delimiter != "\t" or not _has_bare_quotes(text_lines(path, encoding), width_of["\t"])
         if quoted and delimiter == "\t" and width_of["\t"] == 1:
             _refuse_inches(path, head)
     quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    records = csv_rows(path, text_lines(path, options.encoding), delimiter, quoting=quoting, strict=True)
+    records = csv_rows(path, text_lines(path, encoding), delimiter, quoting=quoting, strict=True)
     if from_r:
         (line, names), first = next(records), next(records)
         records = chain([(line, ("", *names) if len(first[1]) == len(names) + 1 else names), first], records)
