@@ -15,7 +15,7 @@ import pandas as pd
 from bench import results, zipf
 from bench.corpora import CACHE, Problem, load
 from bench.memory import in_new_process, peak_bytes
-from bench.options import Options
+from bench.options import Options, skipping
 from bench.quality import quality
 from bench.timing import timed
 from bench.tools.common import peer
@@ -37,9 +37,10 @@ def measure(options: Options) -> Iterator[dict]:
     for case in options.chosen(CASES) if options.only else CASES[:-1]:
         corpus, size, model, source = case.split("/")
         store, problem = stored(corpus, options.rows or int(size), options.data)
-        for seed in options.seeds:
-            found = in_new_process(_fit, store.path, problem, model, source, seed, options.threads)
-            yield dict(zip(KEY, (corpus, len(store), model, source, seed), strict=True)) | found
+        with skipping(case):
+            for seed in options.seeds:
+                found = in_new_process(_fit, store.path, problem, model, source, seed, options.threads)
+                yield dict(zip(KEY, (corpus, len(store), model, source, seed), strict=True)) | found
 
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:

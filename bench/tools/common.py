@@ -30,7 +30,7 @@ def peer(name: str) -> ModuleType:
     try:
         return import_module(name)
     except ModuleNotFoundError as error:
-        raise Unavailable(f"{name} is not installed; pip install '.[bench]' adds it") from error
+        raise Unavailable(f"{name} is not installed") from error
 
 
 def token_lists(X: csr_array) -> list[list[str]]:
