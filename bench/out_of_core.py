@@ -51,7 +51,9 @@ def stored(name: str, n_documents: int, data: Path) -> tuple[Store, Problem]:
     """The training documents in a store, sorted by label if they are real, and the test documents."""
     path = CACHE / f"{name}-{n_documents}.corpus"
     if name == "zipf":
-        test, documents = zipf.corpus(5000, seed=1), zipf.batches(n_documents)
+        # Large corpora differ by thousandths of R², which a smaller test could not tell from chance.
+        test = Corpus.concatenate(zipf.corpus(5000, seed) for seed in range(1, 11))
+        documents = zipf.batches(n_documents)
         problem = Problem(name, "gaussian", zipf.TOPICS, *[test.counts, np.asarray(test.y)] * 2, np.empty(0))
     else:
         problem = load(name, data).head(n_documents)

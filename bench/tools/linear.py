@@ -97,4 +97,4 @@ def _penalised(problem: Problem, penalty: float) -> dict[str, float]:
     if problem.family == "poisson":
         # scikit-learn averages this loss, and its curvature is the mean count.
         return {"alpha": penalty * problem.y_train.mean() / len(problem.y_train)}
-    return {"C": 1 / penalty} if problem.family == "classes" else {"alpha": penalty}
+    return {"alpha": penalty}

@@ -136,6 +136,13 @@ def test_the_soft_steps_of_a_large_corpus_are_few_and_read_no_batch_twice(n_batc
     assert 0.7 * allowed < plan.n_read(plan.n_soft) <= allowed
 
 
+def test_more_documents_give_more_large_steps_and_larger_ones():
+    settings = Settings(10, np.ones(10), 0.05)
+    small, large = (schedule.plan([[]] * n_batches, settings, 3) for n_batches in (230, 2300))
+    assert large.n_soft > small.n_soft
+    assert large.stride > small.stride
+
+
 def test_large_steps_find_the_topics_and_count_each_token_once(monkeypatch):
     monkeypatch.setattr(tuning, "BATCH_FLOOR", 0)
     monkeypatch.setattr(tuning, "BATCH_DOCUMENTS", 1)

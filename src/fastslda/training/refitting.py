@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from fastslda.inference.model import Model
 from fastslda.inference.regression import Regression
 from fastslda.inference.solver import Solver
@@ -18,10 +20,24 @@ def refitted(
     settings = labelled.settings
     model, solver = with_solver(labelled, model, choice.regression if choice else None, features)
     ridge = labelled.ridge(choice.penalty, solver) if choice else settings.em_penalty
-    solver.solve(ridge, tuning.SOLVER_TOLERANCE if choice and settings.penalty is None else 1e-13)
+    tolerance = tuning.SOLVER_TOLERANCE if choice and settings.penalty is None else 1e-13
+    solver.solve(ridge, tolerance)
+    solver = _averaged(labelled, model, solver, ridge, tolerance)
     if choice and settings.penalty is None:
         return labelled.calibrated(model, solver, ridge, choice.forecast, 0)
     return labelled.uncalibrated(model, solver, ridge, choice.forecast if choice else None)
+
+
+def _averaged(labelled: Labelled, model: Model, first: Solver, ridge: float, tolerance: float) -> Solver:
+    """The mean of the solutions on several samples is nearly that on all, in the memory of two."""
+    solutions = [first.coef]
+    for batches in schedule.further_samples(labelled.batches, labelled.sample_share):
+        design = labelled.features(batches, model.topics, model.rule).design
+        solver = Solver(first.likelihood, design, first.n_topics, first.coef, first.share)
+        solutions.append(solver.solve(ridge, tolerance, keeps_parameters=True))
+    if len(solutions) == 1:
+        return first
+    return Solver(first.likelihood, first.design, first.n_topics, np.mean(solutions, axis=0), first.share)
 
 
 def with_solver(

@@ -41,12 +41,14 @@ def plan(batches: Sequence[Batch], settings: Settings, n_passes: int) -> Plan:
     wanted = max(min(n_passes * n, tuning.SOFT_STEPS), min(n, tuning.MOST_SOFT_STEPS))
     if settings.start is not None:
         wanted = min(wanted, max(tuning.RESTART_STEPS, min(n, tuning.MOST_SOFT_STEPS)))
+    n_spare = min(n, tuning.MOST_SOFT_BATCHES) - tuning.SOFT_STEPS
     if is_large := n > tuning.MOST_SOFT_STEPS and not settings.batch_size:
-        wanted = tuning.SOFT_STEPS + tuning.LARGE_STEPS
+        n_large = max(tuning.FEWEST_LARGE_STEPS, n_spare // tuning.LARGE_STEP_BATCHES)
+        wanted = min(tuning.SOFT_STEPS + n_large, tuning.MOST_SOFT_STEPS)
     if settings.learns_document_prior or settings.learns_word_prior:
         wanted = max(wanted, tuning.MOST_SOFT_STEPS)
     if is_large:
-        stride = (min(n, tuning.MOST_SOFT_BATCHES) - tuning.SOFT_STEPS) // (wanted - tuning.SOFT_STEPS)
+        stride = n_spare // (wanted - tuning.SOFT_STEPS)
     wanted = 0 if settings.n_topics == 1 else max(wanted, n) if settings.batch_size else wanted
     n_soft = min(
         wanted, (settings.max_passes - 1) // 2 if settings.full_batch else (settings.max_passes - 1) * n
@@ -77,6 +79,13 @@ def share_within(documents: Documents, n_entries: float, n_numbers: float, n_col
 def first_batches(batches: Sequence[Batch], share: float) -> Sequence[Batch]:
     """Each batch is a fair sample, so the first few are one too."""
     return batches[: ceil(share * len(batches))]
+
+
+def further_samples(batches: Sequence[Batch], share: float) -> list[Sequence[Batch]]:
+    """The runs of batches that follow `first_batches`, if the corpus is so large that they cost little."""
+    size = len(first_batches(batches, share))
+    n_samples = min(int(tuning.AVERAGED_SHARE * len(batches) / size), tuning.MOST_AVERAGED)
+    return [batches[number * size : (number + 1) * size] for number in range(1, n_samples)]
 
 
 def fold_ranges(n_distinct: float, seed: int) -> list[tuple[float, float]]:

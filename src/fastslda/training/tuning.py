@@ -63,7 +63,9 @@ RATE = 0.45
 SOFT_PASSES, SOFT_STEPS, MOST_SOFT_STEPS = 3, 16, 32
 # A corpus with more batches than that ends on a few large steps, which share one pass or this many batches.
 # Rare words need their size, and they are worth sending to a cluster.
-LARGE_STEPS, MOST_SOFT_BATCHES = 6, 512
+FEWEST_LARGE_STEPS, MOST_SOFT_BATCHES = 6, 1296
+# With more batches than this for each, a corpus gets more large steps, up to the most soft steps.
+LARGE_STEP_BATCHES = 32
 # Documents get a pass for every so many of their entries, if that is more, as long as each theme has so many
 # documents for every pass.
 ENTRIES_PER_PASS, DOCUMENTS_PER_PASS = 5, 2
@@ -131,6 +133,8 @@ PENALTIES = 10.0 * 3.0 ** -np.arange(8)
 SOLVER_TOLERANCE = 1e-4
 # A regression's sample holds at most this many entries, and this many numbers for its documents' features.
 SAMPLE_ENTRIES, SAMPLE_NUMBERS = 2**23, 6e6
+# The last regression on themes is averaged over the samples in this share of a corpus, up to so many.
+AVERAGED_SHARE, MOST_AVERAGED = 0.1, 8
 # With many topics or classes a sample grows to this many documents for each, up to this many numbers.
 DOCUMENTS_PER_COLUMN, MOST_NUMBERS = 50, 2.2e7
 
