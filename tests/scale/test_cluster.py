@@ -2,6 +2,7 @@
 
 import os
 import signal
+from types import SimpleNamespace
 
 import dask.array as da
 import dask.bag as db
@@ -205,3 +206,11 @@ def test_a_collection_of_texts_gets_the_extra_words_and_seeds_that_memory_does(c
     model.fit(spread["review"], spread["stars"])
     assert (model.vocabulary_, model.model_.kinds) == (whole.vocabulary_, whole.model_.kinds)
     assert "battery" in model.themes_.top_words(5)[0]
+
+
+@pytest.mark.parametrize(
+    ("n_entries", "n_lanes"), [(10**6, 0), (5 * 10**6, 2), (3 * 10**7, 10), (10**10, 100)]
+)
+def test_a_step_on_a_store_goes_to_no_more_workers_than_its_size_pays_for(n_entries, n_lanes):
+    part = SimpleNamespace(reader=None, n_entries=n_entries, n_words=100_000)
+    assert cluster._n_lanes_for([part], 100) == n_lanes

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from importlib import import_module
 from itertools import groupby
+from math import ceil
 from operator import add
 from typing import Any
 
@@ -76,13 +77,13 @@ class ClusterBackend(ThreadBackend):
         self._is_direct = bool(client.direct_to_workers) or isinstance(client.cluster, LocalCluster)
 
     def reduce_at_once[State, Result](self, step: Step[State, Result], batch: Batch, state: State) -> Result:
-        if not _is_worth_sending(batch):
+        if not (n_lanes := _n_lanes_for(batch, len(self.lanes))):
             return super().reduce_at_once(step, batch, state)
         reader = batch[0].reader
         shared, totals = self._share(reader, (step, state)), []
-        for number, lane in enumerate(self.lanes):
+        for number, lane in enumerate(self.lanes[:n_lanes]):
             total = None
-            for parts in _tasks(batch, number, len(self.lanes)):
+            for parts in _tasks(batch, number, n_lanes):
                 blocks = _blocks(reader, np.concatenate([part.pages["block"] for part in parts]))
                 arguments = shared, blocks, Sealed([replace(part, reader=None) for part in parts]), total  # type: ignore[arg-type]
                 total = self.submit(lane, _step, *arguments, lane.n_threads)
@@ -122,13 +123,16 @@ class ClusterBackend(ThreadBackend):
         return self.send((None if isinstance(reader, Blocks) else reader, *work))
 
 
-def _is_worth_sending(batch: Batch) -> bool:
-    """A small batch that can be read here is swept sooner than the topics would reach a worker."""
+def _n_lanes_for(batch: Batch, most: int) -> int:
+    """How many lanes a batch keeps busy for longer than the topics take to reach them. 0 keeps it here."""
     if not batch or isinstance(batch[0], Chunk):
-        return False
+        return 0
     reader, n_entries = batch[0].reader, sum(part.n_entries for part in batch)
-    is_here = not isinstance(reader, Blocks) or reader.copies is not None
-    return not is_here or n_entries > _ENTRIES_PER_TRIP + _ENTRIES_PER_WORD * batch[0].n_words
+    n_worth = n_entries / (_ENTRIES_PER_TRIP + _ENTRIES_PER_WORD * batch[0].n_words)
+    if isinstance(reader, Blocks):
+        # A block in memory is read where it lies.
+        return most if reader.copies is None or n_worth > 1 else 0
+    return min(ceil(n_worth), most) if n_worth > 1 else 0
 
 
 def _tasks(batch: Sequence[Part], lane: int, n_lanes: int) -> list[list[Part]]:
