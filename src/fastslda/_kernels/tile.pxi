@@ -233,8 +233,8 @@ cdef class DocumentTask(Task):
         cdef uint64_t salt = self.keys[d] ^ self.seed if dropped_below else 0
         cdef const uint8_t* known = &self.topics.known[0]
         cdef const float* table = &self.topics.table[0, 0]
-        cdef const int32_t* words = &self.words[0]
-        cdef const float* counts = &self.counts[0]
+        cdef const int32_t* words = &self.words[0] if self.words.shape[0] else NULL
+        cdef const float* counts = &self.counts[0] if self.counts.shape[0] else NULL
         cdef int64_t* entries = tile.entries
         cdef float* chosen = tile.counts
         cdef float** rows = tile.rows
