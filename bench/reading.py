@@ -13,10 +13,11 @@ from pathlib import Path
 import pandas as pd
 from sklearn.feature_extraction.text import CountVectorizer
 
-from bench.corpora import Problem, Unavailable, texts
+from bench.corpora import Problem, texts
 from bench.options import Options, skipping
 from bench.results import over_seeds
 from bench.timing import timed
+from bench.tools.common import peer
 from fastslda.estimators.vectorizer import TextVectorizer
 from fastslda.io.reading import read_corpus
 
@@ -61,14 +62,11 @@ def _count_texts(problem: Problem, case: str, options: Options) -> Iterator[tupl
 
 
 def _read_file(problem: Problem, suffix: str, options: Options) -> Iterator[tuple[float, float]]:
-    try:
-        from gensim import corpora, matutils
-    except ImportError:
-        raise Unavailable("gensim is not installed") from None
-    reader = getattr(corpora, GENSIM_READERS[suffix])
+    gensim = peer("gensim")
+    reader = getattr(gensim.corpora, GENSIM_READERS[suffix])
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, f"counts.{suffix}"))
-        bags = matutils.Sparse2Corpus(problem.X_train.T)
+        bags = gensim.matutils.Sparse2Corpus(problem.X_train.T)
         reader.serialize(path, bags, id2word=dict(enumerate(problem.vocabulary)))
         for _ in options.seeds:
             seconds, corpus = timed(read_corpus, path)
