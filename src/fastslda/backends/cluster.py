@@ -129,10 +129,11 @@ def _n_lanes_for(batch: Batch, most: int) -> int:
         return 0
     reader, n_entries = batch[0].reader, sum(part.n_entries for part in batch)
     n_worth = n_entries / (_ENTRIES_PER_TRIP + _ENTRIES_PER_WORD * batch[0].n_words)
-    if isinstance(reader, Blocks):
-        # A block in memory is read where it lies.
-        return most if reader.copies is None or n_worth > 1 else 0
-    return min(ceil(n_worth), most) if n_worth > 1 else 0
+    is_here = not isinstance(reader, Blocks) or reader.copies is not None
+    if is_here and n_worth <= 1:
+        return 0
+    # A block in memory is read where it lies.
+    return most if isinstance(reader, Blocks) else min(ceil(n_worth), most)
 
 
 def _tasks(batch: Sequence[Part], lane: int, n_lanes: int) -> list[list[Part]]:
